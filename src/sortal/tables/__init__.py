@@ -1,0 +1,27 @@
+"""Files and data frames to Arrow batches and back: the one reader and the one writer behind every command."""
+
+from sortal.tables.cells import codes_of, texts_of, with_columns
+from sortal.tables.files import raw_rows
+from sortal.tables.names import fold
+from sortal.tables.numbers import numbers_of
+from sortal.tables.opening import open_table
+from sortal.tables.output import atomic_path, open_output, write_table
+from sortal.tables.part import ReadOptions
+from sortal.tables.source import Source
+from sortal.tables.writer import Writer
+
+__all__ = [
+    "ReadOptions",
+    "Source",
+    "Writer",
+    "atomic_path",
+    "codes_of",
+    "fold",
+    "numbers_of",
+    "open_output",
+    "open_table",
+    "raw_rows",
+    "texts_of",
+    "with_columns",
+    "write_table",
+]

@@ -1,0 +1,180 @@
+"""Columns of any type as text or codes, and columns of different types as one."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+TEXT = pa.large_string()
+
+
+def literal(text: str) -> pa.Scalar:
+    """A constant to use with text columns."""
+    return pa.scalar(text, TEXT)
+
+
+def whole(array: Any) -> pa.Array:
+    """One array, whether or not it came in chunks."""
+    if isinstance(array, pa.ChunkedArray):
+        return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    return array
+
+
+def decoded(array: Any) -> Any:
+    """The array without its dictionary encoding."""
+    if not pa.types.is_dictionary(array.type):
+        return array
+    array = whole(array)
+    values = array.dictionary
+    return (values.cast(TEXT) if is_text(values.type) else values).take(array.indices)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Whether this is one of Arrow's string types."""
+    return kind in (pa.string(), TEXT, pa.string_view())
+
+
+def to_json(value: Any) -> str:
+    """JSON for a cell's Python value."""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def spelled(value: Any) -> str | None:
+    """A cell's Python value as text."""
+    if value is None or (isinstance(value, float) and value != value):
+        return None
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    text = to_json(value) if isinstance(value, list | dict) else str(value)
+    return text.encode(errors="replace").decode()  # A lone surrogate has no UTF-8 form.
+
+
+def array_of(values: Any) -> pa.Array:
+    """Python values as an array, and as text where they share no type. NaN is missing."""
+    try:
+        return whole(pa.array(values, from_pandas=True))
+    except (pa.ArrowException, ValueError, TypeError, OverflowError):
+        return pa.array([spelled(value) for value in values], TEXT)
+
+
+def strings_of(array: Any) -> pa.Array:
+    """Any column as large strings. Missing values stay null, and whole numbers are written out in full."""
+    array = whole(decoded(array))
+    if pa.types.is_floating(array.type):
+        return _float_strings(array)
+    try:
+        return array.cast(TEXT)
+    except pa.ArrowException:
+        return pa.array([spelled(value) for value in array.to_pylist()], TEXT)
+
+
+def _float_strings(array: pa.Array) -> pa.Array:
+    wide = array.cast(pa.float64())
+    integers = wide.cast(pa.int64(), safe=False)
+    exact = pc.equal(integers.cast(pa.float64(), safe=False), wide)
+    strings = pc.if_else(exact, integers.cast(TEXT), array.cast(TEXT))
+    return pc.if_else(pc.is_nan(wide), pa.scalar(None, TEXT), strings)
+
+
+def filled(strings: pa.Array) -> pa.Array:
+    """Large strings with an empty one for each null."""
+    return pc.coalesce(strings, literal("")) if strings.null_count else strings
+
+
+def string_rows(table: pa.Table) -> list[list[str]]:
+    """A small table as rows of Python strings."""
+    return [list(row) for row in zip(*(filled(strings_of(c)).to_pylist() for c in table.columns), strict=True)]
+
+
+def bytes_of(strings: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """The offsets, from zero, and the bytes of large strings."""
+    if not len(strings):
+        return np.zeros(1, np.int64), np.zeros(0, np.uint8)
+    _, bounds, data = strings.buffers()
+    offsets = np.frombuffer(bounds, np.int64, len(strings) + 1, strings.offset * 8)
+    return offsets - offsets[0], np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def blank_rows(table: pa.Table) -> NDArray[np.bool_]:
+    """Which rows of a table of strings hold nothing."""
+    blank = np.ones(len(table), np.bool_)
+    for column in table.columns:
+        offsets, _ = bytes_of(filled(strings_of(column)))
+        blank &= offsets[1:] == offsets[:-1]
+        if not blank.any():
+            break
+    return blank
+
+
+def texts_of(batch: pa.RecordBatch | pa.Table, columns: Sequence[str]) -> pa.Array:
+    """The text of each row, as valid UTF-8 with no nulls. Several columns are joined by a space."""
+    texts, *others = (filled(_valid(strings_of(batch.column(name)))) for name in columns)
+    if others:
+        return pc.utf8_trim(pc.binary_join_element_wise(texts, *others, literal(" ")), " ")
+    return texts
+
+
+def _valid(strings: pa.Array) -> pa.Array:
+    try:
+        strings.validate(full=True)
+    except pa.ArrowInvalid:
+        return pa.array([spelled(value) for value in strings.cast(pa.large_binary()).to_pylist()], TEXT)
+    return strings
+
+
+def codes_of(array: Any) -> pa.Array:
+    """A column of codes as trimmed strings, null where empty, less any apostrophe that escaped a formula."""
+    encoded = _valid(strings_of(array)).dictionary_encode()
+    codes = pc.utf8_trim_whitespace(encoded.dictionary)
+    codes = pc.replace_substring_regex(codes, r"^'([-=+@])", r"\1")
+    codes = pc.if_else(pc.equal(codes, literal("")), pa.scalar(None, TEXT), codes)
+    return codes.cast(pa.string()).take(encoded.indices)
+
+
+def with_columns(table: Any, columns: Mapping[str, Any]) -> Any:
+    """The batch or table with these columns at its end, in place of earlier ones of the same name."""
+    kept = [index for index, name in enumerate(table.schema.names) if name not in columns]
+    names = [table.schema.field(index).name for index in kept]
+    added = [whole(array) if isinstance(table, pa.RecordBatch) else array for array in columns.values()]
+    return type(table).from_arrays([*(table.column(index) for index in kept), *added], names=[*names, *columns])
+
+
+def united(schemas: Iterable[pa.Schema]) -> pa.Schema:
+    """Every column of the schemas, by name. One whose types have nothing in common becomes text."""
+    kinds: dict[str, pa.DataType] = {}
+    for schema in schemas:
+        for field in schema:
+            kinds[field.name] = _common_type(kinds.get(field.name, field.type), field.type)
+    return pa.schema(kinds.items())
+
+
+def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    if one == other:
+        return one
+    try:
+        schemas = [pa.schema([("", kind)]) for kind in (one, other)]
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return TEXT
+
+
+def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table with exactly the schema's columns and types, and nulls for those that it lacks."""
+    present = set(table.column_names)
+    if not len(schema):
+        return table.select([])
+    columns = [
+        _as_type(table.column(field.name), field.type) if field.name in present else pa.nulls(len(table), field.type)
+        for field in schema
+    ]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _as_type(column: pa.ChunkedArray, kind: pa.DataType) -> Any:
+    if column.type == kind:
+        return column
+    return (strings_of(column) if is_text(kind) else column).cast(kind, safe=not pa.types.is_floating(kind))
