@@ -1,0 +1,86 @@
+"""What each column of a taxonomy's table is for, told by its heading."""
+
+import re
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sortal.tables import Source, codes_of
+from sortal.tables.names import key
+
+_CODE_WORDS = {"code", "codes", "codigo", "cod", "id", "hscode", "number", "numero"}
+_NAME_WORDS = {"name", "nome", "title", "titulo", "description", "descricao", "denominacao", "label", "rotulo"}
+_PARENT_WORDS = {"parent", "pai", "superior"}
+_SYNONYM_WORDS = {"synonym", "synonyms", "sinonimo", "sinonimos", "alias", "aliases", "keywords", "palavras"}
+_CLEARER_WORDS = {"clear", "clearer", "better", "display", "friendly", "short", "claro", "melhor", "curto", "simples"}
+
+# Column names by which a header is found under title rows.
+HEADER_NAMES = ("code", "parent", "name", "hscode", "level 1", "level1", "nivel 1", "grupo", "group", "category")
+HEADER_NAMES += ("categoria", "Grupo Serviço", "Grupo Material", "Classe Material", "Codigo Material Serviço")
+
+
+@dataclass
+class Level:
+    """The columns that speak of one thing: `codigoGrupo` and `nomeGrupo` have the subject `grupo`."""
+
+    subject: str
+    code: str | None = None
+    name: str | None = None
+
+
+class Columns:
+    """A table read whole, with its columns sorted by purpose."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._table = source.read()
+        self.parent: str | None = None
+        self.clearer: str | None = None
+        self.synonyms: list[str] = []
+        self.levels: list[Level] = []
+        for column, heading in source.headings.items():
+            if not pa.types.is_nested(self._table.schema.field(column).type):
+                self._place(column, key(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", heading)).split())
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def cells(self, column: str | None) -> pa.Array:
+        """A column as trimmed strings, empty where there is no cell or no such column."""
+        return pa.repeat("", len(self)) if column is None else codes_of(self._table[column]).fill_null("")
+
+    def naming(self, names: pa.Array) -> tuple[pa.Array, pa.Array]:
+        """Each row's name and synonyms. A clearer name takes the official one's place, which becomes a synonym."""
+        clearer = self.cells(self.clearer)
+        kept = pc.equal(clearer, "")
+        joined = pc.if_else(kept, "", pc.replace_substring(names, "\n", " "))
+        for column in self.synonyms:
+            lines = pc.replace_substring_regex(self.cells(column), r"\s*[;|\n]\s*", "\n")
+            joined = pc.binary_join_element_wise(joined, lines, "\n")
+        return pc.if_else(kept, names, clearer), pc.utf8_trim(joined, "\n")
+
+    def _place(self, column: str, words: list[str]) -> None:
+        said = set(words)
+        if said & _SYNONYM_WORDS:
+            self.synonyms.append(column)
+        elif said & _CLEARER_WORDS and said & _NAME_WORDS:
+            self.clearer = self.clearer or column
+        elif said & _PARENT_WORDS:
+            self.parent = column if self.parent is None or said & _CODE_WORDS else self.parent
+        elif words:
+            self._add(column, " ".join(word for word in words if word not in _CODE_WORDS | _NAME_WORDS), said)
+        elif self.levels and not (self.levels[-1].code and self.levels[-1].name):
+            last = self.levels[-1]  # A heading merged over two cells: the code, then its name.
+            last.code, last.name = last.code or last.name, column
+
+    def _add(self, column: str, subject: str, said: set[str]) -> None:
+        level = next((level for level in self.levels if level.subject == subject), None)
+        if level is None:
+            self.levels.append(level := Level(subject))
+        if said & _CODE_WORDS:
+            level.code = level.code or column
+        elif level.name is None:
+            level.name = column
+        elif level.code is None and subject:  # `Segment` beside `Segment Name` is the code.
+            level.code, level.name = (level.name, column) if said & _NAME_WORDS else (column, level.name)

@@ -1,0 +1,155 @@
+"""`Taxonomy`: a tree of codes, with everything that the rest of Sortal asks of one."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sortal.errors import InputError
+from sortal.tables import ReadOptions, codes_of
+from sortal.taxonomy import examples, index
+from sortal.taxonomy.arrays import Arrays, pack_strings, unpack_shape, unpack_strings
+from sortal.taxonomy.hs import hs_rows
+from sortal.taxonomy.labels import Resolver, unmatched_error
+from sortal.taxonomy.reading import read_rows
+from sortal.taxonomy.rows import Rows, arrange, concatenate
+from sortal.taxonomy.scheme import Scheme
+from sortal.taxonomy.spellings import Spellings
+from sortal.taxonomy.tree import Nodes, Tree, strings
+
+
+class Changes(NamedTuple):
+    """The codes by which one edition of a taxonomy differs from an earlier one. `moved` have another parent."""
+
+    added: list[str]
+    retired: list[str]
+    moved: list[str]
+
+
+class Taxonomy(Tree):
+    """An immutable tree of coded, named nodes. Make one with `read`, `hs`, `flat` or `from_rows`."""
+
+    @staticmethod
+    def read(source: Any, options: ReadOptions = ReadOptions()) -> "Taxonomy":  # noqa: B008
+        """Read "hs", a file, a data frame, or a list of files to merge. A `Taxonomy` comes back as it is."""
+        if isinstance(source, Taxonomy):
+            return source
+        if isinstance(source, str) and source == "hs":
+            return Taxonomy.hs()
+        return Taxonomy(*arrange(read_rows(source, options)))
+
+    @staticmethod
+    @cache
+    def hs() -> "Taxonomy":
+        """The Harmonized System, 2022 edition: chapters, headings and subheadings."""
+        return Taxonomy(*arrange(hs_rows()))
+
+    @staticmethod
+    def flat(labels: Iterable[str] | pa.Array) -> "Taxonomy":
+        """One level, in which each distinct label is both a code and a name."""
+        return Taxonomy(*arrange(Rows.of(_distinct(labels))))
+
+    @staticmethod
+    def from_rows(codes: Any, parents: Any, names: Any) -> "Taxonomy":
+        """A tree from three lists or arrays, in any order. A top-level node's parent is empty or None."""
+        return Taxonomy(*arrange(Rows.of(codes, parents, names)))
+
+    @staticmethod
+    def from_arrays(arrays: Arrays) -> "Taxonomy":
+        """The tree that `to_arrays` stored, checked and sharing the arrays' memory."""
+        codes, parents = unpack_shape(arrays)
+        names, synonyms, titles = (unpack_strings(name, arrays, len(codes)) for name in ("names", "synonyms", "titles"))
+        taxonomy = Taxonomy(codes, names, parents, synonyms)
+        taxonomy._titles = titles
+        return taxonomy
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """The tree as one-dimensional arrays of int32 and uint8."""
+        arrays: dict[str, NDArray[Any]] = {"parents": self.parents}
+        texts = {"codes": self.codes, "names": self.names, "synonyms": self.synonyms, "titles": self._titles}
+        for name, values in texts.items():
+            arrays |= pack_strings(name, values)
+        return arrays
+
+    def to_table(self) -> pa.Table:
+        """Columns `code`, `parent` (null at the top) and `name`, in node order."""
+        return pa.table({"code": self.codes, "parent": self.parent_codes(), "name": self.names})
+
+    def with_labels(self, labels: Iterable[str] | pa.Array) -> "Taxonomy":
+        """A copy with a top-level node for each label that is not yet a code. Node numbers may change."""
+        distinct = _distinct(labels)
+        new = distinct.filter(pc.invert(pc.is_in(distinct, self.codes)))
+        return Taxonomy(*arrange(concatenate([Rows.of_tree(self), Rows.of(new)]))) if len(new) else self
+
+    def changes_from(self, old: "Taxonomy") -> Changes:
+        """What was added, retired and moved since an earlier edition."""
+        before = pc.index_in(self.codes, value_set=old.codes)
+        moved = pc.not_equal(self.parent_codes().fill_null(""), old.parent_codes().fill_null("").take(before))
+        return Changes(
+            added=self.codes.filter(before.is_null()).to_pylist(),
+            retired=old.codes.filter(pc.invert(pc.is_in(old.codes, self.codes))).to_pylist(),
+            moved=self.codes.filter(moved).to_pylist(),
+        )
+
+    def names_in(self, language: str | None) -> pa.Array:
+        """The names to show: for "pt", short Portuguese ones where there are any."""
+        if not (language or "").lower().startswith("pt"):
+            return self.names
+        return self._portuguese_names
+
+    def resolve(self, labels: pa.Array) -> Nodes:
+        """The node of each label in a whole column, or -1. For a column that comes in batches, use `resolver`."""
+        return self.resolver(labels)(labels)
+
+    def resolver(self, distinct_labels: pa.Array) -> Callable[[pa.Array], Nodes]:
+        """A `resolve` that reads every batch in the one way that the whole column's labels settle."""
+        return Resolver(self._spellings, self._scheme, distinct_labels)
+
+    def unmatched_error(self, counts: Mapping[str, int], where: str) -> InputError:
+        """The error to raise for labels that match no node, given the number of rows that has each."""
+        return unmatched_error(self, self._spellings, counts, where)
+
+    def examples(self) -> pa.Table:
+        """Training texts: columns `text`, `node` and `kind`, which is "name", "synonym" or "index"."""
+        return examples.examples(self, self._scheme)
+
+    def everyday_names(self) -> pa.Table:
+        """The synonyms and index entries among the examples: columns `text` and `node`."""
+        return pa.concat_tables([examples.synonyms(self), examples.indexed(self._scheme)]).combine_chunks()
+
+    def outside(self) -> list[str]:
+        """Texts that must get no code: those that name nothing and, for a tariff, services."""
+        return examples.outside(self._scheme)
+
+    def descriptions(self) -> pa.Table:
+        """Realistic labelled lines to calibrate on: columns `text` and `node`. Only a tariff has any."""
+        return examples.descriptions(self._scheme)
+
+    @staticmethod
+    def data_digest() -> str:
+        """A fingerprint of the shipped data, which changes whenever a model built from it would."""
+        return index.digest()
+
+    @cached_property
+    def _scheme(self) -> Scheme:
+        return Scheme(self)
+
+    @cached_property
+    def _titles(self) -> pa.Array:
+        return self._scheme.portuguese_titles()
+
+    @cached_property
+    def _portuguese_names(self) -> pa.Array:
+        return pc.if_else(pc.equal(self._titles, ""), self.names, self._titles)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self, self._scheme, partial(self.names_in, "pt"))
+
+
+def _distinct(labels: Iterable[str] | pa.Array) -> pa.Array:
+    is_arrow = isinstance(labels, pa.Array | pa.ChunkedArray)
+    return codes_of(labels if is_arrow else strings(list(labels))).unique().drop_null()

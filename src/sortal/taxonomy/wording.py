@@ -1,0 +1,56 @@
+"""Official wording made plain, for showing and for learning from."""
+
+import html
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sortal.taxonomy.tree import strings
+
+# What follows one of these, up to the end of its clause, is what the node does not hold.
+_EXCLUDING = (
+    r"other than|excluding|excl\.|except|but not|not including|not containing|not elsewhere|n\.e\.[cs]\b|"
+    r"excep?to|exclu[ií](?:nd|d)[oa]s?|salvo|com exce[cç][aã]o d\w+|com exclus[aã]o d\w+|que n[aã]o contenham?|"
+    r"n[aã]o (?:especificad|classificad)[oa]s?|n\.c\.p\b"
+)
+_EXCLUSIONS = (
+    rf"(?i)\(\s*(?:{_EXCLUDING})\b(?:[^()]|\([^()]*\))*\)?",
+    rf"(?i)(?:^|[\s,;:])(?:{_EXCLUDING})(?:[\s.,](?:[^;:()]|\([^()]*\))*|$)",
+)
+_REFERENCE = (
+    r"(?i)\b(?:(?:of|in|d[ao]s?|n[ao]s?) )?(?:(?:sub-?)?(?:headings?|posi[cç](?:ão|ões))|chapters?|cap[ií]tulos?|item)"
+    r"(?: nos?\.?)? \d[\d.]*(?:(?:,| or| and| to| ou| e| a) \d[\d.]+)*"
+)
+_OTHER = r"(?:all others?|others?|outr[oa]s?|otr[oa]s?|l[oa]s dem[aá]s|demais|autres|divers[oa]s|miscellaneous|misc)"
+_RESIDUAL = rf"(?i)^(?:{_OTHER}\PL*)*$"
+_FRAGMENT = (
+    rf"(?i)^(?:{_OTHER}|of|for|with|without|containing|in|not|d[eao]s?|com|sem|para|em|que|n[aã]o|contendo|"
+    r"parts|partes)(?:[\s,]|$)"
+)
+
+
+def without_markup(names: pa.Array) -> pa.Array:
+    """Names without HTML, and without the dashes that indent a tariff's lines."""
+    names = pc.replace_substring_regex(names, r"(?i)</?(?:br|p|div|li)\b[^<>]*>", " ")
+    names = pc.replace_substring_regex(names, r"</?[a-zA-Z]+(?:\s+[a-zA-Z-]+=[^<>]*)?\s*/?>", "")
+    if pc.any(pc.match_substring_regex(names, r"&#?\w+;")).as_py():
+        names = strings([html.unescape(name) for name in names.to_pylist()])
+    return pc.replace_substring_regex(names, r"^[-–—\s\x{a0}]+|[:\s]+$", "")
+
+
+def evidence(names: pa.Array) -> pa.Array:
+    """The words of each name that say what its node holds."""
+    names = pc.replace_substring(without_markup(names), "_", " ")
+    for pattern in (*_EXCLUSIONS, _REFERENCE):
+        names = pc.replace_substring_regex(names, pattern, " ")
+    return pc.utf8_trim(pc.replace_substring_regex(names, r"\s[-–—\s]*\s", " "), " ,;:.")
+
+
+def is_residual(texts: pa.Array) -> pa.Array:
+    """Whether each text says nothing but "Other"."""
+    return pc.match_substring_regex(texts, _RESIDUAL)
+
+
+def is_fragment(texts: pa.Array) -> pa.Array:
+    """Whether each text only continues its parent's name, as "Of cotton" does."""
+    return pc.match_substring_regex(texts, _FRAGMENT)
