@@ -1,7 +1,9 @@
 """Columns of any type as text or codes, and columns of different types as one."""
 
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,29 @@ from numpy.typing import NDArray
 TEXT = pa.large_string()
 
 
-def literal(text: str) -> pa.Scalar:
-    """A constant to use with text columns."""
-    return pa.scalar(text, TEXT)
+def single(data: Any, kind: pa.DataType = TEXT) -> pa.Array:
+    """Bytes as an array of one value, without a copy."""
+    offsets = np.array([0, len(data)], np.int64)
+    return pa.Array.from_buffers(kind, 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+@lru_cache(maxsize=256)
+def literal(text: str | None) -> pa.Scalar:
+    """A constant for text columns. `pa.scalar` would import pandas, which takes longer than a small job."""
+    return (pa.nulls(1, TEXT) if text is None else single(text.encode()))[0]
+
+
+def mask_of(chosen: NDArray[np.bool_]) -> pa.Array:
+    """NumPy booleans as Arrow's."""
+    return pa.Array.from_buffers(pa.bool_(), len(chosen), [None, pa.py_buffer(np.packbits(chosen, bitorder="little"))])
+
+
+def floats_of(array: pa.Array) -> NDArray[np.float64]:
+    """Numbers or booleans as NumPy floats, with NaN for null."""
+    array = array.cast(pa.float64(), safe=False)
+    if array.null_count:
+        array = pc.coalesce(array, literal("nan").cast(pa.float64()))
+    return np.frombuffer(array.buffers()[1] or b"", np.float64, len(array), array.offset * 8)
 
 
 def whole(array: Any) -> pa.Array:
@@ -47,6 +69,8 @@ def spelled(value: Any) -> str | None:
     """A cell's Python value as text."""
     if value is None or (isinstance(value, float) and value != value):
         return None
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     text = to_json(value) if isinstance(value, list | dict) else str(value)
@@ -66,6 +90,8 @@ def strings_of(array: Any) -> pa.Array:
     array = whole(decoded(array))
     if pa.types.is_floating(array.type):
         return _float_strings(array)
+    if pa.types.is_timestamp(array.type) or pa.types.is_time(array.type):
+        return pc.replace_substring_regex(array.cast(TEXT), r"\.0+($|[-+Z])", r"\1")
     try:
         return array.cast(TEXT)
     except pa.ArrowException:
@@ -77,7 +103,7 @@ def _float_strings(array: pa.Array) -> pa.Array:
     integers = wide.cast(pa.int64(), safe=False)
     exact = pc.equal(integers.cast(pa.float64(), safe=False), wide)
     strings = pc.if_else(exact, integers.cast(TEXT), array.cast(TEXT))
-    return pc.if_else(pc.is_nan(wide), pa.scalar(None, TEXT), strings)
+    return pc.if_else(pc.is_nan(wide), literal(None), strings)
 
 
 def filled(strings: pa.Array) -> pa.Array:
@@ -130,8 +156,10 @@ def codes_of(array: Any) -> pa.Array:
     """A column of codes as trimmed strings, null where empty, less any apostrophe that escaped a formula."""
     encoded = _valid(strings_of(array)).dictionary_encode()
     codes = pc.utf8_trim_whitespace(encoded.dictionary)
+    if pc.any(pc.match_substring_regex(codes, r"\p{Mn}")).as_py():
+        codes = pa.array([unicodedata.normalize("NFC", code) for code in codes.to_pylist()], TEXT)
     codes = pc.replace_substring_regex(codes, r"^'([-=+@])", r"\1")
-    codes = pc.if_else(pc.equal(codes, literal("")), pa.scalar(None, TEXT), codes)
+    codes = pc.if_else(pc.equal(codes, literal("")), literal(None), codes)
     return codes.cast(pa.string()).take(encoded.indices)
 
 

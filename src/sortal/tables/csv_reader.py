@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
 from sortal.errors import InputError
-from sortal.tables.cells import blank_rows
+from sortal.tables.cells import blank_rows, mask_of
 from sortal.tables.csv_records import Records, split_rows
 from sortal.tables.decoding import encoding_of, utf8_blocks
 from sortal.tables.header import HEADER_LINES, find_header
@@ -36,9 +35,9 @@ class CsvPart(Part):
         _, block = next(self._blocks(_HEAD_BYTES))
         _, headings = next(split_rows(block.decode(), self._delimiter))
         super().__init__(file.name, headings, [pa.string()] * len(headings))
-        delimiter = self._delimiter.replace(_NO_DELIMITER, ",")
-        if file.suffix == ".tsv" and delimiter == "\t":
-            delimiter = ","  # Its suffix says tabs; a file named .csv must not inherit them.
+        # A .tsv file has tabs by its name, and a .csv file made from it should not inherit them.
+        is_tsv = (file.suffix, self._delimiter) == (".tsv", "\t")
+        delimiter = "," if is_tsv or self._delimiter == _NO_DELIMITER else self._delimiter
         newline = "\r\n" if lines[self._titles].endswith("\r\n") else "\n"
         self.dialect = Dialect(delimiter, _decimal_mark(rows, self._delimiter), newline, self._encoding)
 
@@ -47,8 +46,6 @@ class CsvPart(Part):
         for line, block in self._blocks():
             table = self._parsed(block, line).slice(header)
             header = 0
-            if table.num_columns > 1 and (blank := blank_rows(table)).any():
-                table = table.filter(np.logical_not(blank))
             rows += len(table)
             yield table
         self.rows = rows
@@ -56,14 +53,18 @@ class CsvPart(Part):
     def where(self, row: int) -> str:
         remaining = row + 1  # The header comes first.
         for line, block in self._blocks():
-            table = self._parsed(block, line)
-            count = len(table) - (int(blank_rows(table).sum()) if table.num_columns > 1 else 0)
+            count = len(self._parsed(block, line))
             if remaining < count:
                 rows = split_rows(block.decode(), self._delimiter)
-                starts = [n for n, cells in rows if any(cells) or (cells and table.num_columns == 1)]
+                starts = [n for n, cells in rows if self._is_row(cells)]
                 return f"{self.name}, line {line + starts[remaining]}"
             remaining -= count
         return super().where(row)
+
+    def _is_row(self, cells: list[str]) -> bool:
+        if len(self.schema) == 1:
+            return bool(cells)
+        return any(cells) if len(cells) == len(self.schema) else bool("".join(cells).strip())
 
     def _blocks(self, size: int | None = None) -> Iterator[tuple[int, bytes]]:
         chunks = utf8_blocks(self._file, self._encoding, size)
@@ -71,7 +72,7 @@ class CsvPart(Part):
 
     def _parsed(self, block: bytes, line: int) -> pa.Table:
         try:
-            return csv.read_csv(
+            table = csv.read_csv(
                 pa.BufferReader(b"\n" + block if block.startswith(b"\xef\xbb\xbf") else block),
                 csv.ReadOptions(column_names=self.schema.names, use_threads=False, block_size=len(block) + 2),
                 csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
@@ -79,6 +80,9 @@ class CsvPart(Part):
             )
         except pa.ArrowInvalid:
             return self._parsed_ragged(block, line)
+        if table.num_columns > 1 and (blank := blank_rows(table)).any():
+            return table.filter(mask_of(~blank))
+        return table
 
     def _parsed_ragged(self, block: bytes, line: int) -> pa.Table:
         """Spreadsheets leave out empty cells at the end of a row, or add some."""
@@ -89,10 +93,10 @@ class CsvPart(Part):
                     f"{self.name}, line {line + before}: the row has {len(cells)} cells, but the header has {width}. "
                     f"Put quotes around any cell that contains {self._delimiter!r}."
                 )
-            if cells:
-                kept = cells[:width] if "".join(cells).strip() else []
-                rows.append(kept + [""] * (width - len(kept)))
-        return pa.table([pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)], schema=self.schema)
+            if self._is_row(cells):
+                rows.append(cells[:width] + [""] * (width - len(cells)))
+        columns = [pa.array([cells[index] for cells in rows], pa.string()) for index in range(width)]
+        return pa.Table.from_arrays(columns, schema=self.schema)
 
 
 def csv_grid(file: File, options: ReadOptions) -> list[list[str]]:
@@ -124,4 +128,4 @@ def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
     """The mark in the file's own fractions. Without any, semicolons imply decimal commas."""
     fractions = (re.fullmatch(r"[-R$ ]*(?:\d+|[\d.]+(?=,))([.,])(?:\d\d?|\d{4,})", c) for row in rows for c in row)
     marks = {fraction[1] for fraction in fractions if fraction}
-    return "," if delimiter != "," and ("," in marks or (delimiter == ";" and not marks)) else "."
+    return "," if delimiter in ";\t|" and ("," in marks or (delimiter == ";" and not marks)) else "."

@@ -10,18 +10,27 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.errors import InputError
+from sortal.tables.cells import single
 from sortal.tables.part import MAX_ROW_BYTES, row_too_long
 
 _INSIDE_QUOTES = '[^"]*(?:""[^"]*)*'
+_LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 def count_lines(text: bytes) -> int:
     """The number of line ends, of any of the three kinds."""
-    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+    data = np.frombuffer(text, np.uint8)
+    ends = data == ord("\n")
+    if b"\r" not in text:
+        return int(np.count_nonzero(ends))
+    returns = data == ord("\r")
+    returns[:-1] &= ~ends[1:]
+    return int(np.count_nonzero(ends | returns))
 
 
 def split_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -43,8 +52,8 @@ class Records:
         mark = f"\\x{ord(delimiter):02x}"
         plain = rf'(?:[^"{mark}\r\n][^{mark}\r\n]*)?'
         cell = f'(?:"{_INSIDE_QUOTES}"|{plain})'
-        self._whole_rows = rf"\A(?:(?:{cell}{mark})*{cell}[\r\n])*"
-        self._unfinished_row = rf'\A(?:{cell}{mark})*(?:"{_INSIDE_QUOTES}"?|{plain})\z'
+        self._whole_rows = rf"(?:(?:{cell}{mark})*{cell}[\r\n])*"
+        self._unfinished_row = rf'(?:{cell}{mark})*(?:"{_INSIDE_QUOTES}"?|{plain})'
         self._loose_cell = re.compile(f'(?:("{_INSIDE_QUOTES}")|([^{mark}]*)){mark}'.encode())
 
     def blocks(self, chunks: Iterable[bytes], skip: int = 0) -> Iterator[tuple[int, bytes]]:
@@ -63,18 +72,19 @@ class Records:
         if b'"' not in text:
             end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
             return text[:end], text[end:]
-        view, start, rows = pa.py_buffer(text), 0, []
-        while True:
-            rest = pc.replace_substring_regex(_as_array(view[start:]), self._whole_rows, "")
-            end = len(text) - pc.binary_length(rest)[0].as_py()
-            rows.append(text[start:end])
-            if end == len(text) or (not last and pc.match_substring_regex(rest, self._unfinished_row)[0].as_py()):
-                return b"".join(rows), text[end:]
-            line_end = _LINE_END.search(text, end)
-            if line_end is None:
-                return b"".join(rows), text[end:]
-            start = line_end.start()
-            rows.append(self._requoted(text[end:start], rows, line))
+        rest = pc.replace_substring_regex(single(text, pa.large_binary()), rf"\A{self._whole_rows}", "")
+        end = len(text) - pc.binary_length(rest)[0].as_py()
+        rows = [text[:end]]
+        while (line_end := _LINE_END.search(text, end)) and (last or not self._is_unfinished(text, end)):
+            rows.append(self._requoted(text[end : line_end.start()], rows, line))
+            good = re.compile(self._whole_rows.encode()).match(text, line_end.start())
+            assert good is not None  # No rows at all is a match too.
+            rows.append(good[0])
+            end = good.end()
+        return b"".join(rows), text[end:]
+
+    def _is_unfinished(self, text: bytes, start: int) -> bool:
+        return re.compile(self._unfinished_row.encode()).fullmatch(text, start) is not None
 
     def _requoted(self, row: bytes, before: list[bytes], line: int) -> bytes:
         """A row with a cell like `"Bic" pen`, whose quotes are part of its text."""
@@ -82,17 +92,10 @@ class Records:
         if any(loose.startswith(b'"') and b'"' not in loose[1:].replace(b'""', b"") for _, loose in cells):
             raise InputError(
                 f"{self._name}, line {line + count_lines(b''.join(before))}: a cell opens with a quote that is never "
-                f'closed: {row[:80].decode(errors="replace")!r}. Close or remove it. Inside quotes, write a quote as "".'
+                f"closed: {row[:80].decode(errors='replace')!r}. Close or remove it. "
+                'Inside quotes, write a quote as "".'
             )
         return self._delimiter.join(quoted or b'"%s"' % loose.replace(b'"', b'""') for quoted, loose in cells)
-
-
-_LINE_END = re.compile(rb"\r\n|\r|\n")
-
-
-def _as_array(text: pa.Buffer) -> pa.Array:
-    offsets = pa.py_buffer(bytes(8) + len(text).to_bytes(8, "little"))
-    return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, text])
 
 
 def _whole_line_ends(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.tables.cells import TEXT, bytes_of, filled, literal, strings_of
+from sortal.tables.cells import TEXT, bytes_of, filled, floats_of, literal, mask_of, strings_of
 from sortal.tables.part import Dialect
 from sortal.tables.source import Source
 from sortal.tables.writer import Writer, compacted, is_probability
@@ -79,12 +79,11 @@ class CsvWriter(Writer):
         needs_quotes = np.zeros(len(cells), np.bool_)
         for mark in present:
             needs_quotes[np.searchsorted(offsets, np.flatnonzero(text == mark), side="right") - 1] = True
-        bits = pa.py_buffer(np.packbits(needs_quotes, bitorder="little"))
-        return _wrapped(cells, pa.Array.from_buffers(pa.bool_(), len(cells), [None, bits]), '"', '"')
+        return _wrapped(cells, mask_of(needs_quotes), '"', '"')
 
     def _probabilities(self, array: pa.Array) -> pa.Array:
         """Six decimals, looked up in two halves: several times faster than formatting each float."""
-        values = array.to_numpy(zero_copy_only=False).astype(np.float64)
+        values = floats_of(array).copy()
         known = ~np.isnan(values)
         values[~known] = 0
         if values.min() < 0 or values.max() > 1:

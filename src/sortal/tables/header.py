@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import itemgetter
 from typing import NamedTuple
 
 from sortal.tables.names import USUAL_NAMES, key, keys_for
@@ -25,25 +27,36 @@ def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header | None:
 
 
 def named_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header | None:
-    """The first of the rows that name the most wanted columns."""
-    keys = keys_for(wanted)
+    """The row that names the most wanted columns. Among equals, the one most like a header, then the first."""
+    keys, known = keys_for(wanted), keys_for(USUAL_NAMES)
     exact = {key(name) for name in wanted if name}
     ranked = []
     for index, grid in enumerate(grids):
         for row, cells in enumerate(grid[:HEADER_LINES]):
-            names = keys.intersection(key(cell) for cell in cells if len(cell) <= _LONGEST_NAME)
+            found = {key(cell) for cell in cells if len(cell) <= _LONGEST_NAME}
+            names = keys & found
             if len(names) > 1 or (names and not _is_data(grid, row, bool(names & exact))):
-                ranked.append((-len(names), row, -_filled(cells), index))
-    if not ranked:
-        return None
-    _, row, _, index = min(ranked)
-    return Header(index, row)
+                merit = (len(names), _heads_table(grid, row), len(known & found), -row, _filled(cells), len(cells))
+                ranked.append((merit, Header(index, row)))
+    return max(ranked, key=itemgetter(0))[1] if ranked else None
 
 
 def _is_data(grid: Grid, row: int, exact: bool) -> bool:
     """A cell that happens to read `produto` makes no header of a row that continues a table."""
-    above = grid[max(row - (2 if exact else 1), 0) : row]
-    return len(above) > exact and all(_filled(cells) >= _filled(grid[row]) for cells in above)
+    above = takewhile(_filled, reversed(grid[:row]))
+    return sum(_filled(cells) >= _filled(grid[row]) and not _is_caption(cells) for cells in above) > exact
+
+
+def _heads_table(grid: Grid, row: int) -> bool:
+    """Whether this is a row of several names over rows that are as wide, and so no mere title."""
+    cells = grid[row]
+    below = [other for other in grid[row + 1 : row + 6] if _filled(other)]
+    return _filled(cells) > 1 and not _is_caption(cells) and all(len(other) == len(cells) for other in below)
+
+
+def _is_caption(cells: Sequence[str]) -> bool:
+    """A title row such as `Objeto:;Material de limpeza`."""
+    return _filled(cells) > 0 and next(cell for cell in cells if cell.strip()).rstrip().endswith(":")
 
 
 def _header_by_shape(grids: Sequence[Grid]) -> Header | None:

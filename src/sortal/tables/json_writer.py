@@ -29,7 +29,7 @@ def _values(array: pa.Array) -> pa.Array:
         return pa.array([to_json(value) for value in array.to_pylist()], TEXT)
     cells = strings_of(array)
     if pa.types.is_floating(array.type):
-        return pc.if_else(pc.is_finite(array.cast(pa.float64())), cells, pa.scalar(None, TEXT))
+        return pc.if_else(pc.is_finite(array.cast(pa.float64())), cells, literal(None))
     if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type) or pa.types.is_decimal(array.type):
         return cells
     text = bytes_of(cells)[1].tobytes()

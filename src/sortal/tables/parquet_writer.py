@@ -5,7 +5,7 @@ import base64
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sortal.tables.cells import conformed, is_text
+from sortal.tables.cells import TEXT, conformed, is_text
 from sortal.tables.writer import Writer, compacted
 
 
@@ -34,8 +34,12 @@ class ParquetWriter(Writer):
 
     def _declared_type(self, field: pa.Field) -> pa.DataType:
         is_users = self._like and field.name in self._like.headings and not field.name.startswith("sortal_")
-        return field.type.value_type if pa.types.is_dictionary(field.type) and not is_users else field.type
+        if pa.types.is_dictionary(field.type):
+            return field.type if is_users else field.type.value_type
+        return _stored_type(field.type)
 
 
 def _stored_type(kind: pa.DataType) -> pa.DataType:
+    if "struct<>" in str(kind):  # JSON's `{}`, for which Parquet has no type.
+        return TEXT
     return pa.dictionary(pa.int32(), kind.value_type, kind.ordered) if pa.types.is_dictionary(kind) else kind

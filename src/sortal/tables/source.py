@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +39,16 @@ class Source:
         """The exact number of rows. A text file is read through to count them."""
         return sum(part.rows for part in self._parts)
 
+    def spans(self) -> list[slice]:
+        """The rows that come from each file."""
+        ends = list(accumulate(part.rows for part in self._parts))
+        return [slice(start, end) for start, end in pairwise([0, *ends])]
+
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """The rows in order, with all columns or the given ones. A table with no rows gives one empty batch."""
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, dict.fromkeys(columns)))
-        empty = True
+        needed, empty = set(schema.names), True
         for part, renames in zip(self._parts, self._renames, strict=True):
-            needed = set(schema.names)
             own = [name for name, shared in renames.items() if shared in needed] or list(renames)[:1]
             for table in part.tables(own):
                 renamed = table.select(own).rename_columns([renames[name] for name in own])
@@ -64,7 +69,7 @@ class Source:
             if (found := self._named(name, role)) is not None:
                 return found
         if given is not None:
-            raise self._missing(f"no column {given!r}", role)
+            raise self._missing(f"no column {given!r}", role if role != given or role in USUAL_NAMES else None)
         if role == "text" and len(self.schema) == 1:
             return str(self.schema.names[0])
         return None
@@ -73,7 +78,9 @@ class Source:
         """Like `find`, for a column that must be there."""
         found = self.find(role, given)
         if found is None:
-            raise self._missing(f"no {role} column" if role in USUAL_NAMES else f"no column {role!r}", role)
+            if role in USUAL_NAMES:
+                raise self._missing(f"no {role} column", role)
+            raise self._missing(f"no column {role!r}", None)
         return found
 
     def text_columns(self, given: str | Sequence[str] | None = None) -> list[str]:
@@ -113,8 +120,8 @@ class Source:
                 return found[0]
         return name if name in self.headings else None
 
-    def _missing(self, what: str, role: str) -> InputError:
-        remedy = f" Name the right one with --{role}." if role.isalpha() else ""
+    def _missing(self, what: str, option: str | None) -> InputError:
+        remedy = f" Name the right one with --{option}." if option else ""
         return InputError(f"{self.name} has {what}. Its columns are {listed(self.schema.names)}.{remedy}")
 
 

@@ -1,7 +1,12 @@
 """Workbooks. A sheet is read whole, and keeps its numbers and dates."""
 
+import fnmatch
+import re
+import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,11 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.errors import InputError
-from sortal.tables.cells import blank_rows, string_rows
+from sortal.tables.cells import blank_rows, mask_of, string_rows
 from sortal.tables.header import HEADER_LINES, find_header, named_header
 from sortal.tables.names import fold, listed
 from sortal.tables.part import MemoryPart, ReadOptions
 from sortal.tables.unpacking import File
+
+MAX_CELLS = 100_000_000
+_DECLARED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
 class SheetPart(MemoryPart):
@@ -38,13 +47,17 @@ def read_sheet(file: File, wanted: Sequence[str], options: ReadOptions) -> Sheet
         top = header.row + 1
         body, typed = strings.slice(top), None
         if len(body):
-            typed = _table(book.load_sheet(sheet, header_row=None, skip_rows=top, schema_sample_rows=None))
+            # Left to guess the type of an empty column, fastexcel logs a warning.
+            empty = {name: "string" for name in body.column_names if body.column(name).null_count == len(body)}
+            typed = _table(
+                book.load_sheet(sheet, header_row=None, skip_rows=top, schema_sample_rows=None, dtypes=empty)
+            )
     used = [i for i, heading in enumerate(head[header.row]) if heading or body.column(i).null_count < len(body)]
     columns = [_best_column(body.column(i), typed.column(i)) if typed else body.column(i) for i in used]
-    kept = np.flatnonzero(~blank_rows(body))
+    kept = ~blank_rows(body)
     table = pa.Table.from_arrays(columns, [head[header.row][i] for i in used])
     name = file.name if len(book.sheet_names) == 1 else f"{file.name}, sheet {sheet!r}"
-    return SheetPart(name, table if len(kept) == len(table) else table.take(kept), kept + top + 1)
+    return SheetPart(name, table.filter(mask_of(kept)), np.flatnonzero(kept) + top + 1)
 
 
 def sheet_grid(file: File, options: ReadOptions) -> list[list[str]]:
@@ -58,12 +71,38 @@ def _workbook(file: File) -> Iterator[Any]:
     import fastexcel
 
     try:
+        _check_extent(file)
         yield fastexcel.read_excel(file.path.read_bytes())
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{file.name} is damaged, locked by a password or not a workbook ({str(error).splitlines()[0]}). "
             "Save it again as XLSX or CSV."
         ) from error
+
+
+def _check_extent(file: File) -> None:
+    """A sheet is read as a full rectangle, so one stray cell in its far corner would exhaust the memory."""
+    if file.start(2) != b"PK":
+        return
+    with zipfile.ZipFile(file.path) as archive:
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                start = sheet.read(4096)
+                # The declared extent also covers cells that have only a format, and they cost nothing.
+                if _area(_DECLARED_CORNER, start) > MAX_CELLS and _area(_FILLED_CELL, start + sheet.read()) > MAX_CELLS:
+                    raise InputError(
+                        f"{file.name} has a sheet that spans more than the limit of {MAX_CELLS:,} cells. "
+                        "Delete stray cells far from the table (Ctrl+End finds them), or save it as CSV."
+                    )
+
+
+def _area(cells: re.Pattern[bytes], xml: bytes) -> int:
+    """The size of the rectangle from A1 that holds the matching cell references."""
+    rows = columns = 0
+    for cell in cells.finditer(xml):
+        rows = max(rows, int(cell[2]))
+        columns = max(columns, reduce(lambda number, letter: number * 26 + letter - 64, cell[1], 0))
+    return rows * columns
 
 
 def _choose(book: Any, name: str, wanted: Sequence[str], given: str | None) -> tuple[str, pa.Table]:
