@@ -1,4 +1,7 @@
-"""A tree as plain named arrays, for a model file. Loading maps them without a copy and trusts nothing."""
+"""A tree as plain named arrays, for a model file. Loading maps them without a copy and trusts nothing.
+
+Loading hands Arrow no Python or NumPy value to convert: that would import pandas, which takes longer than `ask`.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -47,12 +50,21 @@ def unpack_shape(arrays: Arrays) -> tuple[pa.Array, Nodes]:
     _require(levels.max() <= MAX_DEPTH, "it is too deep")
     _require((preorder(parents, levels) == nodes).all(), "its nodes are out of order")
     codes = unpack_strings("codes", arrays, len(parents))
-    _require(len(codes.unique()) == len(codes) and pc.index(codes, "").as_py() < 0, "a code is repeated or empty")
+    _require(len(codes.unique()) == len(codes) and not is_filled(codes).false_count, "a code is repeated or empty")
     order = np.argsort(parents, kind="stable")
     pairs = np.flatnonzero(np.diff(parents[order]) == 0)
-    ascending = pc.less(codes.take(order[pairs]), codes.take(order[pairs + 1]))
+    ascending = pc.less(_take(codes, order[pairs]), _take(codes, order[pairs + 1]))
     _require(ascending.false_count == 0, "its codes are out of order")
     return codes, parents
+
+
+def is_filled(texts: pa.Array) -> pa.Array:
+    """Whether each string has any text."""
+    return pc.binary_length(texts).cast(pa.bool_())
+
+
+def _take(values: pa.Array, places: NDArray[np.int64]) -> pa.Array:
+    return values.take(pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)]))
 
 
 def _vector(arrays: Arrays, name: str, dtype: type[np.generic]) -> NDArray[Any]:

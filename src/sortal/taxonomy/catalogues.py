@@ -48,7 +48,9 @@ def covering(code: str) -> list[str]:
 def is_prefixed(codes: pa.Array) -> bool:
     """Whether these are the catalogues' codes with their prefixes, and not a home-made M01, M02 ..."""
     ours = codes.filter(pc.match_substring_regex(codes, _PREFIXED))
-    return 2 * len(ours) > len(codes) and bool(pc.any(pc.match_substring_regex(ours, r"^(M[1-9]\d|MP|S)")).as_py())
+    telling = pc.match_substring_regex(ours, r"^(M[1-9]\d\d[05]|MP|SG|SC|SS\d{3})")
+    only_groups = len(ours) >= 50 and not pc.match_substring_regex(ours, r"^M0").true_count
+    return 2 * len(ours) > len(codes) and (telling.true_count > 0 or only_groups)
 
 
 def bare_catalogue(rows: Rows) -> Catalogue | None:
@@ -70,8 +72,10 @@ def with_prefixes(rows: Rows, catalogue: Catalogue) -> Rows:
     has_leaves = any(len(code) > 4 for code in codes)
 
     def level(code: str, parent: str) -> int:
+        if len(parent) == 4:
+            return 3
         if catalogue == "catmat":
-            return 3 if len(parent) > 2 else {2: 1, 4: 2}.get(len(code), 3)
+            return {2: 1, 4: 2}.get(len(code), 3)
         return {3: 1, 4: 2}.get(len(code), 3) if code in inner or not has_leaves else 3
 
     new = {code: code_for(catalogue, level(code, up), code) or code for code, up in zip(codes, parents, strict=True)}

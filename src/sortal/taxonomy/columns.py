@@ -9,15 +9,19 @@ import pyarrow.compute as pc
 from sortal.tables import Source, codes_of
 from sortal.tables.names import key
 
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)")
 _CODE_WORDS = {"code", "codes", "codigo", "cod", "id", "hscode", "number", "numero"}
 _NAME_WORDS = {"name", "nome", "title", "titulo", "description", "descricao", "denominacao", "label", "rotulo"}
+_SUREST_WORDS = {"code", "codigo", "name", "nome"}  # These win over an `id` or a `description`.
 _PARENT_WORDS = {"parent", "pai", "superior"}
 _SYNONYM_WORDS = {"synonym", "synonyms", "sinonimo", "sinonimos", "alias", "aliases", "keywords", "palavras"}
 _CLEARER_WORDS = {"clear", "clearer", "better", "display", "friendly", "short", "claro", "melhor", "curto", "simples"}
 
 # Column names by which a header is found under title rows.
-HEADER_NAMES = ("code", "parent", "name", "hscode", "level 1", "level1", "nivel 1", "grupo", "group", "category")
-HEADER_NAMES += ("categoria", "Grupo Serviço", "Grupo Material", "Classe Material", "Codigo Material Serviço")
+HEADER_NAMES = (
+    *("code", "parent", "name", "hscode", "level 1", "level1", "nivel 1", "grupo", "group", "category", "categoria"),
+    *("Grupo Serviço", "Grupo Material", "Classe Material", "Codigo Material Serviço"),
+)
 
 
 @dataclass
@@ -39,9 +43,8 @@ class Columns:
         self.clearer: str | None = None
         self.synonyms: list[str] = []
         self.levels: list[Level] = []
-        for column, heading in source.headings.items():
-            if not pa.types.is_nested(self._table.schema.field(column).type):
-                self._place(column, key(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", heading)).split())
+        for column in self.plain():
+            self._place(column, key(_WORD_BREAK.sub(" ", source.headings[column])).split())
 
     def __len__(self) -> int:
         return len(self._table)
@@ -49,6 +52,10 @@ class Columns:
     def cells(self, column: str | None) -> pa.Array:
         """A column as trimmed strings, empty where there is no cell or no such column."""
         return pa.repeat("", len(self)) if column is None else codes_of(self._table[column]).fill_null("")
+
+    def plain(self) -> list[str]:
+        """The columns that hold neither lists nor records."""
+        return [field.name for field in self._table.schema if not pa.types.is_nested(field.type)]
 
     def naming(self, names: pa.Array) -> tuple[pa.Array, pa.Array]:
         """Each row's name and synonyms. A clearer name takes the official one's place, which becomes a synonym."""
@@ -79,8 +86,8 @@ class Columns:
         if level is None:
             self.levels.append(level := Level(subject))
         if said & _CODE_WORDS:
-            level.code = level.code or column
-        elif level.name is None:
+            level.code = column if level.code is None or said & _SUREST_WORDS else level.code
+        elif level.name is None or (not subject and said & _SUREST_WORDS):
             level.name = column
         elif level.code is None and subject:  # `Segment` beside `Segment Name` is the code.
             level.code, level.name = (level.name, column) if said & _NAME_WORDS else (column, level.name)

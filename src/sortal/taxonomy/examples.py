@@ -13,11 +13,12 @@ from sortal.taxonomy.tree import Tree, strings
 
 # Enough of an ancestor's name to say what it is about, with room left for the node's own words.
 _CONTEXT_WORDS = 12
+_SHORT_LINE_WORDS = 3
 
 
 def examples(tree: Tree, scheme: Scheme) -> pa.Table:
     """Columns `text`, `node` and `kind`: each node's name, the user's synonyms and the everyday index."""
-    kinds = {"name": _names(tree), "synonym": synonyms(tree), "index": indexed(scheme)}
+    kinds = {"name": _names(tree, scheme), "synonym": synonyms(tree), "index": indexed(scheme)}
     return pa.concat_tables(
         table.append_column("kind", pa.repeat(kind, len(table))) for kind, table in kinds.items()
     ).combine_chunks()
@@ -45,19 +46,29 @@ def outside(scheme: Scheme) -> list[str]:
     return index.loose_names("empty.txt") + (index.loose_names("hs/services.txt") if scheme.is_tariff else [])
 
 
-def _names(tree: Tree) -> pa.Table:
+def _names(tree: Tree, scheme: Scheme) -> pa.Table:
     """Each name as a text that stands alone: "Outros" and "De algodão" borrow from their ancestors."""
     own = wording.evidence(tree.names)
     residual = wording.is_residual(own).to_numpy(zero_copy_only=False)
-    dependent = (residual | wording.is_fragment(own).to_numpy(zero_copy_only=False)) & (tree.parents >= 0)
+    dependent = residual | wording.is_fragment(own).to_numpy(zero_copy_only=False)
+    if scheme.is_tariff:  # Below a heading, a tariff's short lines are all fragments: "Crus", "Congelados".
+        dependent |= (tree.levels > 2) & (pc.count_substring(own, " ").to_numpy() < _SHORT_LINE_WORDS)
     texts = own.to_pylist()
-    for node in np.flatnonzero(dependent).tolist():  # In pre-order, so that its parent's text is ready.
-        above = texts[tree.parents[node]]
-        context = " ".join(above.partition(";")[0].split()[:_CONTEXT_WORDS])
-        texts[node] = above if residual[node] else f"{context} {texts[node]}"
-    for node in np.flatnonzero(residual & (tree.parents < 0)).tolist():
-        texts[node] = texts[node] or tree.names[node].as_py()
-    return _table(strings(texts), np.arange(len(tree)))
+    contexts: dict[int, str] = {}
+    for node in np.flatnonzero(dependent & (tree.parents >= 0)).tolist():  # In pre-order: parents come first.
+        parent = int(tree.parents[node])
+        context = contexts.get(parent) or _opening(texts[parent], _CONTEXT_WORDS)
+        contexts[node] = context if residual[node] else f"{context} {_opening(texts[node], _CONTEXT_WORDS // 2)}"
+        texts[node] = texts[parent] if residual[node] else f"{context} {texts[node]}"
+    named = _table(strings(texts), np.arange(len(tree)))
+    # A node with no words left keeps its name as it stands, unless that is only its code.
+    rest = np.setdiff1d(np.arange(len(tree)), named["node"].to_numpy()).astype(np.int32)
+    unworded = pa.table({"text": tree.names.take(rest), "node": rest})
+    return pa.concat_tables([named, unworded.filter(pc.not_equal(unworded["text"], tree.codes.take(rest)))])
+
+
+def _opening(text: str, words: int) -> str:
+    return " ".join(text.partition(";")[0].split()[:words])
 
 
 def _pairs(pairs: Iterable[tuple[str, int]]) -> pa.Table:
@@ -66,6 +77,6 @@ def _pairs(pairs: Iterable[tuple[str, int]]) -> pa.Table:
 
 
 def _table(texts: pa.Array, nodes: ArrayLike) -> pa.Table:
-    """Texts with no letter, such as a number that stands in for a name, teach nothing and are left out."""
+    """Texts and their nodes, less the texts that have no letter."""
     table = pa.table({"text": texts, "node": np.asarray(nodes, dtype=np.int32)})
     return table.filter(pc.match_substring_regex(texts, r"\pL"))

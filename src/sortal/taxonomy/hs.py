@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from sortal.errors import InputError
 from sortal.taxonomy.rows import Rows
+from sortal.taxonomy.tree import strings
 
 # Comtrade hangs the chapters from a row for the sum of all trade, which is no kind of goods.
 TOTAL = "TOTAL"
@@ -27,11 +29,24 @@ def hs_file() -> Path:
 
 
 @cache
+def _table() -> pa.Table:
+    records = [record for record in json.loads(hs_file().read_bytes())["hscodes"] if record["hscode"] != TOTAL]
+    return pa.table({key: [record[key] for record in records] for key in ("hscode", "description", "section")})
+
+
 def hs_rows() -> Rows:
     """The chapters, headings and subheadings of HS 2022."""
-    records = [record for record in json.loads(hs_file().read_bytes())["hscodes"] if record["hscode"] != TOTAL]
-    codes = [record["hscode"] for record in records]
-    return Rows.of(codes, [code[:-2] for code in codes], [record["description"] for record in records])
+    codes = _table()["hscode"]
+    return Rows.of(codes, pc.utf8_slice_codeunits(codes, 0, -2), _table()["description"])
+
+
+def under_sections(rows: Rows) -> Rows:
+    """A tariff that was merged with the list of sections I to XXI, with its chapters hung from them."""
+    if not {"I", "XI", "XXI"} <= set(rows.codes.filter(pc.equal(rows.parents, "")).to_pylist()):
+        return rows
+    sections = strings(_table()["section"]).take(pc.index_in(rows.codes, value_set=strings(_table()["hscode"])))
+    loose = pc.and_(pc.equal(rows.parents, ""), pc.is_in(sections, rows.codes))
+    return replace(rows, parents=pc.if_else(loose, sections, rows.parents)) if is_tariff(rows.codes) else rows
 
 
 @cache
@@ -100,6 +115,6 @@ def spellings(label: str) -> list[str]:
         whole = [head] if not int(decimal[2]) else []
         return whole if decimal[2] == "0" else [head + decimal[2], head + decimal[2].ljust(2, "0"), *whole]
     digits = re.sub(r"[-./, ]", "", re.sub(r"^(\d+)[.,]0+$", r"\1", label))
-    if not digits.isdecimal() or len(digits) > LONGEST_CODE:
+    if not (digits.isdecimal() and label[0].isdecimal()) or len(digits) > LONGEST_CODE:
         return []
     return ["0" + digits, digits] if len(digits) % 2 and digits[0] != "0" else [digits]

@@ -51,7 +51,6 @@ def labelled_lines(name: str) -> list[tuple[str, str]]:
     return [(text, label) for text, _, label in rows if label.isdecimal()]
 
 
-@cache
 def digest() -> str:
     """A fingerprint of all the shipped data and of the built-in tree."""
     fingerprint = hashlib.sha256(str(hs_file().stat().st_size).encode())

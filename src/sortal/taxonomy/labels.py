@@ -49,8 +49,8 @@ class Resolver:
         exact = spellings.exact.get(label)
         if exact is not None and not (label.isdecimal() and self._lost_zeros):
             return exact
-        nodes = spellings.candidates(label) if exact is None else [exact]
-        if spellings.is_number(label):
+        nodes = spellings.candidates(label) if exact is None or self._scheme.is_tariff else [exact]
+        if spellings.is_number(label) and not self._scheme.is_tariff:
             rivals = self._rivals(label)
             if self._scheme.is_catalogue and exact is None:
                 return self._likeliest(rivals)

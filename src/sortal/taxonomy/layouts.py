@@ -26,7 +26,7 @@ _CATALOGUE_SUBJECTS: dict[catalogues.Catalogue, tuple[str, str, str]] = {
     "catmat": ("grupo|grupo material", "classe|classe material", "pdm|padrao desc material"),
     "catser": ("grupo|grupo servico", "classe|classe (material|servico)", "servico|material servico"),
 }
-_NO_PARENT = pa.array(["0", "-1", "-", "NULL", "null", "None", "NA", "N/A", "nan", "root", "ROOT", hs.TOTAL])
+_NO_PARENT = ["0", "-1", "-", "NULL", "null", "None", "NA", "N/A", "nan", "root", "ROOT", hs.TOTAL]
 
 
 def rows_of(source: Source) -> Rows:
@@ -45,12 +45,12 @@ def rows_of(source: Source) -> Rows:
 def _without_parents(columns: Columns, own: Level | None) -> Rows:
     levels = [level for level in columns.levels if _LEVEL_SUBJECT.fullmatch(level.subject)]
     if own and own.code:
-        levels = [level for level in levels if level.code != own.code]
+        levels = [level for level in levels if own.code not in (level.code, level.name)]
         rows = nest(_listed(columns, own))
         if not levels or pc.any(pc.not_equal(rows.parents, "")).as_py():
             return rows
     if own and (own.code or len(levels) < 2):
-        levels = [*(level for level in levels if level.name != own.name or level.code), own]
+        levels = [*levels, own]
     elif len(levels) < 2:
         levels = _levels_by_shape(columns)
     return _from_levels(columns, _from_the_top(columns, levels))
@@ -64,24 +64,28 @@ def _own_level(columns: Columns) -> Level | None:
         others = [level for level in others if not _LEVEL_SUBJECT.fullmatch(level.subject)]
         if len(columns.levels) == 1:
             others = [level for level in columns.levels if level.code]
+        if not plain.code and sum(bool(level.code and level.name) for level in others) > 1:
+            return None
     coded = plain if plain.code else next((level for level in others if level.code), None)
     if coded:
         spare = (level.name for level in others if level.name and len(columns.levels) == 2)
         return Level("", coded.code, coded.name or plain.name or next(spare, None))
     first = columns.levels[0] if columns.levels else plain
-    if first.subject and first in others and (columns.parent or (plain.name and _are_codes(columns, first))):
+    if first.subject and (columns.parent or (plain.name and _are_codes(columns, first))):
         return Level("", first.name, plain.name)  # A code column under a name of its own, such as `NCM`.
     return plain if plain.name else None
 
 
 def _are_codes(columns: Columns, level: Level) -> bool:
     cells = columns.cells(level.name)
-    return len(cells.unique()) > 0.9 * len(cells)
+    code_like = pc.match_substring_regex(cells, r"^(\S*\d\S*|[A-Z]{1,5})$")
+    return min(len(cells.unique()), code_like.true_count) > 0.9 * len(cells)
 
 
 def _listed(columns: Columns, own: Level) -> Rows:
     """A node for each row that is not blank."""
-    codes, parents = (_without_decimals(columns.cells(column)) for column in (own.code or own.name, columns.parent))
+    codes = _without_decimals(columns.cells(own.code or own.name))
+    parents = _parent_codes(columns, codes)
     names, synonyms = columns.naming(columns.cells(own.name))
     rows = Rows(codes, parents, names, synonyms, columns.source.where)
     rows = rows.without(pc.equal(pc.binary_join_element_wise(codes, parents, names, ""), ""))
@@ -89,6 +93,19 @@ def _listed(columns: Columns, own: Level) -> Rows:
         return rows
     codes, parents = (strings(hs.with_lost_zeros(column.to_pylist())) for column in (rows.codes, rows.parents))
     return replace(rows, codes=codes, parents=parents)
+
+
+def _parent_codes(columns: Columns, codes: pa.Array) -> pa.Array:
+    """Each row's parent as a code, although the column may give it by a database id or by name."""
+    written = columns.cells(columns.parent)
+    parents = pc.if_else(pc.is_in(written, codes), written, _without_decimals(written))
+    parents = pc.if_else(pc.and_not(pc.is_in(parents, strings(_NO_PARENT)), pc.is_in(parents, codes)), "", parents)
+    named = parents.filter(pc.not_equal(parents, "")).unique()
+    if pc.is_in(named, codes).false_count:
+        for keys in (_without_decimals(columns.cells(one)) for one in columns.plain() if one != columns.parent):
+            if not pc.is_in(named, keys).false_count and len(keys.unique()) == len(keys):
+                return codes.take(pc.index_in(parents, value_set=keys)).fill_null("")
+    return parents
 
 
 def _without_decimals(codes: pa.Array) -> pa.Array:
@@ -100,9 +117,11 @@ def _without_decimals(codes: pa.Array) -> pa.Array:
 
 def _with_parents(columns: Columns, own: Level) -> Rows:
     rows = _listed(columns, own)
-    rows = rows.without(pc.and_(pc.equal(rows.codes, hs.TOTAL), pc.equal(rows.parents, hs.TOTAL)))
-    none = pc.and_not(pc.is_in(rows.parents, _NO_PARENT), pc.is_in(rows.parents, rows.codes))
-    return replace(rows, parents=pc.if_else(none, "", rows.parents))
+    under_total = pc.equal(rows.parents, hs.TOTAL)
+    is_total = pc.and_(under_total, pc.equal(rows.codes, hs.TOTAL))
+    if not is_total.true_count:
+        return rows
+    return replace(rows, parents=pc.if_else(under_total, "", rows.parents)).without(is_total)
 
 
 def _catalogue(columns: Columns) -> Rows | None:
@@ -130,9 +149,9 @@ def catalogue_path(catalogue: catalogues.Catalogue, path: Sequence[Step]) -> lis
 
 
 def _levels_by_shape(columns: Columns) -> list[Level]:
-    """Columns with unknown headings are levels if each has more values than the one before."""
+    """Columns with unknown headings are levels if the first has repeats and they grow more varied to the right."""
     counts = [_count(columns, level) for level in columns.levels]
-    if not counts or counts != sorted(set(counts)):
+    if not counts or counts != sorted(counts) or (len(counts) > 1 and counts[0] == len(columns)):
         raise InputError(
             f"{columns.source.name} is not laid out as a taxonomy. "
             f"Its columns are {listed(columns.source.schema.names)}. "

@@ -18,7 +18,8 @@ def nest(rows: Rows) -> Rows:
     """The rows with their parents filled in, or as they were if the codes do not nest."""
     if hs.is_tariff(rows.codes):
         rows = replace(rows, codes=hs.digits_of(rows.codes), names=wording.without_markup(rows.names))
-        return replace(rows, parents=strings(_longest_prefixes(*[rows.codes.to_pylist()] * 2)))
+        digits = rows.codes.to_pylist()
+        return replace(rows, parents=strings(_longest_prefixes(digits, stems=digits)))
     codes = rows.codes.to_pylist()
     stems = list(map(_stem_rule(codes), codes))
     parents = _longest_prefixes(codes, stems)
@@ -36,13 +37,14 @@ def _stem_rule(codes: list[str]) -> Callable[[str], str]:
     counts_past_nine = any(code.endswith("10") and {code[:-2] + "9", code[:-2] + "8"} <= known for code in codes)
     if counts_past_nine and not any(re.search(r"(?<!\d)0\d", code) for code in codes):
         return lambda code: _SEPARATORS.sub(".", code).rstrip(".") + "."  # An outline: 1.10 is not under 1.1.
-    if any(map(str.isalpha, codes)) and not any(re.search(r"\d", code) for code in codes) and _are_words(codes):
-        return lambda code: code.replace("/", ".") + "."  # `card` is not under `car`.
+    if _are_words(codes):
+        return lambda code: code.replace("/", ".") + "."  # `card` is not under `car`, nor `II` under `I`.
     return lambda code: _SEPARATORS.sub("", code)
 
 
 def _are_words(codes: list[str]) -> bool:
-    return not all(map(str.isupper, codes))
+    letters = "".join(codes)
+    return not re.search(r"\d", letters) and (not letters.isupper() or set(letters) <= set("IVXL"))
 
 
 def _width(stem: str) -> int:

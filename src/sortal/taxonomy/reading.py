@@ -20,7 +20,7 @@ def read_rows(source: Any, options: ReadOptions) -> Rows:
         return rows_of(open_table(source, HEADER_NAMES, options))
     paths = [path for item in items for path in ([Path(item)] if _is_built_in(item) else files_in(Path(item)))]
     parts = [hs.hs_rows() if _is_built_in(path) else _file_rows(path, options) for path in paths]
-    return merge(_kept_apart(parts, paths))
+    return parts[0] if len(parts) == 1 else hs.under_sections(merge(_kept_apart(parts, paths)))
 
 
 def _is_built_in(item: str | os.PathLike[str]) -> bool:
@@ -33,8 +33,6 @@ def _file_rows(path: Path, options: ReadOptions) -> Rows:
 
 def _kept_apart(parts: list[Rows], paths: list[Path]) -> list[Rows]:
     """CATMAT or CATSER with bare numbers gets its prefixes when it is to share a tree with the other."""
-    if len(parts) == 1:
-        return parts
     bare = [_bare_catalogue(part, path) for part, path in zip(parts, paths, strict=True)]
     if len(set(bare) - {None}) < 2 and not any(catalogues.is_prefixed(part.codes) for part in parts):
         return parts

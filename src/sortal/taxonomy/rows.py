@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,10 +27,10 @@ class Rows:
     @classmethod
     def of(
         cls,
-        codes: object,
-        parents: object = None,
-        names: object = None,
-        synonyms: object = None,
+        codes: Any,
+        parents: Any = None,
+        names: Any = None,
+        synonyms: Any = None,
         where: Where = lambda row: f"row {row + 1}",
     ) -> "Rows":
         """Rows from lists or arrays. A column that is left out is empty."""

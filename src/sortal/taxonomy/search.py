@@ -23,7 +23,7 @@ class NodeSearch:
 
     def __init__(self, taxonomy: Taxonomy) -> None:
         codes = taxonomy.codes.to_pylist()
-        keys = {(_code_key(form), node) for node, code in enumerate(codes) for form in (code, split(code)[1])}
+        keys = {(_code_key(form), node) for node, code in enumerate(codes) for form in _forms(code)}
         self._codes = sorted(keys)
         self._code_nodes = np.array([node for _, node in self._codes])
         self._code_widths = np.array([len(key) for key, _ in self._codes])
@@ -93,6 +93,12 @@ def _best(nodes: NDArray[np.int64], costs: NDArray[np.float64], limit: int) -> l
 def _words(text: str) -> list[str]:
     """Folded words without a plural's `s`, so that `luvas` finds `luva`."""
     return [word[:-1] if len(word) > 3 and word[-1] == "s" else word for word in re.findall(r"[^\W_]+", fold(text))]
+
+
+def _forms(code: str) -> set[str]:
+    """A catalogue's code is also typed as its bare number."""
+    kind, number = split(code)
+    return {code, number, number.lstrip("0")} if kind else {code}
 
 
 def _code_key(code: str) -> str:

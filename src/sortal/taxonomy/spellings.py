@@ -63,10 +63,10 @@ class Spellings:
         return [node for node in nodes if len(self._bare[node]) >= len(number)]
 
     def _by_code(self, label: str) -> list[int]:
+        if self._scheme.is_tariff:
+            return self._in_tariff(label) or self._folded_codes.get(fold(label), [])
         if nodes := self._folded_codes.get(fold(label)):
             return nodes
-        if self._scheme.is_tariff:
-            return self._in_tariff(label)
         number = _WHOLE_NUMBER.sub(r"\1", label)
         if number in self.exact:
             return [self.exact[number]]
@@ -74,15 +74,12 @@ class Spellings:
             return self.with_zeros(number) or self._numbers.get(fold(number).lstrip("0"), [])
         if self._grouped_codes:  # Where 1.11 and 11.1 may both be codes, the groups must agree.
             return self._grouped_codes.get(_groups(label), [])
-        return self.with_zeros(_SEPARATORS.sub("", label))
+        return self.with_zeros(_SEPARATORS.sub("", label)) if label[0].isalnum() else []
 
     def _in_tariff(self, label: str) -> list[int]:
         nodes, spellings = self._scheme.nodes, hs.spellings(label)
         for digits in spellings:
-            if digits in nodes:
-                return [nodes[digits]]
-        for digits in spellings:
-            if len(digits) % 2 == 0 and (node := hs.same_node(digits, nodes)) >= 0:
+            if (node := hs.same_node(digits, nodes)) >= 0:
                 return [node]
         # A longer national code means the leaf that it divides, if this tariff stops there.
         above = (nodes.get(digits[:width], -1) for digits in spellings for width in range(len(digits) - 1, 1, -1))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sortal.errors import InputError
 from sortal.tables import ReadOptions, codes_of
 from sortal.taxonomy import examples, index
-from sortal.taxonomy.arrays import Arrays, pack_strings, unpack_shape, unpack_strings
+from sortal.taxonomy.arrays import Arrays, is_filled, pack_strings, unpack_shape, unpack_strings
 from sortal.taxonomy.hs import hs_rows
 from sortal.taxonomy.labels import Resolver, unmatched_error
 from sortal.taxonomy.reading import read_rows
@@ -143,7 +143,7 @@ class Taxonomy(Tree):
 
     @cached_property
     def _portuguese_names(self) -> pa.Array:
-        return pc.if_else(pc.equal(self._titles, ""), self.names, self._titles)
+        return pc.if_else(is_filled(self._titles), self._titles, self.names)
 
     @cached_property
     def _spellings(self) -> Spellings:

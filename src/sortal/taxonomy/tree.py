@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from sortal.errors import InputError
+from sortal.tables.cells import literal
 
 MAX_DEPTH = 32
 
@@ -63,7 +64,7 @@ class Tree:
 
     def node(self, code: str) -> int:
         """The number of the node that has exactly this code."""
-        node = int(pc.index(self.codes, code).as_py())
+        node = int(pc.index(self.codes, literal(code).cast(pa.string())).as_py())
         if node < 0:
             raise InputError(f"The taxonomy has no code {code!r}. Its codes look like {self.sample_codes()}.")
         return node

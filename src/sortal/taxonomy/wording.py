@@ -14,8 +14,8 @@ _EXCLUDING = (
     r"n[aã]o (?:especificad|classificad)[oa]s?|n\.c\.p\b"
 )
 _EXCLUSIONS = (
-    rf"(?i)\(\s*(?:{_EXCLUDING})\b(?:[^()]|\([^()]*\))*\)?",
-    rf"(?i)(?:^|[\s,;:])(?:{_EXCLUDING})(?:[\s.,](?:[^;:()]|\([^()]*\))*|$)",
+    rf"(?i)\(\s*(?:{_EXCLUDING}|not)\b(?:[^()]|\([^()]*\))*\)?",
+    rf"(?i)(?:^|[\s,;:])(?:of )?(?:{_EXCLUDING})(?:[\s.,](?:[^;:()]|\([^()]*\))*|$)",
 )
 _REFERENCE = (
     r"(?i)\b(?:(?:of|in|d[ao]s?|n[ao]s?) )?(?:(?:sub-?)?(?:headings?|posi[cç](?:ão|ões))|chapters?|cap[ií]tulos?|item)"
@@ -24,8 +24,8 @@ _REFERENCE = (
 _OTHER = r"(?:all others?|others?|outr[oa]s?|otr[oa]s?|l[oa]s dem[aá]s|demais|autres|divers[oa]s|miscellaneous|misc)"
 _RESIDUAL = rf"(?i)^(?:{_OTHER}\PL*)*$"
 _FRAGMENT = (
-    rf"(?i)^(?:{_OTHER}|of|for|with|without|containing|in|not|d[eao]s?|com|sem|para|em|que|n[aã]o|contendo|"
-    r"parts|partes)(?:[\s,]|$)"
+    r"(?i)^(?:of|for|with|without|containing|in|not|d[eao]s?|com|sem|para|em|que|contendo|parts|partes)(?:[\s,]|$)"
+    rf"|^{_OTHER}(?:,| \S+(?: \S+)?$)"
 )
 
 
@@ -43,7 +43,8 @@ def evidence(names: pa.Array) -> pa.Array:
     names = pc.replace_substring(without_markup(names), "_", " ")
     for pattern in (*_EXCLUSIONS, _REFERENCE):
         names = pc.replace_substring_regex(names, pattern, " ")
-    return pc.utf8_trim(pc.replace_substring_regex(names, r"\s[-–—\s]*\s", " "), " ,;:.")
+    names = pc.replace_substring_regex(names, r"\s[-–—\s]*\s", " ")
+    return pc.utf8_trim(pc.replace_substring_regex(names, r"[ ,]+([,;])", r"\1"), " ,;:.")
 
 
 def is_residual(texts: pa.Array) -> pa.Array:
