@@ -112,6 +112,23 @@ def test_a_column_of_names_for_each_level(write, text):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "deepest"),
+    [
+        ("department,aisle,category\nA,B,C\nA,B,D\nA,E,F\n", ["A", "B", "C"]),
+        ("grupo,classe,pdm\n65,6515,441\n", ["M65", "M6515", "MP00441"]),
+        ("chapter,heading,description\n01,0101,Horses\n01,0102,Cattle\n", ["01", "Horses"]),
+        ("category,subcategory,name\nFood,Fruit,Figs\nFood,Fruit,Limes\n", ["Food", "Fruit", "Figs"]),
+        ("category,subcategory,description\nFood,Fruit,Sweet\nFood,Nuts,Hard\n", ["Food", "Fruit"]),
+        ("node,parent,depth,text\nA,,1,Food\nB,A,2,Fruit\n", ["Food", "Fruit"]),
+        ("code,parent,name_en,name_pt\nA,,Food,Comida\n", ["Food"]),
+    ],
+)
+def test_no_level_or_name_is_lost_to_an_unusual_heading(write, text, deepest):
+    tree = Taxonomy.read(write(text))
+    assert tree.names.take(tree.path(tree.levels.argmax())).to_pylist() == deepest
+
+
 def test_codes_that_restart_under_each_parent_are_joined(write):
     text = "group code,group name,class code,class name\n1,Food,1,Fruit\n1,Food,2,Nuts\n2,Tools,1,Saws\n"
     assert parents(write(text)) == {"1": None, "1.1": "1", "1.2": "1", "2": None, "2.1": "2"}
@@ -175,6 +192,7 @@ def test_a_second_file_adds_synonyms_and_nodes_to_the_built_in_tree(write):
         ("code,name\n1,x\n11,y\n11,z\n", r"line 4: .*repeated"),
         ("group code,class code\n1,11\n2,11\n", r"line 3: .*'11' is repeated"),
         ("code,parent,name\n", "no codes"),
+        ("Food\nTools\nToys\n", "not laid out as a taxonomy.*'Food'"),
         ("price,colour\n1,red\n2,red\n", "not laid out as a taxonomy.*'price', 'colour'"),
         ("name\n" + " > ".join(map(str, range(40))), "line 2: .*limit is 32"),
     ],

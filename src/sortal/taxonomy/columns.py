@@ -15,6 +15,8 @@ _NAME_WORDS = {"name", "nome", "title", "titulo", "description", "descricao", "d
 _SUREST_WORDS = {"code", "codigo", "name", "nome"}  # These win over an `id` or a `description`.
 _PARENT_WORDS = {"parent", "pai", "superior"}
 _SYNONYM_WORDS = {"synonym", "synonyms", "sinonimo", "sinonimos", "alias", "aliases", "keywords", "palavras"}
+_SYNONYM_WORDS |= {"examples", "exemplos"}
+_LANGUAGE_WORDS = {"en", "pt", "br", "es", "fr", "english", "portuguese", "ingles", "portugues"}
 _CLEARER_WORDS = {"clear", "clearer", "better", "display", "friendly", "short", "claro", "melhor", "curto", "simples"}
 
 # Column names by which a header is found under title rows.
@@ -31,6 +33,11 @@ class Level:
     subject: str
     code: str | None = None
     name: str | None = None
+
+    @property
+    def column(self) -> str | None:
+        """The column that tells this level's nodes apart."""
+        return self.code or self.name
 
 
 class Columns:
@@ -53,6 +60,15 @@ class Columns:
         """A column as trimmed strings, empty where there is no cell or no such column."""
         return pa.repeat("", len(self)) if column is None else codes_of(self._table[column]).fill_null("")
 
+    def count(self, level: Level) -> int:
+        """How many distinct values a level has."""
+        return len(self.cells(level.column).unique())
+
+    def holds_codes(self, column: str | None) -> bool:
+        """Whether a column's cells look like codes, and not like names."""
+        cells = self.cells(column)
+        return bool(pc.match_substring_regex(cells, r"^(\S*\d\S*|[A-Z]{1,5}|)$").true_count > 0.9 * len(cells))
+
     def plain(self) -> list[str]:
         """The columns that hold neither lists nor records."""
         return [field.name for field in self._table.schema if not pa.types.is_nested(field.type)]
@@ -69,7 +85,9 @@ class Columns:
 
     def _place(self, column: str, words: list[str]) -> None:
         said = set(words)
-        if said & _SYNONYM_WORDS:
+        is_translation = bool(said & _LANGUAGE_WORDS and said & _NAME_WORDS)
+        words = [word for word in words if not (is_translation and word in _LANGUAGE_WORDS)]
+        if said & _SYNONYM_WORDS or (is_translation and any(one.name and not one.subject for one in self.levels)):
             self.synonyms.append(column)
         elif said & _CLEARER_WORDS and said & _NAME_WORDS:
             self.clearer = self.clearer or column

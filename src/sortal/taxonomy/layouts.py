@@ -9,19 +9,14 @@ import pyarrow.compute as pc
 
 from sortal.errors import InputError
 from sortal.tables import Source
-from sortal.tables.names import listed
 from sortal.taxonomy import catalogues, hs
 from sortal.taxonomy.columns import Columns, Level
 from sortal.taxonomy.levels import Step, filled_down, from_paths
 from sortal.taxonomy.prefixes import nest
+from sortal.taxonomy.roles import ancestor_levels, own_level, path_levels
 from sortal.taxonomy.rows import Rows
 from sortal.taxonomy.tree import strings
 
-_LEVEL_SUBJECT = re.compile(
-    r"(level|lvl|l|nivel|n|tier|cat|category|categoria) \d+|(sub ?)*(section|secao|division|divisao|group|grupo|class|"
-    r"classe|category|categoria|segment|segmento|family|familia|department|departamento|chapter|capitulo|heading|"
-    r"posicao|commodity|brick|item|product|produto|type|tipo|leaf|servico|elemento)"
-)
 _CATALOGUE_SUBJECTS: dict[catalogues.Catalogue, tuple[str, str, str]] = {
     "catmat": ("grupo|grupo material", "classe|classe material", "pdm|padrao desc material"),
     "catser": ("grupo|grupo servico", "classe|classe (material|servico)", "servico|material servico"),
@@ -34,7 +29,7 @@ def rows_of(source: Source) -> Rows:
     columns = Columns(source)
     if not len(columns):
         raise InputError(f"{source.name} has no codes. A taxonomy needs at least one row below the header.")
-    own = _own_level(columns)
+    own = own_level(columns)
     if own and columns.parent:
         return _with_parents(columns, own)
     if rows := _catalogue(columns):
@@ -43,48 +38,16 @@ def rows_of(source: Source) -> Rows:
 
 
 def _without_parents(columns: Columns, own: Level | None) -> Rows:
-    levels = [level for level in columns.levels if _LEVEL_SUBJECT.fullmatch(level.subject)]
     if own and own.code:
-        levels = [level for level in levels if own.code not in (level.code, level.name)]
         rows = nest(_listed(columns, own))
-        if not levels or pc.any(pc.not_equal(rows.parents, "")).as_py():
+        if not ancestor_levels(columns, own) or pc.not_equal(rows.parents, "").true_count:
             return rows
-    if own and (own.code or len(levels) < 2):
-        levels = [*levels, own]
-    elif len(levels) < 2:
-        levels = _levels_by_shape(columns)
-    return _from_levels(columns, _from_the_top(columns, levels))
-
-
-def _own_level(columns: Columns) -> Level | None:
-    """The code and name columns of the node that a row is about, as opposed to those of its ancestors."""
-    plain = next((level for level in columns.levels if not level.subject), Level(""))
-    others = [level for level in columns.levels if level.subject]
-    if columns.parent is None:
-        others = [level for level in others if not _LEVEL_SUBJECT.fullmatch(level.subject)]
-        if len(columns.levels) == 1:
-            others = [level for level in columns.levels if level.code]
-        if not plain.code and sum(bool(level.code and level.name) for level in others) > 1:
-            return None
-    coded = plain if plain.code else next((level for level in others if level.code), None)
-    if coded:
-        spare = (level.name for level in others if level.name and len(columns.levels) == 2)
-        return Level("", coded.code, coded.name or plain.name or next(spare, None))
-    first = columns.levels[0] if columns.levels else plain
-    if first.subject and (columns.parent or (plain.name and _are_codes(columns, first))):
-        return Level("", first.name, plain.name)  # A code column under a name of its own, such as `NCM`.
-    return plain if plain.name else None
-
-
-def _are_codes(columns: Columns, level: Level) -> bool:
-    cells = columns.cells(level.name)
-    code_like = pc.match_substring_regex(cells, r"^(\S*\d\S*|[A-Z]{1,5})$")
-    return min(len(cells.unique()), code_like.true_count) > 0.9 * len(cells)
+    return _from_levels(columns, path_levels(columns, own))
 
 
 def _listed(columns: Columns, own: Level) -> Rows:
     """A node for each row that is not blank."""
-    codes = _without_decimals(columns.cells(own.code or own.name))
+    codes = _without_decimals(columns.cells(own.column))
     parents = _parent_codes(columns, codes)
     names, synonyms = columns.naming(columns.cells(own.name))
     rows = Rows(codes, parents, names, synonyms, columns.source.where)
@@ -127,16 +90,10 @@ def _with_parents(columns: Columns, own: Level) -> Rows:
 def _catalogue(columns: Columns) -> Rows | None:
     """CATMAT or CATSER as the government publishes them, with a pair of columns for each level."""
     for catalogue, subjects in _CATALOGUE_SUBJECTS.items():
-        found = [
-            next((one for one in columns.levels if re.fullmatch(s, one.subject) and one.code), None) for s in subjects
-        ]
-        levels = [level for level in found if level]
-        if len(levels) < len(subjects):
-            continue
-        width = 2 if catalogue == "catmat" else 3
-        if pc.match_substring_regex(
-            columns.cells(levels[0].code), rf"^([1-9]\d{{{width - 1}}}(\.0)?|-\d|)$"
-        ).false_count:
+        found = (next((one for one in columns.levels if re.fullmatch(s, one.subject)), None) for s in subjects)
+        levels = [level if level.code else Level(level.subject, code=level.name) for level in found if level]
+        group = rf"^([1-9]\d{{{1 if catalogue == 'catmat' else 2}}}(\.0)?|-\d|)$"
+        if len(levels) < len(subjects) or pc.match_substring_regex(columns.cells(levels[0].code), group).false_count:
             continue
         return _annotated(columns, (catalogue_path(catalogue, path) for path in _paths(columns, levels)))
     return None
@@ -148,33 +105,10 @@ def catalogue_path(catalogue: catalogues.Catalogue, path: Sequence[Step]) -> lis
     return [(code, name) for code, name in steps if code]
 
 
-def _levels_by_shape(columns: Columns) -> list[Level]:
-    """Columns with unknown headings are levels if the first has repeats and they grow more varied to the right."""
-    counts = [_count(columns, level) for level in columns.levels]
-    if not counts or counts != sorted(counts) or (len(counts) > 1 and counts[0] == len(columns)):
-        raise InputError(
-            f"{columns.source.name} is not laid out as a taxonomy. "
-            f"Its columns are {listed(columns.source.schema.names)}. "
-            "Call them code, parent and name; or code and name; or level 1, level 2 and so on."
-        )
-    return columns.levels
-
-
-def _from_the_top(columns: Columns, levels: list[Level]) -> list[Level]:
-    if all(re.search(r"\d$", level.subject) for level in levels):
-        return sorted(levels, key=lambda level: int(level.subject.split()[-1]))
-    always_filled = all(pc.index(columns.cells(level.code or level.name), "").as_py() < 0 for level in levels)
-    return levels[::-1] if always_filled and _count(columns, levels[0]) > 2 * _count(columns, levels[-1]) else levels
-
-
-def _count(columns: Columns, level: Level) -> int:
-    return len(columns.cells(level.code or level.name).unique())
-
-
 def _from_levels(columns: Columns, levels: list[Level]) -> Rows:
     if len(levels) > 1:
         return _annotated(columns, filled_down(_paths(columns, levels)))
-    texts = columns.cells(levels[0].code or levels[0].name).to_pylist()
+    texts = columns.cells(levels[0].column).to_pylist()
     return _annotated(columns, ([("", name.strip()) for name in text.split(" > ")] for text in texts))
 
 

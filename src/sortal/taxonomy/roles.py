@@ -1,0 +1,97 @@
+"""Which columns hold a row's own node, and which hold the levels above it."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sortal.errors import InputError
+from sortal.tables.names import listed
+from sortal.taxonomy.columns import Columns, Level
+
+_LEVEL_SUBJECT = re.compile(
+    r"(level|lvl|l|nivel|n|tier|cat|category|categoria) \d+|(sub ?)*(section|secao|division|divisao|group|grupo|class|"
+    r"classe|category|categoria|segment|segmento|family|familia|department|departamento|chapter|capitulo|heading|"
+    r"posicao|commodity|brick|item|product|produto|type|tipo|leaf|servico|elemento|pdm|sector|setor)"
+)
+
+
+def own_level(columns: Columns) -> Level | None:
+    """The code and name columns of the node that a row is about, as opposed to those of its ancestors."""
+    plain = next((level for level in columns.levels if not level.subject), Level(""))
+    others = [level for level in columns.levels if level.subject]
+    if columns.parent is None and len(columns.levels) > 1:
+        others = [level for level in others if not _is_known(level)]
+        if not plain.code and sum(bool(level.code and level.name) for level in others) > 1:
+            return None
+    coded = plain if plain.code else next((level for level in others if level.code), None)
+    first = columns.levels[0] if columns.levels else plain
+    if not coded and first.subject and (columns.parent or (plain.name and _is_key(columns, first))):
+        coded = Level("", first.name)  # A code column under a name of its own, such as `NCM`.
+    if not coded:
+        return plain if plain.name else None
+    wordy = (level.name for level in others if level.name != coded.code and not columns.holds_codes(level.name))
+    return Level("", coded.code, coded.name or plain.name or next(wordy, None))
+
+
+def ancestor_levels(columns: Columns, own: Level | None) -> list[Level]:
+    """The levels that headings name, and any column among them that fits between its neighbours."""
+    levels = [level for level in columns.levels if level.subject and not (own and level.column == own.code)]
+    known = [place for place, level in enumerate(levels) if _is_known(level)]
+    if not known:
+        return []
+    found = [levels[known[0]]]
+    for place in range(known[0] + 1, known[-1] + 1):
+        below = levels[next(later for later in known if later >= place)]
+        if place in known or columns.count(found[-1]) < columns.count(levels[place]) < columns.count(below):
+            found.append(levels[place])
+    return _from_the_top(columns, found)
+
+
+def path_levels(columns: Columns, own: Level | None) -> list[Level]:
+    """The levels of the path that each row spells out, from the top down."""
+    levels = ancestor_levels(columns, own)
+    if own is None:
+        return levels if len(levels) > 1 else _levels_by_shape(columns)
+    if own.code or len(levels) < 2 or _repeats_paths(columns, levels):
+        return [*levels, own]
+    last = levels[-1]  # Each row has a path of its own, so its name describes the path's last node.
+    if not last.name or (not last.code and columns.holds_codes(last.name)):
+        return [*levels[:-1], Level(last.subject, last.column, own.name)]
+    return levels
+
+
+def _is_known(level: Level) -> bool:
+    return bool(_LEVEL_SUBJECT.fullmatch(level.subject))
+
+
+def _is_key(columns: Columns, level: Level) -> bool:
+    return columns.holds_codes(level.name) and columns.count(level) > 0.9 * len(columns)
+
+
+def _repeats_paths(columns: Columns, levels: list[Level]) -> bool:
+    paths: pa.Array = pc.binary_join_element_wise(*(columns.cells(level.column) for level in levels), "\n")
+    return len(paths.unique()) < 0.9 * len(paths)
+
+
+def _levels_by_shape(columns: Columns) -> list[Level]:
+    """Columns with unknown headings are levels if the first has repeats and they grow more varied to the right."""
+    levels = columns.levels
+    counts = [columns.count(level) for level in levels]
+    if len(levels) == 1 and _is_known(levels[0]):
+        return levels
+    if len(levels) > 1 and counts == sorted(counts) and counts[0] < len(columns):
+        return levels
+    if known := ancestor_levels(columns, None):
+        return known
+    raise InputError(
+        f"{columns.source.name} is not laid out as a taxonomy. Its columns are {listed(columns.source.schema.names)}. "
+        "Call them code, parent and name; or code and name; or level 1, level 2 and so on."
+    )
+
+
+def _from_the_top(columns: Columns, levels: list[Level]) -> list[Level]:
+    if all(re.search(r"\d$", level.subject) for level in levels):
+        return sorted(levels, key=lambda level: int(level.subject.split()[-1]))
+    always_filled = all(pc.index(columns.cells(level.column), "").as_py() < 0 for level in levels)
+    return levels[::-1] if always_filled and columns.count(levels[0]) > 2 * columns.count(levels[-1]) else levels
