@@ -97,6 +97,8 @@ def test_parents_given_by_name(write):
         "nivel 2,nivel 1\nFruit,Food\nOther,Food\nOther,Tools\n,Toys\n",
         "category,subcategory,notes\nFood,,x\n,Fruit,y\n,Other,\nTools,,\n,Other,\nToys,,\n",
         "category,name\nFood,Fruit\nFood,Other\nTools,Other\nToys,\n",
+        "subcategory,category\nFruit,Food\nOther,Food\nOther,Tools\n,Toys\n",
+        "category,subcategory,\nFood,Fruit,\nFOOD.,Other,\nTools,Other,\nToys,,\n",
         "aisle,shelf\nFood,Fruit\nFood,Other\nTools,Other\nToys,\n",
         "category\nFood > Fruit\nFood > Other\nTools > Other\nToys\n",
     ],

@@ -60,9 +60,9 @@ class Columns:
         """A column as trimmed strings, empty where there is no cell or no such column."""
         return pa.repeat("", len(self)) if column is None else codes_of(self._table[column]).fill_null("")
 
-    def count(self, level: Level) -> int:
-        """How many distinct values a level has."""
-        return len(self.cells(level.column).unique())
+    def count(self, *levels: Level) -> int:
+        """How many distinct values a level has, or several levels together."""
+        return len(pc.binary_join_element_wise(*(self.cells(level.column) for level in levels), "\n").unique())
 
     def holds_codes(self, column: str | None) -> bool:
         """Whether a column's cells look like codes, and not like names."""
@@ -95,9 +95,10 @@ class Columns:
             self.parent = column if self.parent is None or said & _CODE_WORDS else self.parent
         elif words:
             self._add(column, " ".join(word for word in words if word not in _CODE_WORDS | _NAME_WORDS), said)
-        elif self.levels and not (self.levels[-1].code and self.levels[-1].name):
+        elif self.levels and pc.not_equal(self.cells(column), "").true_count:
             last = self.levels[-1]  # A heading merged over two cells: the code, then its name.
-            last.code, last.name = last.code or last.name, column
+            if not (last.code and last.name):
+                last.code, last.name = last.column, column
 
     def _add(self, column: str, subject: str, said: set[str]) -> None:
         level = next((level for level in self.levels if level.subject == subject), None)

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from sortal.errors import InputError
 from sortal.taxonomy.rows import Rows, Where
 from sortal.taxonomy.tree import MAX_DEPTH
+from sortal.taxonomy.wording import plain
 
 Step = tuple[str, str]  # A level's code and name; either may be empty.
 
@@ -25,6 +27,7 @@ def from_paths(paths: Iterable[Sequence[Step]], where: Where) -> tuple[Rows, lis
     """The nodes on all the paths, and for each path the place among them of its last node, or -1."""
     top: dict[Step, _Node] = {}
     places: dict[_Node, int] = {}
+    key_of = cache(plain)
     last = []
     for row, path in enumerate(paths):
         if len(path) > MAX_DEPTH:
@@ -33,7 +36,7 @@ def from_paths(paths: Iterable[Sequence[Step]], where: Where) -> tuple[Rows, lis
         for code, name in path:
             if (code or name) and not (node and (code, name) == (node.own_code, node.name)):
                 siblings = node.children if node else top
-                node = siblings.setdefault((code, "" if code else name), _Node(code, name, node, row))
+                node = siblings.setdefault((code, "" if code else key_of(name)), _Node(code, name, node, row))
                 node.name = node.name or name
                 places.setdefault(node, len(places))
         last.append(places[node] if node else -1)

@@ -2,7 +2,6 @@
 
 import re
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.errors import InputError
@@ -53,7 +52,7 @@ def path_levels(columns: Columns, own: Level | None) -> list[Level]:
     levels = ancestor_levels(columns, own)
     if own is None:
         return levels if len(levels) > 1 else _levels_by_shape(columns)
-    if own.code or len(levels) < 2 or _repeats_paths(columns, levels):
+    if own.code or len(levels) < 2 or columns.count(*levels) < 0.9 * len(columns):
         return [*levels, own]
     last = levels[-1]  # Each row has a path of its own, so its name describes the path's last node.
     if not last.name or (not last.code and columns.holds_codes(last.name)):
@@ -67,11 +66,6 @@ def _is_known(level: Level) -> bool:
 
 def _is_key(columns: Columns, level: Level) -> bool:
     return columns.holds_codes(level.name) and columns.count(level) > 0.9 * len(columns)
-
-
-def _repeats_paths(columns: Columns, levels: list[Level]) -> bool:
-    paths: pa.Array = pc.binary_join_element_wise(*(columns.cells(level.column) for level in levels), "\n")
-    return len(paths.unique()) < 0.9 * len(paths)
 
 
 def _levels_by_shape(columns: Columns) -> list[Level]:
@@ -93,5 +87,8 @@ def _levels_by_shape(columns: Columns) -> list[Level]:
 def _from_the_top(columns: Columns, levels: list[Level]) -> list[Level]:
     if all(re.search(r"\d$", level.subject) for level in levels):
         return sorted(levels, key=lambda level: int(level.subject.split()[-1]))
-    always_filled = all(pc.index(columns.cells(level.column), "").as_py() < 0 for level in levels)
-    return levels[::-1] if always_filled and columns.count(levels[0]) > 2 * columns.count(levels[-1]) else levels
+    first, last = levels[0], levels[-1]
+    # Read upwards, the first column is full and all but settles the rest.
+    settles = columns.count(last) < columns.count(first) >= 0.75 * columns.count(*levels)
+    is_full = all(pc.index(columns.cells(level.column), "").as_py() < 0 for level in levels)
+    return levels[::-1] if (settles and is_full) or first.subject.replace(" ", "") == f"sub{last.subject}" else levels

@@ -11,6 +11,7 @@ from sortal.tables import fold
 from sortal.taxonomy import catalogues, hs
 from sortal.taxonomy.scheme import Scheme
 from sortal.taxonomy.tree import Tree
+from sortal.taxonomy.wording import plain
 
 _SEPARATORS = re.compile(r"[-./ ]")
 _WHOLE_NUMBER = re.compile(r"^(\d+)[.,]0+$")
@@ -86,9 +87,9 @@ class Spellings:
         return [node for node in above if node >= 0 and self._tree.is_leaf[node]][:1]
 
     def _by_name(self, label: str) -> list[int]:
-        nodes = self._names.get(_plain(label), [])
+        nodes = self._names.get(plain(label), [])
         if not nodes and ">" in label:
-            *above, last = map(_plain, label.split(">"))
+            *above, last = map(plain, label.split(">"))
             nodes = [node for node in self._names.get(last, []) if self._is_under(node, above)]
         # A name that a node shares only with its own descendants means that node.
         return nodes[:1] if nodes and nodes[-1] < self._tree.ends[nodes[0]] else nodes
@@ -99,7 +100,7 @@ class Spellings:
 
     def _by_code_and_name(self, label: str) -> list[int]:
         parts = _CODE_AND_NAME.fullmatch(label)
-        named = self._names.get(_plain(parts[2]), []) if parts else []
+        named = self._names.get(plain(parts[2]), []) if parts else []
         return [node for node in self._by_code(parts[1]) if node in named] if parts and named else []
 
     @cached_property
@@ -126,12 +127,8 @@ class Spellings:
         return _nodes_by(
             (key, node)
             for node, (name, synonyms, title) in enumerate(zip(*columns, strict=True))
-            for key in {_plain(text) for text in (name, *synonyms.split("\n"), title) if text} - {""}
+            for key in {plain(text) for text in (name, *synonyms.split("\n"), title) if text} - {""}
         )
-
-
-def _plain(name: str) -> str:
-    return " ".join(fold(name).replace("_", " ").split()).strip("-.: ")
 
 
 def _groups(code: str) -> str:

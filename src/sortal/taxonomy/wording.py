@@ -5,6 +5,7 @@ import html
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.tables import fold
 from sortal.taxonomy.tree import strings
 
 # What follows one of these, up to the end of its clause, is what the node does not hold.
@@ -27,6 +28,11 @@ _FRAGMENT = (
     r"(?i)^(?:of|for|with|without|containing|in|not|d[eao]s?|com|sem|para|em|que|contendo|parts|partes)(?:[\s,]|$)"
     rf"|^{_OTHER}(?:,| \S+(?: \S+)?$)"
 )
+
+
+def plain(name: str) -> str:
+    """A name as it is compared: without case, accents, stray spaces or a final full stop."""
+    return " ".join(fold(name).replace("_", " ").split()).strip("-.: ")
 
 
 def without_markup(names: pa.Array) -> pa.Array:
