@@ -89,6 +89,6 @@ def _from_the_top(columns: Columns, levels: list[Level]) -> list[Level]:
         return sorted(levels, key=lambda level: int(level.subject.split()[-1]))
     first, last = levels[0], levels[-1]
     # Read upwards, the first column is full and all but settles the rest.
-    settles = columns.count(last) < columns.count(first) >= 0.75 * columns.count(*levels)
+    settles = 1 < columns.count(last) < columns.count(first) >= 0.75 * columns.count(*levels)
     is_full = all(pc.index(columns.cells(level.column), "").as_py() < 0 for level in levels)
     return levels[::-1] if (settles and is_full) or first.subject.replace(" ", "") == f"sub{last.subject}" else levels
