@@ -1,0 +1,204 @@
+"""A corpus made ready for training: its features numbered and weighed, and its rows served in shuffled chunks."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sortal.learner.compiled import Array, kernel, prefetch
+from sortal.learner.corpus import Corpus, Spill, tallied
+from sortal.learner.features import (
+    LINK_WEIGHTS,
+    NUMBER_WEIGHT,
+    WORD_WEIGHT,
+    link_keys,
+    piece_keys,
+    stem_keys,
+    word_places,
+)
+from sortal.learner.keys import KeyTable, frozen
+from sortal.learner.lexicon import RARITY_STEP
+from sortal.learner.ragged import starts_of, take_lists
+from sortal.learner.recipe import Recipe
+from sortal.learner.spelling import UNKNOWN, rejoin
+from sortal.learner.threads import in_order
+from sortal.learner.words import NUMERIC
+
+_BYTES_PER_FEATURE = 170  # Of the budget: a slot, a count, a head and a few cells, with room to spare.
+PART = np.dtype([("feature", np.int32), ("value", np.float32)])
+
+
+class Bucket(NamedTuple):
+    """Rows with their word ids and link ids, and the place of each."""
+
+    rows: Array
+    word_starts: Array
+    words: Array
+    word_places: Array
+    link_starts: Array
+    links: Array
+    link_places: Array
+
+    def take(self, chosen: Array) -> "Bucket":
+        words, links = self[1:4], self[4:]
+        parts = [(*take_lists(s, ids, chosen), take_lists(s, places, chosen)[1]) for s, ids, places in (words, links)]
+        return Bucket(self.rows[chosen], *parts[0], *parts[1])
+
+
+class Chunk(NamedTuple):
+    """Rows as sparse vectors of features."""
+
+    starts: Array
+    features: Array
+    values: Array
+    nodes: Array
+    weights: Array
+
+
+class Dataset:
+    """Features are numbered like a lexicon's tokens: words, then pieces, then links."""
+
+    def __init__(self, corpus: Corpus, recipe: Recipe, memory: int, threads: int | None) -> None:
+        self.recipe, self.rows = recipe, corpus.rows
+        self.words, self.others = corpus.table, KeyTable()
+        self.vocabulary = corpus.vocabulary()
+        self.counts = corpus.counts[: self.words.size]
+        self.rarities = frozen(self.rarity(self.counts))
+        self.stems = frozen(stem_keys(*self.vocabulary[3:]) if recipe.window else np.empty(0, np.int32))
+        self._most_others = max(memory // _BYTES_PER_FEATURE - self.words.size, 1 << 16)
+        self.others.reserve(min(corpus.length // 3, self._most_others))
+        self._add_pieces()
+        self._spill = Spill(memory // 8)
+        self._tickets: list[list[object]] = []
+        self.held: list[Bucket] = []
+        self._add_links(corpus, threads)
+
+    def __len__(self) -> int:
+        return len(self._tickets)
+
+    @property
+    def features(self) -> int:
+        return self.words.size + self.others.size
+
+    def bucket(self, number: int) -> Bucket:
+        return Bucket(*map(self._spill.get, self._tickets[number]))  # type: ignore[arg-type]
+
+    def close(self) -> None:
+        self._spill.close()
+
+    def rarity(self, counts: Array) -> Array:
+        """Inverse document frequency, in steps."""
+        table = np.maximum(np.log((1 + self.rows) / np.arange(1, 4097)), 0) + 1
+        rarities = (table / RARITY_STEP).round().clip(max=UNKNOWN - 1).astype(np.uint8).take(counts, mode="clip")
+        common = np.flatnonzero(counts >= len(table))
+        rarities[common] = ((np.maximum(np.log((1 + self.rows) / (1 + counts[common])), 0) + 1) / RARITY_STEP).round()
+        return rarities
+
+    def chunk(self, bucket: Bucket, chosen: Array, place_weights: Array) -> Chunk:
+        """The chosen rows of a bucket, with every word opened into itself and its pieces."""
+        vectors = _vectors(
+            tuple(bucket[1:]),
+            chosen,
+            (self.part_starts, self.parts["feature"], self.parts["value"]),
+            self.other_values,
+            place_weights,
+            45 if self.recipe.grams else 1 + len(self.recipe.prefixes),
+        )
+        rows = bucket.rows.take(chosen)
+        return Chunk(*vectors, rows["node"].copy(), rows["weight"].copy())
+
+    def _add_pieces(self) -> None:
+        """List each word's parts: the word itself, then its pieces."""
+        size = self.words.size
+        starts, keys, weights = piece_keys(self.vocabulary, np.arange(size), self.recipe)
+        pieces = self.others.add(keys)[0]
+        self.pieces = self.others.size
+        counts = np.bincount(pieces, np.repeat(self.counts, np.diff(starts)), self.pieces).astype(np.int64)
+        self.other_values = self.rarity(counts)
+        self.part_starts = starts + np.arange(size + 1)
+        self.parts = np.empty(size + len(pieces), PART)
+        is_piece = np.ones(len(self.parts), bool)
+        is_piece[self.part_starts[:-1]] = False
+        self.parts["feature"][is_piece], self.parts["feature"][~is_piece] = size + pieces, np.arange(size)
+        own = np.where(self.vocabulary.shapes >= NUMERIC, NUMBER_WEIGHT, WORD_WEIGHT) * self.rarities
+        self.parts["value"][is_piece], self.parts["value"][~is_piece] = weights * self.other_values[pieces], own
+        self.parts["value"] *= RARITY_STEP
+
+    def _add_links(self, corpus: Corpus, threads: int | None) -> None:
+        counts, kinds = np.zeros(0, np.int32), [np.empty(0, np.uint8)]
+        for bucket in in_order(self._linked, corpus.drain(), threads):
+            keys = bucket.links
+            links, fresh = self.others.add(keys, max(self._most_others, self.pieces * 2))
+            kinds.append((keys[fresh] >> np.uint64(60)).astype(np.uint8))
+            counts = tallied(counts, links, self.others.size)
+            bucket = bucket._replace(links=links)
+            self._tickets.append([self._spill.put(array) for array in bucket])
+            self.held.append(bucket.take(np.flatnonzero(bucket.rows["fold"])))
+        values = self.rarity(counts[self.pieces : self.others.size]) * LINK_WEIGHTS[np.concatenate(kinds)]
+        self.other_values = np.concatenate([self.other_values, (values + 0.5).astype(np.uint8)])
+
+    def _linked(self, raw: tuple[Array, Array]) -> Bucket:
+        """A bucket with its broken words rejoined, and with the keys of its links in place of their ids."""
+        (rows, ids), recipe = raw, self.recipe
+        starts = starts_of(rows["length"])
+        if recipe.join_rarity < UNKNOWN and self.words.size:
+            hashes, shapes = (
+                self.vocabulary.hashes[ids],
+                np.where(ids < 0, np.uint8(NUMERIC), self.vocabulary.shapes[ids]),
+            )
+            starts, ids, _ = rejoin(starts, ids, hashes, shapes, self.words, self.rarities, recipe.join_rarity)
+        links = link_keys(starts, ids, self.stems, recipe.window, recipe.near_words)
+        return Bucket(rows, starts, ids, word_places(starts, ids), links[0], links[1], links[2].copy())
+
+
+def in_chunks(order: Array, size: int) -> Iterator[Array]:
+    return (order[start : start + size] for start in range(0, len(order), size))
+
+
+@kernel
+def _vectors(
+    bucket: tuple[Array, ...],
+    chosen: Array,
+    parts: tuple[Array, Array, Array],
+    other_values: Array,
+    place_weights: Array,
+    most_parts: int,
+) -> tuple[Array, Array, Array]:
+    word_starts, words, places, link_starts, links, link_places = bucket
+    part_starts, part_features, part_values = parts
+    first_other, room, last = len(part_starts) - 1, 0, len(chosen) - 1
+    for row in chosen:
+        room += (word_starts[row + 1] - word_starts[row]) * most_parts + link_starts[row + 1] - link_starts[row]
+    starts, features, values = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+    count = starts[0] = 0
+    for i in range(len(chosen)):
+        far, near, soon, row = chosen[min(i + 9, last)], chosen[min(i + 6, last)], chosen[min(i + 3, last)], chosen[i]
+        prefetch(words, word_starts[far])
+        prefetch(places, word_starts[far])
+        prefetch(links, link_starts[far])
+        prefetch(link_places, link_starts[far])
+        for j in range(word_starts[near], word_starts[near + 1]):
+            prefetch(part_starts, words[j])
+        for j in range(link_starts[near], link_starts[near + 1]):
+            prefetch(other_values, links[j])
+        for j in range(word_starts[soon], word_starts[soon + 1]):
+            prefetch(part_features, 2 * part_starts[max(words[j], 0)])
+        norm = np.float32(1e-9)
+        for j in range(word_starts[row], word_starts[row + 1]):
+            weight, word = place_weights[places[j]], words[j]
+            for k in range(
+                np.uint64(part_starts[word]), np.uint64(part_starts[word + 1] if word >= 0 and weight else 0)
+            ):
+                features[np.uint64(count)], values[np.uint64(count)] = part_features[k], part_values[k] * weight
+                norm += (part_values[k] * weight) ** 2
+                count += 1
+        for j in range(link_starts[row], link_starts[row + 1]):
+            if links[j] >= 0:
+                features[count] = first_other + links[j]
+                values[count] = other_values[links[j]] * np.float32(RARITY_STEP) * place_weights[link_places[j]]
+                count += 1
+        scale = np.float32(1) / np.sqrt(norm)
+        for j in range(np.uint64(starts[i]), np.uint64(count)):
+            values[j] *= scale
+        starts[i + 1] = count
+    return starts, features[:count], values[:count]

@@ -1,0 +1,127 @@
+"""The features besides whole words: pieces of one word, and links between two."""
+
+import numpy as np
+
+from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.recipe import LINK, REPEAT, Recipe
+from sortal.learner.words import BASE, NUMERIC, Words
+
+_PREFIX, _GRAM = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0x165667B19E3779F9)
+_LONGEST = 20  # Letters of a word that give pieces.
+_STEM = 5
+
+# What each kind of feature counts for, beside its rarity.
+WORD_WEIGHT, NUMBER_WEIGHT = 1.15, 0.75
+PREFIX_WEIGHT, GRAM_WEIGHT = 1.3, 1.4  # Shared by all the pieces of that kind in a word.
+PAIR, FIRST, LAST, NEAR = range(4)
+LINK_WEIGHTS = np.array([0.75, 0.65, 0.65, 0.4], np.float32)
+
+
+def piece_keys(words: Words, chosen: Array, recipe: Recipe) -> tuple[Array, Array, Array]:
+    """The offsets, keys and weights of the prefixes and letter runs of the chosen words."""
+    share = PREFIX_WEIGHT / len(recipe.prefixes) ** 0.5
+    return _pieces(words.letter_starts, words.letters, words.shapes, chosen, recipe.prefix_mask, share, recipe.grams)
+
+
+@kernel
+def _pieces(
+    letter_starts: Array, letters: Array, shapes: Array, chosen: Array, prefixes: int, share: float, grams: bool
+) -> tuple[Array, Array, Array]:
+    room = len(chosen) * (4 + 2 * _LONGEST * grams)
+    starts, keys, weights = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.float32)
+    count = starts[0] = 0
+    for i in range(len(chosen)):
+        first = letter_starts[chosen[i]]
+        length = min(letter_starts[chosen[i] + 1] - first, _LONGEST)
+        damping = NUMBER_WEIGHT / WORD_WEIGHT if shapes[chosen[i]] >= NUMERIC else 1.0
+        value = _PREFIX
+        for size in range(1, min(length, 6) + 1):
+            value = value * BASE + np.uint64(letters[first + size - 1])
+            if prefixes >> size & 1 and count - starts[i] < 4:
+                keys[count], weights[count] = value, share * damping
+                count += 1
+        for size in range(3, 5 if grams else 3):
+            for start in range(-1, length + 2 - size):
+                keys[count] = _gram(letters, first, length, start, size)
+                weights[count] = GRAM_WEIGHT * damping / (2.0 * length) ** 0.35 / 1.5
+                count += 1
+        starts[i + 1] = count
+    return starts, keys[:count], weights[:count]
+
+
+@step
+def _gram(letters: Array, first: int, length: int, start: int, size: int) -> np.uint64:
+    value = _GRAM
+    for at in range(start, start + size):
+        value = value * BASE + np.uint64(letters[first + at] if 0 <= at < length else 32)
+    return value
+
+
+@kernel
+def stem_keys(letter_starts: Array, letters: Array) -> Array:
+    """A 30-bit hash of each word's first letters. Words near each other are linked by these."""
+    stems = np.empty(len(letter_starts) - 1, np.int32)
+    for word in range(len(stems)):
+        value = _PREFIX
+        for at in range(letter_starts[word], min(letter_starts[word + 1], letter_starts[word] + _STEM)):
+            value = (value + np.uint64(letters[at])) * BASE
+        stems[word] = value >> np.uint64(34)
+    return stems
+
+
+@step
+def _link(kind: int, left: int, right: int) -> np.uint64:
+    return np.uint64(kind << 60 | np.int64(left) << 30 | np.int64(right))
+
+
+@kernel
+def link_keys(
+    row_starts: Array, ids: Array, stems: Array, window: int, near_words: int
+) -> tuple[Array, Array, Array, Array]:
+    """The offsets, keys and places of each row's links, and the position of each link's other word.
+
+    A key's top bits are its kind. Unknown words have no links.
+    """
+    rows = len(row_starts) - 1
+    room = len(ids) + rows + window * min(len(ids), rows * near_words)
+    starts, keys = np.empty(rows + 1, np.int64), np.empty(room, np.uint64)
+    places, partners = np.empty(room, np.uint8), np.empty(room, np.uint8)
+    count = starts[0] = 0
+    for row in range(rows):
+        first, end = row_starts[row], row_starts[row + 1]
+        for i in range(first, end):
+            if ids[i] < 0:
+                continue
+            place, before = i - first, count
+            if place == 0 or ids[i - 1] >= 0:
+                keys[count] = _link(PAIR, ids[i - 1], ids[i]) if place else _link(FIRST, 0, ids[i])
+                partners[count] = max(place - 1, 0)
+                count += 1
+            if window and i == end - 1:
+                keys[count], partners[count] = _link(LAST, 0, ids[i]), place
+                count += 1
+            for j in range(max(first, i - window), i if place < near_words else 0):
+                if ids[j] >= 0:
+                    own, other = stems[ids[i]], stems[ids[j]]
+                    keys[count], partners[count] = _link(NEAR, min(own, other), max(own, other)), j - first
+                    count += 1
+            for k in range(before, count):
+                places[k] = LINK + place
+        starts[row + 1] = count
+    return starts, keys[:count], places[:count], partners[:count]
+
+
+@kernel
+def word_places(row_starts: Array, ids: Array) -> Array:
+    """Each word's position in its text, flagged where the word has stood there before."""
+    places = np.empty(len(ids), np.uint8)
+    for row in range(len(row_starts) - 1):
+        first, seen = row_starts[row], 0
+        for i in range(first, row_starts[row + 1]):
+            places[i], bit = i - first, 1 << (ids[i] & 63)
+            if seen & bit and ids[i] >= 0:
+                for j in range(first, i):
+                    if ids[j] == ids[i]:
+                        places[i] |= REPEAT
+            seen |= bit
+    return places

@@ -1,0 +1,73 @@
+"""Training from start to end: examples in, a scorer out, and on the way scorers that have not seen the held rows."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.errors import InputError
+from sortal.learner.compiled import Array
+from sortal.learner.corpus import Corpus, Examples
+from sortal.learner.dataset import Dataset
+from sortal.learner.layout import Layout
+from sortal.learner.merging import merged
+from sortal.learner.recipe import Recipe, recipe_for
+from sortal.learner.scorer import Scorer
+from sortal.learner.settings import Settings
+from sortal.learner.trainer import Trainer, with_word_order
+from sortal.taxonomy import Taxonomy
+
+HeldOut = Callable[[Scorer, pa.Array, Array], object]
+
+
+def fit(
+    batches: Iterable[Examples],
+    rows: int,
+    tree: Taxonomy,
+    settings: Settings,
+    folds: int = 1,
+    held_out: HeldOut | None = None,
+) -> Scorer:
+    """Train on every example, of which there are about `rows`.
+
+    `held_out` is called for each fold with a scorer trained without it, and the fold's texts and nodes.
+    """
+    corpus = Corpus(rows, folds, settings.seed, settings.memory)
+    settings.progress.begin("Reading", rows)
+    corpus.read(_counted(batches, settings), settings.threads)
+    if not corpus.table.size:
+        raise InputError("There is nothing to learn from: no text has a letter or a digit. Check the text column.")
+    recipe = recipe_for(corpus.length, settings.quick)
+    recipe = replace(recipe, epochs=settings.epochs or recipe.epochs)
+    layout = Layout(tree, recipe.lean)
+    with closing(Dataset(corpus, recipe, settings.memory, settings.threads)) as dataset:
+        recipe = with_word_order(dataset, layout, settings)
+        held = {fold: corpus.held_texts(fold) for fold in range(1, folds + 1)} if held_out else {}
+        held = {fold: texts for fold, texts in held.items() if len(texts[1])}
+        trainings = len(held) + (not (recipe.lean and held))
+        settings.progress.begin("Training", corpus.rows * recipe.epochs * recipe.runs * trainings)
+        trained = partial(_trained, dataset, layout, recipe, settings)
+        for fold, texts in held.items():
+            trainer = trained(fold)
+            assert held_out
+            held_out(merged(trainer, settings.threads, fold), *texts)
+            if recipe.lean:
+                trainer.train(dataset.held.__getitem__, len(dataset), partial(np.equal, fold))
+                return merged(trainer, settings.threads)
+            del trainer
+        return merged(trained(-1), settings.threads)
+
+
+def _trained(dataset: Dataset, layout: Layout, recipe: Recipe, settings: Settings, left_out: int) -> Trainer:
+    trainer = Trainer(dataset, layout, recipe, settings)
+    trainer.train(dataset.bucket, len(dataset), partial(np.not_equal, left_out))
+    return trainer
+
+
+def _counted(batches: Iterable[Examples], settings: Settings) -> Iterable[Examples]:
+    for batch in batches:
+        yield batch
+        settings.progress.advance(len(batch.nodes))

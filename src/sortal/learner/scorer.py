@@ -1,0 +1,76 @@
+"""A trained learner: texts in, a few likely nodes for each out."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.learner.compiled import Array
+from sortal.learner.layout import Layout
+from sortal.learner.lexicon import Lexicon, Tokens
+from sortal.learner.scoring import score_rows, token_scores
+from sortal.learner.weights import Weights
+
+NO_ROWS = np.empty(0, np.int32)
+SIGNALS = 3
+_BRANCHES, _LEAVES, _REACH = 12, 4, 6.0
+
+
+class Candidates(NamedTuple):
+    """For each text, a few nodes with their probabilities, which add up to at most one.
+
+    A candidate's probability is of that node itself, not of anything under it that is also listed. Its `leaf` is the
+    node, or the likeliest leaf under it. A text of which nothing is known has no candidates.
+    """
+
+    starts: Array
+    nodes: Array
+    leaves: Array
+    probabilities: Array
+    signals: Array  # Rows by SIGNALS: the log of 1 + the best score, the share of words known, and 1 / words.
+    wanted: Array  # Rows by 2, if asked for: the log probability of the wanted node's branch, and of the node in it.
+
+
+class Limits(NamedTuple):
+    """For each row, a list of subtrees to choose within. A row with an empty list is free."""
+
+    starts: Array
+    nodes: Array
+
+
+_FREE = Limits(np.empty(0, np.int64), NO_ROWS)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    lexicon: Lexicon
+    weights: Weights
+    layout: Layout
+    sharpness: float = 1.0  # Multiplies the scores: the inverse of a softmax temperature.
+
+    def candidates(
+        self, texts: pa.Array | str | Tokens, width: int = 0, wanted: Array = NO_ROWS, limits: Limits | None = None
+    ) -> Candidates:
+        """Score a batch of a few thousand texts. `width` asks for at least that many candidates, however unlikely."""
+        tokens = texts if isinstance(texts, Tokens) else self.lexicon.tokens(texts)
+        layout = self.layout
+        shape = (max(_BRANCHES, 2 * width), max(_LEAVES, width), 40.0 if width else _REACH)
+        return Candidates(
+            *score_rows(
+                (tokens.starts, tokens.ids, tokens.values, tokens.known, tokens.lengths),
+                (self.weights.starts, self.weights.cells),
+                layout.arrays,
+                (layout.columns, layout.first_fine, self.sharpness, *shape),
+                wanted.astype(np.int32),
+                *(limits or _FREE),
+            )
+        )
+
+    def evidence(self, tokens: Tokens, nodes: Array) -> Array:
+        """What each token adds to the score of its row's node, in log odds. Nothing, for node -1."""
+        columns = np.stack([layer.columns[layer.classes[nodes]] for layer in self.layout.layers], axis=1)
+        columns[nodes < 0] = -1
+        scores = token_scores(tokens.starts, tokens.ids, self.weights.starts, self.weights.cells, columns)
+        evidence: Array = scores * tokens.values * np.float32(self.sharpness)
+        return evidence

@@ -1,0 +1,213 @@
+"""The kernels that score rows of tokens.
+
+A branch's score is its own, plus that of its top-level ancestor, plus that of its best node in the fine layer. A softmax
+over the likeliest branches gives their probabilities, and a second one shares each out among the nodes under it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sortal.learner.compiled import BLOCK, Array, block_peaks, kernel, prefetch, step
+from sortal.learner.weights import COLUMN_BITS, COLUMN_MASK, WEIGHT_STEP
+
+_FINE_SHARPNESS = np.float32(2.3)  # Within a branch only one layer speaks.
+_ALLOWED = np.float32(100)  # Added to the scores of the nodes that a row is limited to.
+_WORTH_OPENING = 0.01  # A less likely branch is not shared out.
+Arrays = tuple[Array, ...]
+
+
+@step
+def _add_tokens(tokens: Arrays, row: int, table: Arrays, scale: Any, scores: Array) -> None:
+    starts, ids, values = tokens[0], tokens[1], tokens[2]
+    row_starts, cells = table
+    last = np.uint64(len(ids) - 1)
+    for i in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+        prefetch(row_starts, np.int64(ids[min(i + np.uint64(32), last)]))
+        soon = np.int64(row_starts[np.uint64(ids[min(i + np.uint64(12), last)])])
+        prefetch(cells, soon)
+        prefetch(cells, soon + 16)
+        token, value = np.uint64(ids[i]), values[i] * scale
+        for j in range(np.uint64(row_starts[token]), np.uint64(row_starts[token + np.uint64(1)] if value else 0)):
+            scores[np.uint64(cells[j] & COLUMN_MASK)] += value * np.float32(cells[j] >> COLUMN_BITS)
+
+
+@step
+def _favour(scores: Array, tree: Arrays, first_fine: int, subtrees: Array) -> None:
+    branch_of, ends, done, done_node = tree[1], tree[4], -1, 0
+    for node in subtrees:
+        for branch in range(max(branch_of[node], done + 1), branch_of[ends[node] - 1] + 1):
+            scores[branch] += _ALLOWED
+        for under in range(max(node, done_node), ends[node] if first_fine else 0):
+            scores[first_fine + under] += _ALLOWED
+        done, done_node = max(done, branch_of[ends[node] - 1]), max(done_node, ends[node])
+
+
+@step
+def _best_few(scores: Array, first: int, end: int, floor: Any, places: Array, found: Array, count: int) -> int:
+    """Merge the scores above a floor into a list that is sorted, best first, and of bounded length."""
+    for at in range(np.uint64(first), np.uint64(end)):
+        if scores[at] > floor and (count < len(found) or scores[at] > found[count - 1]):
+            count = min(count + 1, len(found))
+            k = count - 1
+            while k and found[k - 1] < scores[at]:
+                places[k], found[k], k = places[k - 1], found[k - 1], k - 1
+            places[k], found[k] = at, scores[at]
+    return count
+
+
+@step
+def _fine_peak(bits: Array, first: int, end: int, cell: Array, cell_bits: Array) -> Any:
+    peak = np.int32(0)
+    for at in range(np.uint64(first), np.uint64(end)):
+        peak = max(peak, bits[at])
+    cell_bits[0] = peak
+    return cell[0]
+
+
+@step
+def _share_out(
+    scores: Array, first: int, end: int, peak: Any, reach: float, places: Array, found: Array
+) -> tuple[int, Any]:
+    """List the best nodes of a branch with their weights beside the best, and give the weight of all its nodes."""
+    count = _best_few(scores, first, end, max(peak - reach / _FINE_SHARPNESS, 0), places, found, 0)
+    total = np.float32(end - first - count) * np.exp(-_FINE_SHARPNESS * peak)
+    for k in range(count):
+        found[k] = np.exp(_FINE_SHARPNESS * (found[k] - peak))
+        total += found[k]
+    return count, total
+
+
+@step
+def _best_leaf(scores: Array, tree: Arrays, branch: int) -> int:
+    """The first leaf of the best-scored branch that is, or lies under, this one and has no branch under it."""
+    branches, branch_of, ends, first_leaves = tree[0], tree[1], tree[4], tree[5]
+    best = branch_of[ends[branches[branch]] - 1]
+    for under in range(best - 1, branch, -1):
+        if scores[under] >= scores[best] and branches[under + 1] >= ends[branches[under]]:
+            best = under
+    return int(first_leaves[branches[best]])
+
+
+@step
+def _emit(out: Arrays, count: int, node: int, leaf: int, probability: Any) -> int:
+    out[0][count], out[1][count], out[2][count] = node, leaf, probability
+    return count + 1
+
+
+@step
+def _emit_fine(
+    out: Arrays,
+    count: int,
+    scores: Array,
+    tree: Arrays,
+    branch: int,
+    share: Any,
+    peak: Any,
+    first_fine: int,
+    reach: float,
+    places: Array,
+    found: Array,
+) -> int:
+    """Write a branch's best nodes, and then the branch with what is left of its probability."""
+    node, end, first_leaves = tree[0][branch], tree[3][branch], tree[5]
+    listed, total = _share_out(scores, first_fine + node, first_fine + end, peak, reach, places, found)
+    rest, leaf = share, -1
+    for k in range(listed):
+        under = places[k] - first_fine
+        if under != node:
+            count = _emit(out, count, under, first_leaves[under], share * found[k] / total)
+            rest, leaf = rest - share * found[k] / total, first_leaves[under] if leaf < 0 else leaf
+    return _emit(out, count, node, first_leaves[node] if leaf < 0 else leaf, max(rest, 0))
+
+
+@kernel
+def score_rows(  # noqa: C901 - the loop over rows, with a line for each optional layer
+    tokens: Arrays,
+    table: Arrays,
+    tree: Arrays,
+    settings: tuple[Any, ...],
+    wanted: Array,
+    limit_starts: Array,
+    limits: Array,
+) -> Arrays:
+    columns, first_fine, sharpness, most_branches, most_leaves, reach = settings
+    branches, branch_of, tops, fine_ends, _, _, penalties = tree
+    rows, blocks, count = len(tokens[3]), (len(branches) + BLOCK - 1) // BLOCK, 0
+    room = rows * most_branches * (most_leaves + 1 if first_fine else 1)
+    out = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+    starts, signals = np.zeros(rows + 1, np.int64), np.zeros(3 * rows, np.float32)
+    logs, scores = np.zeros(2 * len(wanted), np.float32), np.zeros(columns, np.float32)
+    peaks, cell = np.zeros(blocks, np.float32), np.zeros(1, np.float32)
+    bits, peak_bits, cell_bits = scores.view(np.int32), peaks.view(np.int32), cell.view(np.int32)
+    chosen, found, fine = (
+        np.zeros(most_branches, np.int32),
+        np.zeros(most_branches, np.float32),
+        np.zeros(most_branches, np.float32),
+    )
+    places, weights = np.zeros(most_leaves, np.int32), np.zeros(most_leaves, np.float32)
+    for row in range(rows):
+        for k in range(columns):
+            scores[k] = 0
+        _add_tokens(tokens, row, table, np.float32(sharpness * WEIGHT_STEP), scores)
+        lift = np.float32(0)
+        if len(limit_starts) and limit_starts[row + 1] > limit_starts[row]:
+            _favour(scores, tree, first_fine, limits[limit_starts[row] : limit_starts[row + 1]])
+            lift = _ALLOWED * np.float32(2 if first_fine else 1)
+        for k in range(len(tops) - 1):
+            scores[k] += scores[np.uint32(tops[k])]
+        floor, listed = max(block_peaks(bits, peaks, peak_bits) - np.float32(reach), np.float32(0)), 0
+        for block in range(blocks if tokens[3][row] > 0 or lift else 0):
+            if peaks[block] > floor:
+                listed = _best_few(scores, block * BLOCK, (block + 1) * BLOCK, floor, chosen, found, listed)
+        best = np.float32(0)
+        for k in range(listed):
+            if first_fine:
+                fine[k] = _fine_peak(
+                    bits, first_fine + branches[chosen[k]], first_fine + fine_ends[chosen[k]], cell, cell_bits
+                )
+                found[k] += fine[k] + penalties[chosen[k]]
+            best = max(best, found[k])
+        outside = scores[blocks * BLOCK] + (scores[tops[-1]] if len(tops) else 0) + (scores[-1] if first_fine else 0)
+        total = np.exp(np.float32(min(outside - best, 60))) + np.float32(len(branches) - listed) * np.exp(-best)
+        for k in range(listed):
+            found[k] = np.exp(found[k] - best)
+            total += found[k]
+        for k in range(listed):
+            branch, share = chosen[k], found[k] / total
+            if fine_ends[branch] > branches[branch] + 1 and (found[k] > _WORTH_OPENING or reach > 10):
+                count = _emit_fine(out, count, scores, tree, branch, share, fine[k], first_fine, reach, places, weights)
+            else:
+                count = _emit(out, count, branches[branch], _best_leaf(scores, tree, branch), share)
+        starts[row + 1], signals[3 * row] = count, np.log(np.float32(1) + max(best - lift, np.float32(0)))
+        signals[3 * row + 1], signals[3 * row + 2] = tokens[3][row], 1 / max(tokens[4][row], 1)
+        if len(wanted) and wanted[row] >= 0:
+            branch = branch_of[wanted[row]]
+            logs[2 * row] = scores[branch] - best - np.log(total)
+            if first_fine:
+                first, end = first_fine + branches[branch], first_fine + fine_ends[branch]
+                peak = _fine_peak(bits, first, end, cell, cell_bits)
+                logs[2 * row] += peak + penalties[branch]
+                within = _share_out(scores, first, end, peak, reach, places, weights)[1]
+                logs[2 * row + 1] = _FINE_SHARPNESS * (scores[first_fine + wanted[row]] - peak) - np.log(within)
+    return (
+        starts,
+        out[0][:count],
+        out[1][:count],
+        out[2][:count],
+        signals.reshape(rows, 3),
+        logs.reshape(len(wanted), 2),
+    )
+
+
+@kernel
+def token_scores(starts: Array, ids: Array, row_starts: Array, cells: Array, columns: Array) -> Array:
+    """For each token, the sum of its weights in the given columns of its row."""
+    scores = np.zeros(len(ids), np.float32)
+    for row in range(len(starts) - 1):
+        for i in range(starts[row], starts[row + 1]):
+            for j in range(row_starts[ids[i]], row_starts[ids[i] + 1]):
+                for k in range(columns.shape[1]):
+                    if cells[j] & COLUMN_MASK == columns[row, k]:
+                        scores[i] += (cells[j] >> COLUMN_BITS) * WEIGHT_STEP
+    return scores

@@ -1,0 +1,69 @@
+"""The weight table of a finished model: for each token, a short row of cells."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sortal.learner.compiled import Array, kernel
+from sortal.learner.keys import frozen
+from sortal.learner.ragged import starts_of
+
+# A cell is 32 bits: a signed weight in steps of WEIGHT_STEP, above a column.
+COLUMN_BITS = 20
+COLUMN_MASK = (1 << COLUMN_BITS) - 1
+WEIGHT_STEP = 1 / 8
+_MOST_STEPS = 2047
+_SQUARES_SCALE = 16
+
+
+class Weights(NamedTuple):
+    starts: Array
+    cells: Array
+    squares: Array  # Adagrad's sum for each token, on a log scale, from which learning can go on.
+
+    @classmethod
+    def of(cls, lengths: Array, cells: Array, squares: Array) -> "Weights":
+        return cls(frozen(starts_of(lengths).astype(np.uint32)), frozen(cells), frozen(squares))
+
+    def matrix(self, columns: int) -> Any:
+        """The table as a sparse matrix."""
+        from scipy.sparse import csr_array
+
+        values = (self.cells >> COLUMN_BITS).astype(np.float32) * np.float32(WEIGHT_STEP)
+        parts = values, self.cells & COLUMN_MASK, self.starts.astype(np.int32)
+        return csr_array(parts, shape=(len(self.starts) - 1, columns))
+
+
+def packed(matrix: Any) -> Array:
+    """A sparse matrix's entries as cells."""
+    steps = np.rint(matrix.data * np.float32(1 / WEIGHT_STEP)).clip(-_MOST_STEPS, _MOST_STEPS).astype(np.int32)
+    cells: Array = steps << COLUMN_BITS | matrix.indices.astype(np.int32, copy=False)
+    return cells
+
+
+def packed_squares(squares: Array) -> Array:
+    return np.rint(np.log1p(squares) * _SQUARES_SCALE).clip(max=255).astype(np.uint8)  # type: ignore[no-any-return]
+
+
+def unpacked_squares(squares: Array) -> Array:
+    return np.expm1(squares.astype(np.float32) / _SQUARES_SCALE)  # type: ignore[no-any-return]
+
+
+def strongest(matrix: Any, faint: float, most: int) -> Any:
+    """Drop, in place, the entries below `faint`, and the faintest of any row that has more than `most`."""
+    matrix.data = matrix.data.astype(np.float32, copy=False)
+    _zero_faint(matrix.indptr.astype(np.int64), matrix.data, np.float32(max(faint, 1e-6)), most)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+@kernel
+def _zero_faint(starts: Array, values: Array, faint: Any, most: int) -> None:
+    for row in range(len(starts) - 1):
+        floor, kept = faint, most + 1
+        while kept > most:
+            kept = 0
+            for i in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                values[i] = values[i] if abs(values[i]) >= floor else 0
+                kept += values[i] != 0
+            floor *= np.float32(1.15)

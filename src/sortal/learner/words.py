@@ -1,0 +1,166 @@
+"""The tokeniser: Arrow's UTF-8 bytes to words, with case and accents folded away."""
+
+import unicodedata
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.keys import frozen
+from sortal.learner.ragged import take_lists
+
+TOKENISER_VERSION = 1
+MOST_WORDS = 40  # The learner reads no further into a text.
+BASE = np.uint64(0xD6E8FEB86659FD93)  # A word's hash is its letters as a number in this base, so hashes can be joined.
+NUMERIC = 128  # In a word's shape, above its length: it holds a digit.
+
+_BREAK, _SILENT, _DIGIT, _ALONE = 0, 1, 1 << 16, 1 << 17
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so each character is a word.
+_UNSPACED = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0xA000), (0xF900, 0xFB00))
+
+
+class Words(NamedTuple):
+    """The words of a batch of texts."""
+
+    row_starts: Array
+    hashes: Array
+    shapes: Array
+    letter_starts: Array
+    letters: Array
+
+    def take(self, chosen: Array) -> "Words":
+        """Some of the words, as one row."""
+        spelt = take_lists(self.letter_starts, self.letters, chosen)
+        return Words(np.array([0, len(chosen)]), self.hashes[chosen], self.shapes[chosen], *spelt)
+
+
+@cache
+def folding_table() -> Array:
+    """For each code point of the basic plane: its plain lower-case letter with flags, a break, or silence."""
+    table = np.array([_folded(chr(point)) for point in range(0x10000)], np.uint32)
+    for first, end in _UNSPACED:
+        table[first:end] |= np.where(table[first:end] > _SILENT, np.uint32(_ALONE), np.uint32(0))
+    return frozen(table)
+
+
+def _folded(char: str) -> int:
+    category = unicodedata.category(char)
+    if category == "Lo" and ord(char) > 0xFF and not unicodedata.decomposition(char):
+        return ord(char)
+    if unicodedata.combining(char) or category == "Cf" or "\ufe00" <= char <= "\ufe0f":
+        return _BREAK if char == "\u200b" else _SILENT
+    if category[0] not in "LNM":
+        return _BREAK
+    letter = unicodedata.normalize("NFKD", char).casefold().lstrip("( ")[:1] or char
+    return (ord(letter) if ord(letter) < 0x10000 else ord(char)) | (_DIGIT if category[0] == "N" else 0)
+
+
+def text_buffers(texts: pa.Array | str) -> tuple[Array, Array]:
+    """The bytes and offsets of a `large_string` array with no nulls, or of one text."""
+    if isinstance(texts, str):
+        data = np.frombuffer(texts.encode(errors="replace"), np.uint8)
+        return data, frozen(np.array([0, len(data)]))
+    if not len(texts):
+        return np.frombuffer(b"", np.uint8), frozen(np.zeros(1, np.int64))
+    _, offsets, content = (texts if texts.type == pa.large_string() else texts.cast(pa.large_string())).buffers()
+    first = texts.offset
+    return (
+        frozen(np.frombuffer(content or b"", np.uint8)),
+        frozen(np.frombuffer(offsets, np.int64)[first : first + len(texts) + 1]),
+    )
+
+
+def split_words(texts: pa.Array | str, folding: Array, most: int = MOST_WORDS) -> Words:
+    """The first `most` words of each text."""
+    return Words(*_split(*text_buffers(texts), folding, most))
+
+
+def spellings(text: str, folding: Array) -> list[str]:
+    """A text's words as they were typed, one for each word that `split_words` finds."""
+    typed, word = [], ""
+    for char in text:
+        entry = folding[ord(char)] if ord(char) < 0x10000 else _BREAK
+        if entry == _BREAK or entry & _ALONE:
+            typed += [word] * bool(word) + [char] * (entry != _BREAK)
+            word = ""
+        elif word or entry != _SILENT:
+            word += char
+    return typed + [word] * bool(word)
+
+
+@step
+def _decode(data: Array, at: np.uint64, end: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The code point that starts with a byte above 127, or a space beyond the basic plane; and its length."""
+    one, two, low = np.uint64(1), np.uint64(2), np.uint64(63)
+    lead = np.uint64(data[at])
+    if lead < 0xE0 and at + one < end:
+        return (lead & np.uint64(31)) << np.uint64(6) | data[at + one] & low, two
+    if lead < 0xF0 and at + two < end:
+        point = (lead & np.uint64(15)) << np.uint64(12) | (data[at + one] & low) << np.uint64(6)
+        return point | data[at + two] & low, np.uint64(3)
+    return np.uint64(32), np.uint64(4)
+
+
+@kernel
+def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Array, Array, Array, Array, Array]:
+    rows, size = len(offsets) - 1, offsets[-1] - offsets[0]
+    room = min(rows * most, size) + 1
+    row_starts, letter_starts = np.empty(rows + 1, np.int64), np.empty(room + 1, np.int64)
+    hashes, shapes, letters = np.empty(room, np.uint64), np.empty(room, np.uint8), np.empty(size + 1, np.uint16)
+    one, count, written = np.uint64(1), np.uint64(0), np.uint64(0)
+    row_starts[0] = letter_starts[0] = 0
+    for row in range(rows):
+        at, end, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1]), count + np.uint64(most)
+        while at < end and count < last:
+            value, flags, first = np.uint64(0), np.uint64(0), written
+            while at < end:
+                point, width = (np.uint64(data[at]), one) if data[at] < 0x80 else _decode(data, at, end)
+                entry = np.uint64(folding[point])
+                if entry >= _ALONE and written > first:
+                    break
+                at += width
+                if entry > _SILENT:
+                    letters[written] = entry
+                    value, flags, written = value * BASE + entry, flags | entry, written + one
+                if entry == _BREAK or entry >= _ALONE:
+                    break
+            if written > first:
+                hashes[count], letter_starts[count + one] = value, written
+                shapes[count] = min(np.int64(written - first), NUMERIC - 1) + (NUMERIC if flags & _DIGIT else 0)
+                count += one
+        row_starts[row + 1] = count
+    return row_starts, hashes[:count], shapes[:count], letter_starts[: count + one], letters[:written]
+
+
+def duplicate_keys(words: Words) -> Array:
+    """One key per text, shared by texts that differ only in case, accents, punctuation, word order and numbers."""
+    return _row_keys(words.row_starts, words.hashes, words.shapes, False)
+
+
+def exact_keys(words: Words) -> Array:
+    """One key per text, shared by texts with the same words in the same order."""
+    return _row_keys(words.row_starts, words.hashes, words.shapes, True)
+
+
+@kernel
+def _row_keys(row_starts: Array, hashes: Array, shapes: Array, exact: bool) -> Array:
+    keys = np.empty(len(row_starts) - 1, np.uint64)
+    for row in range(len(keys)):
+        ordered = plain = np.uint64(0)
+        for i in range(row_starts[row], row_starts[row + 1]):
+            mixed = (hashes[i] ^ hashes[i] >> np.uint64(29)) * BASE
+            mixed ^= mixed >> np.uint64(32)
+            ordered = ordered * BASE + mixed
+            plain += mixed if shapes[i] < NUMERIC else np.uint64(0)
+        keys[row] = ordered if exact or plain == 0 else plain
+    return keys
+
+
+def uniform(keys: Array, seed: int) -> Array:
+    """A number in [0, 1) that depends only on the key and the seed."""
+    mixed = (keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)) * BASE
+    mixed = (mixed ^ mixed >> np.uint64(32)) * BASE
+    shares: Array = (mixed >> np.uint64(11)).view(np.int64) / 2.0**53
+    return shares
