@@ -1,0 +1,59 @@
+"""`train`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sortal.api.model import Columns, Model, load
+from sortal.learner.settings import Progress, Settings, memory_size
+from sortal.model import Coder, Labelled, LabelMap, open_model
+from sortal.tables import ReadOptions
+from sortal.taxonomy import Taxonomy
+
+
+def train(
+    data: Any = None,
+    labels: Sequence[Any] | None = None,
+    *,
+    taxonomy: Any = None,
+    catalogue: Any = None,
+    text: Columns = None,
+    label: str | None = None,
+    group: str | None = None,
+    base: str | Path | Coder | None = None,
+    rules: Any = None,
+    label_map: Any = None,
+    threads: int | None = None,
+    seed: int = 0,
+    epochs: int | None = None,
+    memory: int | str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Learn from labelled rows, a catalogue and node names, in any mix. With `base`, go on from that model.
+
+    `data` is a path, a list of paths or a table; or a list of texts, with their `labels`.
+    """
+    from sortal.model.adapting import adapted
+    from sortal.model.training import Material, train_model
+
+    settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
+    options, mapping = ReadOptions(sheet, encoding), None if label_map is None else LabelMap(label_map)
+    data = data if labels is None else {"text": list(data), "label": list(labels)}
+    given = {"taxonomy": taxonomy, "rules": rules, "map": label_map, "model": base}
+    material = Material(
+        None if data is None else Labelled(data, text, label, group, options, mapping),
+        None if catalogue is None else Labelled.catalogue(catalogue, text, label, options, mapping),
+        None if taxonomy is None else Taxonomy.read(taxonomy, ReadOptions(encoding=encoding)),
+        rules,
+        tuple((role, path) for role, value in given.items() for path in _paths(value)),
+    )
+    return load(train_model(material, settings) if base is None else adapted(open_model(base), material, settings))
+
+
+def _paths(given: Any) -> list[Path]:
+    return [
+        Path(item) for item in (given if isinstance(given, list) else [given]) if isinstance(item, str | os.PathLike)
+    ]

@@ -1,0 +1,78 @@
+"""The `sortal` command. Each command is a thin shell in a module of its own, which imports nothing heavy at its top."""
+
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from sortal.errors import InputError
+
+COMMANDS = (
+    "ask",
+    "train",
+    "classify",
+    "evaluate",
+    "audit",
+    "info",
+    "sample",
+    "review",
+    "export",
+    "report",
+    "serve",
+    "cluster",
+    "crosswalk",
+    "compare",
+    "collect",
+)
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"sortal {version('sortal')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _sortal(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Code short descriptions of goods and services into a taxonomy, and find and repair wrong codes."""
+
+
+for _name in COMMANDS:
+    if not find_spec(f"sortal.cli.{_name}"):
+        continue
+    _module = import_module(f"sortal.cli.{_name}")
+    if hasattr(_module, "app"):
+        app.add_typer(_module.app, name=_name)
+    else:
+        app.command(_name)(_module.command)
+
+
+def main() -> None:
+    """Run the command. Bad input exits with 2 and a message; Ctrl-C and a polite kill clean up and exit."""
+    logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside ours.
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

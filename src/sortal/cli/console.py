@@ -1,0 +1,117 @@
+"""What every command needs of the terminal: messages, progress, the locale, and a quick start."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from sortal.errors import InputError
+
+if TYPE_CHECKING:
+    from sortal.api import Model
+    from sortal.learner import Progress
+    from sortal.tables import Writer
+
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
+
+
+def say(message: str) -> None:
+    """A message, on standard error."""
+    typer.echo(message.translate(_CONTROLS), err=True)
+
+
+def show(text: str) -> None:
+    """A result, on standard output. Control characters in users' text never reach the terminal."""
+    typer.echo(text.translate(_CONTROLS))
+
+
+def show_json(value: Any) -> None:
+    typer.echo(json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False))
+
+
+def say_written(writer: "Writer", output: Path) -> None:
+    """Say what was written, and how many cells were escaped."""
+    say(f"Wrote {writer.rows:,} rows to {'standard output' if str(output) == '-' else output}.")
+    if writer.escaped:
+        say(f"Escaped {writer.escaped:,} cells that a spreadsheet would run as formulas; --exact leaves them.")
+
+
+def language_of(given: str | None) -> str:
+    """ "pt" or "en": the language asked for, or else the locale's."""
+    if given and given[:2].lower() not in ("en", "pt"):
+        raise InputError(f"--language is en or pt, not {given!r}.")
+    import locale
+
+    settings = (given, *map(os.environ.get, ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")), locale.getlocale()[0])
+    return "pt" if next(filter(None, settings), "").lower().startswith(("pt", "portug")) else "en"
+
+
+def taxonomy_of(given: list[str] | None) -> Any:
+    """What `Taxonomy.read` takes, from the values of `--taxonomy`."""
+    return None if not given else given[0] if len(given) == 1 else [Path(name) for name in given]
+
+
+def start_arrow(threads: int | None = None) -> None:
+    """Keep Arrow to the threads asked for, and from loading pandas, which it would do merely because it is installed."""
+    import pyarrow as pa
+
+    if threads:
+        pa.set_cpu_count(threads)
+    sys.meta_path.insert(0, _NoPandas())
+    try:
+        pa.array([0])  # Arrow looks for pandas once.
+    finally:
+        del sys.meta_path[0]
+
+
+class _NoPandas:
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
+def load_model(name: str, threads: int | None = None) -> "Model":
+    """Open a model, and say which."""
+    start_arrow(threads)
+    from sortal.api import load
+
+    model = load(name)
+    say(f"Model: {name}{' (built-in Harmonized System)' if name == 'hs' else ''}")
+    return model
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    """Progress with the time left, for stages that last: a bar on a terminal, and a line now and then in a log."""
+    from tqdm import tqdm
+
+    from sortal.learner import Progress
+
+    class Bars(Progress):
+        bar: Any = None
+
+        def begin(self, stage: str, rows: int | None = None) -> None:
+            self.close()
+            wait = 0.5 if sys.stderr.isatty() else 10
+            self.bar = tqdm(
+                desc=stage, total=rows, unit=" rows", unit_scale=True, delay=wait, mininterval=wait, leave=False
+            )
+
+        def advance(self, rows: int) -> None:
+            if self.bar is not None:
+                self.bar.update(rows)
+
+        def close(self) -> None:
+            if self.bar is not None:
+                self.bar.close()
+
+    bars = Bars()
+    try:
+        yield bars
+    finally:
+        bars.close()

@@ -1,0 +1,54 @@
+"""`sortal info`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from typer import Argument
+
+from sortal.cli import options as o
+from sortal.cli.console import load_model, show, show_json
+
+
+def command(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model file, or hs.")] = "hs", as_json: o.Json = False
+) -> None:
+    """Show what a model was trained on."""
+    loaded = load_model(model)
+    facts = loaded.info | {"rules": len(loaded.rules or ()), "corrections": len(loaded.corrections.keys)}
+    if as_json:
+        show_json(facts)
+    else:
+        show("\n".join([*_lines(facts), f"Rules: {facts['rules']:,}. Corrected texts: {facts['corrections']:,}."]))
+
+
+def _lines(info: dict[str, Any]) -> Iterator[str]:
+    yield f"Trained by Sortal {info['version']}."
+    yield from summary(info)
+    yield "Settings: " + ", ".join(
+        f"{name} {value}" for name, value in (info["settings"] | info.get("learner", {})).items() if value is not None
+    )
+    for file in info["files"]:
+        yield f"  {file['role']}: {file['name']}" + (
+            f", {file['bytes']:,} bytes, SHA-256 {file['sha256']}" if file["sha256"] else ""
+        )
+    if earlier := info.get("learnt_on_from"):
+        yield "Learnt on from this model:"
+        yield from (f"    {line}" for line in _lines(earlier))
+
+
+def summary(info: dict[str, Any]) -> Iterator[str]:
+    """What a model learnt from, and how it did on held-out rows."""
+    yield (
+        f"Learnt from {info['rows']:,} labelled rows, {info['catalogue_entries']:,} catalogue entries "
+        f"and a taxonomy of {info['nodes']:,} nodes, {info['depth']} deep."
+    )
+    if info["rows_without_label"]:
+        yield f"Left out {info['rows_without_label']:,} rows that have no label."
+    for change, codes in info.get("changes", {}).items():
+        if codes:
+            yield f"Codes {change}: {len(codes):,} ({', '.join(codes[:10])}{', …' * (len(codes) > 10)})"
+    if held := info["held_out"]:
+        levels = ", ".join(f"level {level['level']} {level['accuracy']:.1%}" for level in held["levels"])
+        yield f"Held-out accuracy, on {held['rows']:,} rows: {levels}."
+    if "learnt_on_from" not in info and not (held and held["calibrated"]):
+        yield "There were too few labelled rows to calibrate on, so confidence follows a curve that suits most data."

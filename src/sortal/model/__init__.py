@@ -1,0 +1,22 @@
+"""A model: training it, deciding with it, explaining its answers and storing it."""
+
+from sortal.model.builtin import open_model
+from sortal.model.coder import Answers, Coder, Ranking
+from sortal.model.columns import Choices, classified, result_columns
+from sortal.model.labelled import Labelled, LabelMap
+from sortal.model.picking import STATUSES
+from sortal.model.rules import Rules
+
+__all__ = [
+    "STATUSES",
+    "Answers",
+    "Choices",
+    "Coder",
+    "LabelMap",
+    "Labelled",
+    "Ranking",
+    "Rules",
+    "classified",
+    "open_model",
+    "result_columns",
+]

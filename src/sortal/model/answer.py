@@ -1,0 +1,87 @@
+"""The answer for one text. The code comes at once; the rest is worked out when it is read."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.model.coder import Coder
+from sortal.model.picking import STATUSES
+from sortal.model.reasons import Reason, reasons
+
+_RUNNERS_UP = 3
+
+
+class Answer:
+    """`code`, `name`, `level`, `confidence`, `status` and `guess` mean what the columns of `classify` mean."""
+
+    def __init__(self, coder: Coder, text: str, level: int | None, min_confidence: float, language: str | None) -> None:
+        self.text, self._coder, self._level, self._names = text, coder, level, coder.taxonomy.names_in(language)
+        found = coder.answers(text, level, min_confidence)
+        self._code, self._guess, self._rule = found.codes.item(), found.guesses.item(), found.rules.item()
+        self._shown: int = self._code if self._code >= 0 else self._guess
+        self.confidence: float = _rounded(found.confidences.item())
+        self.status: str = STATUSES[found.statuses.item()]
+        self.code = _at(coder.taxonomy.codes, self._code)
+
+    def __repr__(self) -> str:
+        return f"Answer(code={self.code!r}, name={self.name!r}, confidence={self.confidence}, status={self.status!r})"
+
+    @property
+    def name(self) -> str | None:
+        return _at(self._names, self._shown)
+
+    @property
+    def guess(self) -> str | None:
+        return _at(self._coder.taxonomy.codes, self._guess)
+
+    @property
+    def level(self) -> int | None:
+        return int(self._coder.taxonomy.levels[self._shown]) if self._shown >= 0 else None
+
+    @property
+    def rule(self) -> str | None:
+        """The name of the rule that fired."""
+        return _at(self._coder.rules.names, self._rule) if self._coder.rules else None
+
+    @cached_property
+    def path(self) -> list[dict[str, Any]]:
+        """The nodes from the top down to the code, or else to the guess, each with its confidence."""
+        steps, sureness = [], self.confidence
+        for level, node in reversed(list(enumerate(self._coder.taxonomy.path(self._shown), 1))):
+            nodes, confidences = (row[0] for row in self._coder.ranked(self.text, level, 2 if steps else 1))
+            sureness = max(sureness, _rounded(confidences[nodes == node].sum())) if steps else sureness
+            steps.append(self._node(node, sureness))
+        return steps[::-1]
+
+    @cached_property
+    def runners_up(self) -> list[dict[str, Any]]:
+        """The likeliest other nodes, at the level of the answer."""
+        nodes, confidences = (
+            row[0] for row in self._coder.ranked(self.text, self.level or self._level, _RUNNERS_UP + 1)
+        )
+        others = [(node, p) for node, p in zip(nodes, confidences, strict=True) if node not in (-1, self._shown)]
+        return [self._node(node, _rounded(p)) for node, p in others[:_RUNNERS_UP]]
+
+    @cached_property
+    def words(self) -> list[Reason]:
+        """The words that decided: positive weights for the answer, negative against it."""
+        text = pa.array([self.text.encode(errors="replace")], pa.large_string())
+        return reasons(self._coder, text, np.array([self._shown]))[0]
+
+    def to_json(self) -> dict[str, Any]:
+        fields = "text", "code", "name", "level", "confidence", "status", "guess", "rule", "path", "runners_up"
+        words = [reason._asdict() for reason in self.words]
+        return {field: getattr(self, field) for field in fields} | {"words": words, "model": self._coder.name}
+
+    def _node(self, node: int, confidence: float) -> dict[str, Any]:
+        return {"code": _at(self._coder.taxonomy.codes, node), "name": _at(self._names, node), "confidence": confidence}
+
+
+def _at(values: pa.Array, index: int) -> str | None:
+    return str(values[index].as_py()) if index >= 0 else None
+
+
+def _rounded(confidence: float) -> float:
+    return int(float(confidence) * 10_000) / 10_000

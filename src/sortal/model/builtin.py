@@ -1,0 +1,60 @@
+"""The built-in Harmonized System model: trained on first use from the package's own data, and then cached."""
+
+import logging
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from sortal.errors import InputError
+from sortal.model.coder import Coder
+from sortal.model.store import read_model, save_model
+from sortal.taxonomy import Taxonomy
+
+BUILT_IN = "hs"
+_log = logging.getLogger("sortal")
+
+
+def open_model(model: Coder | str | Path = BUILT_IN) -> Coder:
+    """The built-in model for "hs", or else the one in a file."""
+    if isinstance(model, Coder):
+        return model
+    return _built_in() if model == BUILT_IN else read_model(model)
+
+
+@cache
+def _built_in() -> Coder:
+    path = platformdirs.user_cache_path("sortal") / f"hs-{_fingerprint()}.sortal"
+    with suppress(InputError):
+        return read_model(path, BUILT_IN)
+    _log.warning(
+        "Preparing the built-in Harmonized System model. This happens once, offline, and takes under a minute."
+    )
+    coder = _trained()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_model(coder, path)
+        for stale in sorted(path.parent.glob("hs-*.sortal"), key=lambda file: file.stat().st_mtime)[:-3]:
+            stale.unlink()
+    except (InputError, OSError):
+        _log.warning(
+            "Cannot keep it in %s, so every run prepares it. Set XDG_CACHE_HOME to a writable folder.", path.parent
+        )
+    return coder
+
+
+def _trained() -> Coder:
+    from sortal.learner import Settings
+    from sortal.model.training import Material, train_model
+
+    return replace(train_model(Material(taxonomy=Taxonomy.hs()), Settings()), name=BUILT_IN)
+
+
+def _fingerprint() -> str:
+    """Changes with the shipped data, and with the code that learns from it."""
+    package = Path(__file__).parent.parent
+    sources = sorted(file for folder in ("learner", "model", "taxonomy") for file in (package / folder).glob("*.py"))
+    return f"{zlib.crc32(b''.join([Taxonomy.data_digest().encode(), *map(Path.read_bytes, sources)])):08x}"

@@ -1,0 +1,76 @@
+"""Making confidence a probability: a temperature for the scores, then a logistic curve fitted on held-out rows.
+
+The curve rises with a node's raw probability and never with its depth, so a parent is always as sure as its child.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sortal.learner import Array, Scorer
+from sortal.learner.lexicon import Tokens
+from sortal.model.picking import EDGE, SLOPES
+
+FEWEST_HELD = 100  # With fewer distinct held-out texts, the usual curve is the better guess.
+# Slopes for log p, -log(1 - p) and the scorer's signals; the offset at level 1; and its fall at each deeper level.
+_USUAL = np.array([0.7, 0.6, 0.6, 1.5, 0.0, -2.0])
+_USUAL_FALL = 0.1
+_TRUST = 3.0  # How many rows' worth of evidence holds each term to its usual value.
+
+
+def usual_curve(depth: int) -> Array:
+    """The curve for a model with nothing to calibrate on."""
+    return _curve(_usual_terms(depth))
+
+
+def fitted_sharpness(scorer: Scorer, tokens: Tokens, nodes: Array) -> float:
+    """The multiplier of the scores under which held-out rows' branches are likeliest."""
+
+    def loss(sharpness: float) -> float:
+        logs = replace(scorer, sharpness=sharpness).candidates(tokens, wanted=nodes).wanted[:, 0]
+        return -float(np.log(np.exp(logs.clip(max=0)) + 1e-4).mean())
+
+    sharpness = 1.5
+    for spread in (1.6, 1.2):
+        tried = sharpness * np.array([1 / spread, 1, spread])
+        low, middle, high = (loss(float(value)) for value in tried)
+        sharpness *= spread ** float(np.clip((low - high) / max(2 * (low + high - 2 * middle), 1e-9), -1.5, 1.5))
+    return sharpness
+
+
+def fitted_curve(outcomes: Sequence[tuple[Array, Array, Array, Array]], depth: int) -> Array:
+    """The curve that best tells right from wrong, given (raw probability, signals, level, right) of held-out answers."""
+    probabilities, signals, levels, right = (np.concatenate(part) for part in zip(*outcomes, strict=True))
+    p = probabilities.astype(np.float64).clip(EDGE, 1 - EDGE)
+    deeper = levels[:, None] > np.arange(1, depth)
+    inputs = np.column_stack([np.log(p), -np.log1p(-p), signals, np.ones(len(p)), -1.0 * deeper])
+    usual = _usual_terms(depth)
+    lowest = np.concatenate([[0.2, 0.05, 0, 0, -np.inf, -np.inf], np.zeros(depth - 1)])
+    terms = usual.copy()
+    for _ in range(25):  # Newton's method, leaving out the terms that press against their bound.
+        chance = 1 / (1 + np.exp(-np.einsum("ij,j", inputs, terms).clip(-30, 30)))
+        slope = np.einsum("ij,i", inputs, chance - right) + _TRUST * (terms - usual)
+        free = (terms > lowest) | (slope < 0)
+        used = inputs[:, free]
+        bend = np.einsum("ij,ik", used * (chance * (1 - chance))[:, None], used) + _TRUST * np.eye(free.sum())
+        move = np.linalg.solve(bend, slope[free])
+        terms[free] -= move / max(1.0, np.abs(move).max())
+        terms = np.maximum(terms, lowest)
+        if np.abs(move).max() < 1e-3:
+            break
+    return _curve(terms)
+
+
+def _usual_terms(depth: int) -> Array:
+    return np.concatenate([_USUAL, np.full(depth - 1, _USUAL_FALL)])
+
+
+def _curve(terms: Array) -> Array:
+    offsets = terms[SLOPES] - np.cumsum(np.append(0, terms[SLOPES + 1 :]))
+    return np.concatenate([terms[:SLOPES], offsets]).astype(np.float32)
+
+
+def curve_for_depth(curve: Array, depth: int) -> Array:
+    """A curve for a tree that has become deeper or shallower."""
+    return curve.take(np.arange(SLOPES + depth), mode="clip")

@@ -1,0 +1,109 @@
+"""The one batch function: texts in, result columns out. The command, the library, the server and Spark all call it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.errors import InputError
+from sortal.learner import Array, in_order
+from sortal.model.coder import Answers, Coder
+from sortal.model.picking import STATUSES
+from sortal.model.reasons import reasons, worded
+from sortal.tables import Source, texts_of, with_columns
+
+MOST_TOP = 50
+_BATCH_ROWS = 1 << 15
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The options of `classify`."""
+
+    level: int | None = None
+    min_confidence: float = 0.5
+    top: int = 1
+    explain: bool = False
+    language: str | None = None
+    decide: Callable[[pa.Array], Answers] | None = None  # In place of the threshold: a promise's way to answer.
+    more: Callable[[pa.Array, Array], dict[str, pa.Array]] | None = None  # Further columns, from texts and nodes.
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.top <= MOST_TOP:
+            raise InputError(f"--top is a number of answers from 1 to {MOST_TOP}, not {self.top}.")
+
+
+def result_columns(coder: Coder, texts: pa.Array, choices: Choices, plain: bool = True) -> dict[str, pa.Array]:
+    """The `sortal_*` columns for a string array with no nulls. Unless `plain`, text columns are dictionary-encoded."""
+    tree, pick = coder.taxonomy, _taken if plain else _encoded
+    names = tree.names_in(choices.language)
+    answers = choices.decide(texts) if choices.decide else coder.answers(texts, choices.level, choices.min_confidence)
+    shown = np.where(answers.codes >= 0, answers.codes, answers.guesses)
+    columns = {
+        "sortal_code": pick(tree.codes, answers.codes),
+        "sortal_name": pick(names, shown),
+        "sortal_level": _where(shown >= 0, tree.levels[shown]),
+        "sortal_confidence": _confidences(answers.confidences, np.ones(len(shown), bool)),
+        "sortal_status": pick(_STATUSES, answers.statuses),
+        "sortal_guess": pick(tree.codes, answers.guesses),
+    }
+    if coder.rules:
+        columns["sortal_rule"] = pick(coder.rules.names, answers.rules)
+    if choices.top > 1:
+        ranking = coder.ranked(texts, choices.level, choices.top)
+        for place, (nodes, confidences) in enumerate(
+            zip(ranking.nodes.T[1:], ranking.confidences.T[1:], strict=True), 2
+        ):
+            columns[f"sortal_code_{place}"], columns[f"sortal_name_{place}"] = (
+                pick(tree.codes, nodes),
+                pick(names, nodes),
+            )
+            columns[f"sortal_confidence_{place}"] = _confidences(confidences, nodes >= 0)
+    if choices.explain:
+        columns["sortal_words"] = pa.array(
+            [worded(found) or None for found in reasons(coder, texts, shown)], pa.string()
+        )
+    return columns | (choices.more(texts, shown) if choices.more else {})
+
+
+def classified(
+    coder: Coder, source: Source, text: Sequence[str], choices: Choices, threads: int | None = None, plain: bool = True
+) -> Iterator[pa.RecordBatch]:
+    """Every row of a table, in order, with its result columns."""
+
+    def work(batch: pa.RecordBatch) -> Any:
+        return with_columns(batch, result_columns(coder, texts_of(batch, text), choices, plain))
+
+    parts = (
+        batch.slice(at, _BATCH_ROWS) for batch in source.batches() for at in range(0, len(batch) or 1, _BATCH_ROWS)
+    )
+    return in_order(work, parts, threads)
+
+
+def _where(present: Array, values: Array) -> pa.Array:
+    buffers = np.packbits(present, bitorder="little"), np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), list(map(pa.py_buffer, buffers)))
+
+
+def _confidences(values: Array, present: Array) -> pa.Array:
+    """Rounded down, so that no row seems to reach a threshold that it missed."""
+    return _where(present, np.floor(values.astype(np.float64) * 10_000) / 10_000)
+
+
+def _taken(values: pa.Array, indices: Array) -> pa.Array:
+    return values.take(_where(indices >= 0, indices))
+
+
+def _encoded(values: pa.Array, indices: Array) -> pa.Array:
+    if len(values) * 8 > len(indices):
+        return _taken(values, indices)
+    return pa.DictionaryArray.from_arrays(_where(indices >= 0, indices), values, safe=False)
+
+
+_STATUSES = pa.Array.from_buffers(
+    pa.string(),
+    len(STATUSES),
+    [None, pa.py_buffer(np.cumsum([0, *map(len, STATUSES)], dtype=np.int32)), pa.py_buffer("".join(STATUSES).encode())],
+)

@@ -1,0 +1,75 @@
+"""What held-out rows teach a model in training: its calibration, and its accuracy on rows that it has not seen."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.learner import Array, Scorer
+from sortal.model import picking
+from sortal.model.calibration import FEWEST_HELD, fitted_curve, fitted_sharpness, usual_curve
+from sortal.model.coder import Coder, slices
+from sortal.taxonomy import Taxonomy
+
+_FOR_TEMPERATURE = 3_000
+
+
+class Holdout:
+    """Called with each fold of held-out rows and a scorer that has not seen them."""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self._taxonomy = taxonomy
+        self._sharpness: float | None = None
+        self._outcomes: list[tuple[Array, Array, Array, Array]] = []
+        self._distinct = self._rows = 0
+        self._judged, self._right = np.zeros(taxonomy.depth, int), np.zeros(taxonomy.depth, int)
+
+    def __call__(self, scorer: Scorer, texts: pa.Array, nodes: Array) -> None:
+        if self._sharpness is None:
+            sample = scorer.lexicon.tokens(texts[:_FOR_TEMPERATURE])
+            enough = len(texts.unique()) * 4 >= FEWEST_HELD
+            self._sharpness = fitted_sharpness(scorer, sample, nodes[:_FOR_TEMPERATURE]) if enough else scorer.sharpness
+        coder = self._coder(replace(scorer, sharpness=self._sharpness), usual_curve(self._taxonomy.depth))
+        done = 0
+        for some in slices(texts):
+            self._judge(coder, some, nodes[done : done + len(some)])
+            done += len(some)
+        self._distinct, self._rows = self._distinct + len(texts.unique()), self._rows + len(texts)
+
+    @property
+    def is_enough(self) -> bool:
+        return self._distinct >= FEWEST_HELD
+
+    def calibrated(self, scorer: Scorer) -> Coder:
+        """The finished scorer as a model."""
+        if not self.is_enough or self._sharpness is None:
+            return self._coder(scorer, usual_curve(self._taxonomy.depth))
+        return self._coder(
+            replace(scorer, sharpness=self._sharpness), fitted_curve(self._outcomes, self._taxonomy.depth)
+        )
+
+    def summary(self) -> dict[str, Any] | None:
+        """The accuracy at each level, over the held-out rows that are labelled that deep."""
+        levels = [
+            {"level": level, "accuracy": round(float(right / judged), 4)}
+            for level, (right, judged) in enumerate(zip(self._right, self._judged, strict=True), 1)
+            if judged
+        ]
+        return {"rows": self._rows, "levels": levels, "calibrated": self.is_enough} if self._rows else None
+
+    def _coder(self, scorer: Scorer, curve: Array) -> Coder:
+        return Coder(self._taxonomy, scorer, curve, np.empty(0, np.int32))
+
+    def _judge(self, coder: Coder, texts: pa.Array, truths: Array) -> None:
+        tree, candidates = self._taxonomy, coder.candidates(texts)
+        for level, ancestors in enumerate(coder.ancestry, 1):
+            ranked = picking.rank(tuple(candidates), ancestors, tree.is_leaf, tree.levels, coder.curve, 1)
+            nodes, _, probabilities = (column[:, 0] for column in ranked)
+            deep_enough, right = tree.is_leaf[truths] | (tree.levels[truths] >= level), nodes == ancestors[truths]
+            self._judged[level - 1] += deep_enough.sum()
+            self._right[level - 1] += (right & deep_enough).sum()
+            rows = np.flatnonzero(deep_enough & (nodes >= 0))
+            self._outcomes.append(
+                (probabilities[rows], candidates.signals[rows], tree.levels[nodes[rows]], right[rows])
+            )

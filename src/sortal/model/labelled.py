@@ -1,0 +1,142 @@
+"""Tables of texts and labels, read as examples for the learner."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sortal.errors import InputError
+from sortal.learner import Array, Examples
+from sortal.tables import ReadOptions, codes_of, open_table, texts_of
+from sortal.taxonomy import Taxonomy
+
+_OLD_COLUMNS, _NEW_COLUMNS = ("from", "old", "de", "antigo"), ("to", "new", "para", "novo")
+
+
+class LabelMap:
+    """Merges or renames classes: a table with the columns `from` and `to`, or of just two columns."""
+
+    def __init__(self, data: Any, options: ReadOptions = ReadOptions()) -> None:  # noqa: B008
+        if isinstance(data, dict) and all(isinstance(new, str) for new in data.values()):
+            data = {"from": list(data), "to": list(data.values())}
+        source = open_table(data, (*_OLD_COLUMNS, *_NEW_COLUMNS), ReadOptions(encoding=options.encoding))
+        named = [next(filter(None, map(source.find, names)), None) for names in (_OLD_COLUMNS, _NEW_COLUMNS)]
+        if not all(named) and len(source.schema) != 2:
+            raise InputError(f"{source.name} needs the columns 'from' and 'to': the old label and the new one.")
+        table, pairs = source.read(), dict[str, str]()
+        columns = (codes_of(table[name]).to_pylist() for name in (named if all(named) else source.schema.names))
+        for row, (old, new) in enumerate(zip(*columns, strict=True)):
+            if (old is None) != (new is None) or (old and pairs.setdefault(old, new) != new):
+                raise InputError(f"{source.where(row)}: give each old label exactly one new one.")
+        self.pairs = pairs
+        self._old, self._new = pa.array(list(pairs), pa.string()), pa.array(list(pairs.values()), pa.string())
+
+    def __call__(self, codes: pa.Array) -> pa.Array:
+        """The codes, each mapped once."""
+        return pc.coalesce(self._new.take(pc.index_in(codes, value_set=self._old)), codes)
+
+
+class Labelled:
+    """A table with a text and a label. Rows with no label are passed over."""
+
+    def __init__(
+        self,
+        data: Any,
+        text: str | Sequence[str] | None = None,
+        label: str | None = None,
+        group: str | None = None,
+        options: ReadOptions = ReadOptions(),  # noqa: B008
+        label_map: LabelMap | None = None,
+    ) -> None:
+        texts = [text] if isinstance(text, str) else list(text or ())
+        self.source = open_table(data, [*(texts or ["text"]), label or "label"], options)
+        self.text, self.label = self.source.text_columns(texts), self.source.column("label", label)
+        self.group = self.source.column("group", group) if group else None
+        self._map = label_map
+
+    @classmethod
+    def catalogue(
+        cls,
+        data: Any,
+        text: str | Sequence[str] | None,
+        label: str | None,
+        options: ReadOptions,
+        label_map: LabelMap | None = None,
+    ) -> "Labelled":
+        """A catalogue, whose columns have their usual names, or else those given for the labelled rows."""
+        texts = [text] if isinstance(text, str) else list(text or ())
+        source = open_table(
+            data, ["text", "label", *texts, *filter(None, [label])], ReadOptions(encoding=options.encoding)
+        )
+        return cls(
+            source, None if source.find("text") else texts, None if source.find("label") else label, label_map=label_map
+        )
+
+    @cached_property
+    def counts(self) -> Counter[str | None]:
+        """The rows that have each label, and under None those that have none."""
+        counts: Counter[str | None] = Counter()
+        found = (batch.column(0) for batch in self.source.batches([self.label]))
+        for tally in (pc.value_counts(c.dictionary_decode() if pa.types.is_dictionary(c.type) else c) for c in found):
+            for label, rows in zip(self._codes(tally.field(0)).to_pylist(), tally.field(1).to_pylist(), strict=True):
+                counts[label] += rows
+        return counts
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for label in self.counts if label is not None]
+
+    @property
+    def rows(self) -> int:
+        """The rows that have a label."""
+        return self.counts.total() - self.counts[None]
+
+    def resolver(self, taxonomy: Taxonomy, strict: bool = True) -> Callable[[pa.RecordBatch], Array]:
+        """Gives the nodes of a batch's labels, or -1. If `strict`, labels that match no node stop the run here."""
+        labels = pa.array(self.labels, pa.string())
+        resolve = taxonomy.resolver(labels)
+        unmatched = {
+            label: self.counts[label] for label, node in zip(self.labels, resolve(labels), strict=True) if node < 0
+        }
+        if unmatched and strict:
+            raise taxonomy.unmatched_error(unmatched, self.source.name)
+
+        def nodes_of(batch: pa.RecordBatch) -> Array:
+            encoded = pc.dictionary_encode(batch.column(self.label))
+            nodes = np.append(resolve(self._codes(encoded.dictionary)), np.int32(-1))
+            return nodes[encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
+
+        return nodes_of
+
+    def examples(self, taxonomy: Taxonomy, held_share: float = 0.0) -> Iterator[Examples]:
+        """The labelled rows in batches. The labels are checked now, before any is read."""
+        nodes_of = self.resolver(taxonomy)
+
+        def examples_of(batch: pa.RecordBatch) -> Examples:
+            nodes = nodes_of(batch)
+            if (nodes < 0).any():
+                batch, nodes = batch.filter(pa.array(nodes >= 0)), nodes[nodes >= 0]
+            groups = group_keys(batch.column(self.group)) if self.group else None
+            return Examples(texts_of(batch, self.text), nodes, 1.0, held_share, groups)
+
+        return map(examples_of, self.source.batches([*self.text, self.label, *filter(None, [self.group])]))
+
+    def read(self, taxonomy: Taxonomy) -> tuple[pa.Array, Array]:
+        """All the labelled texts, and their nodes."""
+        batches = list(self.examples(taxonomy))
+        return pa.concat_arrays([batch.texts for batch in batches]), np.concatenate([batch.nodes for batch in batches])
+
+    def _codes(self, labels: pa.Array) -> pa.Array:
+        return self._map(codes_of(labels)) if self._map else codes_of(labels)
+
+
+def group_keys(groups: pa.Array) -> Array:
+    """A hash of each row's group, or 0 for a row that has none."""
+    encoded = codes_of(groups).dictionary_encode()
+    keys = np.array([*(zlib.crc32(name.encode()) + 1 for name in encoded.dictionary.to_pylist()), 0], np.uint64)
+    return keys[encoded.indices.fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
