@@ -1,0 +1,1 @@
+"""Measurements of accuracy and speed, beside the peers. Run one as `python -m benchmarks.NAME`."""
