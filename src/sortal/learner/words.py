@@ -81,7 +81,7 @@ def spellings(text: str, folding: Array) -> list[str]:
     """A text's words as they were typed, one for each word that `split_words` finds."""
     typed, word = [], ""
     for char in text:
-        entry = folding[ord(char)] if ord(char) < 0x10000 else _BREAK
+        entry = int(folding[ord(char)]) if ord(char) < 0x10000 else _BREAK
         if entry == _BREAK or entry & _ALONE:
             typed += [word] * bool(word) + [char] * (entry != _BREAK)
             word = ""
