@@ -1,0 +1,1 @@
+"""The two servers, both thin shells: the review page and the HTTP API."""

@@ -1,0 +1,203 @@
+"""What both servers share: who may call them, how much may be sent, and how they start."""
+
+import errno
+import ipaddress
+import json
+import os
+import re
+import secrets
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from urllib.parse import parse_qs
+
+from starlette.requests import cookie_parser
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sortal.errors import InputError
+
+LOOPBACK = "127.0.0.1"
+MAX_BODY = 1 << 20
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_HEADERS = (
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+)
+_HOST = re.compile(r"\[([0-9a-f:.]+)\](?::\d+)?|([\w.-]+)(?::\d+)?")
+_TOKEN = re.compile(r"[A-Za-z0-9._~-]{16,}")
+Headers = dict[bytes, bytes]
+
+
+class Guard:
+    """ASGI middleware for a server that listens on `host`.
+
+    It refuses a foreign Host or Origin and a body over `max_body` bytes. Off loopback it asks for a token, and makes
+    one if none is given. The token comes as `Authorization: Bearer`, or once as `?token=`, which sets a cookie.
+    `names` are further host names by which the server is reached, and `policy` is its Content-Security-Policy.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        host: str = LOOPBACK,
+        token: str | None = None,
+        max_body: int = MAX_BODY,
+        names: Sequence[str] = (),
+        policy: str = POLICY,
+    ) -> None:
+        if token and not _TOKEN.fullmatch(token):
+            raise InputError("A token is at least 16 letters, digits, dots, dashes or underscores. Give a longer one.")
+        self._app, self._max_body, self._local = app, max_body, is_loopback(host)
+        self.token = token or (None if self._local else secrets.token_urlsafe(24))
+        own = () if self._local else (host, socket.gethostname())
+        self._names = {name.lower() for name in ("localhost", *own, *names)}
+        self._headers = [*_HEADERS, (b"content-security-policy", policy.encode())]
+        self._known_host: bytes | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+
+        async def secured(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), *self._headers]
+            await send(message)
+
+        headers: Headers = dict(scope["headers"])
+        if reason := self._foreign(headers):
+            return await _answer(secured, 403, reason)
+        if self.token and not self._has_token(scope, headers):
+            return await self._ask_for_token(scope, secured)
+        length = headers.get(b"content-length", b"0")
+        fits = len(length) < 20 and length.isdigit() and int(length) <= self._max_body
+        body = await self._gathered(receive) if fits and b"transfer-encoding" in headers else receive
+        if not fits or body is None:
+            return await _answer(secured, 413, f"A request may hold {self._max_body:,} bytes. Send it in parts.")
+        return await self._app(scope, body, secured)
+
+    def _foreign(self, headers: Headers) -> str | None:
+        host, origin = headers.get(b"host", b"").lower(), headers.get(b"origin")
+        if host != self._known_host:
+            if not self._is_own(host.decode("latin-1")):
+                return "This server does not answer to that Host. Use the address that it printed, or --allow-host."
+            self._known_host = host
+        other_origin = origin is not None and origin.lower() not in (b"http://" + host, b"https://" + host)
+        other_site = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
+        if other_origin or (other_site and headers.get(b"sec-fetch-mode") != b"navigate"):
+            return "This server does not answer pages from another Origin."
+        return None
+
+    def _is_own(self, host: str) -> bool:
+        """Only a name can be made to point here by a stranger, so off loopback any bare address will do."""
+        if not (found := _HOST.fullmatch(host)):
+            return False
+        name = found[1] or found[2]
+        return name in self._names or is_loopback(name) or (not self._local and _address(name) is not None)
+
+    def _has_token(self, scope: Scope, headers: Headers) -> bool:
+        scheme, _, bearer = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        if scheme.lower() == "bearer":
+            return self._is_token(bearer.strip())
+        return self._is_token(cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(_cookie(scope), ""))
+
+    def _is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(), str(self.token).encode())
+
+    async def _ask_for_token(self, scope: Scope, send: Send) -> None:
+        given = parse_qs(scope["query_string"].decode("latin-1")).get("token", [""])[0]
+        if scope["method"] == "GET" and self._is_token(given):
+            cookie = f"{_cookie(scope)}={self.token}; Path=/; HttpOnly; SameSite=Lax"
+            path = "/" + re.sub(r"[^A-Za-z0-9/._-]", "", scope["path"]).lstrip("/")
+            return await _answer(send, 303, "Signed in.", {"set-cookie": cookie, "location": path})
+        reason = "This server needs its token. Open the address that it printed, or send 'Authorization: Bearer TOKEN'."
+        return await _answer(send, 401, reason, {"www-authenticate": "Bearer"})
+
+    async def _gathered(self, receive: Receive) -> Receive | None:
+        """Read a body of unstated length, to hand on whole. None as soon as it is too long."""
+        body, message = bytearray(), {"more_body": True}
+        while message.get("more_body"):
+            message = await receive()  # type: ignore[assignment]
+            body += message.get("body", b"")  # type: ignore[arg-type]
+            if len(body) > self._max_body:
+                return None
+        waiting: list[Message] = [{**message, "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return waiting.pop() if waiting else await receive()
+
+        return replay
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this computer can reach the address."""
+    address = _address(host)
+    return host.lower() == "localhost" or (address is not None and address.is_loopback)
+
+
+def listen(host: str = LOOPBACK, port: int = 0) -> socket.socket:
+    """Take a port, or any free one for 0. Call it before slow work, so that a busy port is refused at once."""
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.socket(family, kind, protocol)  # With its protocol named, asyncio turns off Nagle's delay.
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot listen on {host!r}: {error}. Give --host an address of this computer.") from error
+    try:
+        if os.name == "posix":
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        listener.close()
+        raise _unbound(host, port, error) from error
+    return listener
+
+
+def run(guard: Guard, listener: socket.socket, announce: Callable[[str], None], path: str = "/") -> None:
+    """Serve until Ctrl-C. `announce` is given the address to open, with any token, once connections are taken."""
+    import uvicorn
+
+    config = uvicorn.Config(
+        guard, log_config=None, access_log=False, server_header=False, proxy_headers=False, timeout_graceful_shutdown=3
+    )
+    host, port = listener.getsockname()[:2]
+    with listener, suppress(KeyboardInterrupt):
+        try:
+            listener.listen(config.backlog)
+        except OSError as error:  # Another server was starting on the same port.
+            raise _unbound(host, port, error) from error
+        config.load()
+        shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        announce(f"http://{shown}:{port}{path}" + (f"?token={guard.token}" if guard.token else ""))
+        uvicorn.Server(config).run([listener])
+
+
+def _unbound(host: str, port: int, error: OSError) -> InputError:
+    if error.errno == errno.EADDRINUSE:
+        return InputError(f"Port {port} is in use. Stop what is using it, or choose another with --port.")
+    return InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port.")
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _cookie(scope: Scope) -> str:
+    """Browsers share cookies between ports, so each server names its own."""
+    return f"sortal_{(scope.get('server') or ('', 0))[1]}"
+
+
+async def _answer(send: Send, status: int, detail: str, more: dict[str, str] | None = None) -> None:
+    body = json.dumps({"detail": detail}).encode()
+    headers = {"content-type": "application/json", "content-length": str(len(body)), **(more or {})}
+    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": status, "headers": encoded})
+    await send({"type": "http.response.body", "body": body})
