@@ -5,12 +5,14 @@ import sys
 import threading
 from contextlib import closing
 from dataclasses import replace
+from inspect import signature
 
 import pyarrow.parquet as pq
 import pytest
 from collect_server import Reply
 
 from sortal import collect
+from sortal.cli import collect as shell
 from sortal.errors import InputError
 
 SPAN = ["--since", "2025-03-01", "--until", "2025-03-10"]
@@ -21,7 +23,7 @@ def start(server):
     processes = []
 
     def start(*arguments):
-        command = [sys.executable, "-c", "from sortal.cli.collect import app; app()", *map(str, arguments)]
+        command = [sys.executable, "-m", "sortal", "collect", *map(str, arguments)]
         command += ["--base-url", server.url, "--pace", "0", "--retries", "1"]
         processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"))
         return processes[-1]
@@ -78,7 +80,7 @@ def test_a_failure_exits_with_1_and_says_what_is_missing(server, start, tmp_path
 def test_a_formula_stays_text(fetch, tmp_path):
     result = collect.federal(tmp_path / "out.csv", collect.Scope.of(*SPAN[1::2]), options=fetch.options)
     assert (tmp_path / "out.csv").read_text("utf-8-sig").count("'=parafuso") == 5
-    assert result.counts["cells were kept from running as formulas"] == 5
+    assert result.counts["Cells escaped so as not to run as formulas"] == 5
 
 
 @pytest.fixture
@@ -114,7 +116,7 @@ def test_bad_usage_is_refused_before_any_request(server, fetch, tmp_path):
         ("absent/out.csv", {}, "no folder"),
         ("taken.csv", {}, "is in the way"),
         ("items.csv", {"catalogue": table}, "also an input"),
-        ("out.csv", {"catalogue": other}, "no column 'code'"),
+        ("out.csv", {"catalogue": other}, "needs one column 'code'"),
         ("out.csv", {"source": "weekly"}, "no source"),
         ("out.csv", {"options": replace(fetch.options, pace=-1)}, "--pace"),
         ("out.csv", {"options": replace(fetch.options, base_url=server.url.removeprefix("http://"))}, "not a web"),
@@ -122,6 +124,11 @@ def test_bad_usage_is_refused_before_any_request(server, fetch, tmp_path):
         with pytest.raises(InputError, match=message):
             collect.federal(tmp_path / output, collect.Scope.of(*SPAN[1::2]), **{"options": fetch.options} | arguments)
     assert not server.requests
+
+
+def test_the_command_and_the_library_have_the_same_defaults():
+    defaults = {name: one.default for name, one in signature(shell.ncm).parameters.items() if name != "output"}
+    assert collect.Options(**defaults) == collect.Options()
 
 
 def test_the_shell_imports_nothing_heavy():

@@ -3,7 +3,7 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
-from collect_records import item, purchase, snake, tender
+from collect_records import PEN, item, purchase, snake, tender
 from collect_server import THROTTLED, Reply
 
 from sortal.collect import CollectError, labels
@@ -53,7 +53,7 @@ def test_a_row_has_its_item_purchase_and_label(fetch):
     }
     assert [row["label"] for row in rows[:6]] == ["MP00099", "MP00099", "SS116", "SS3557", None, None]
     assert [row["repeats_catalogue"] for row in rows[:6]] == [True, False, False, True, False, False]
-    assert fetch.result.counts["catalogue codes are not in the catalogue"] == 5
+    assert fetch.result.counts["Codes that are not in the catalogue"] == 5
     assert not fetch.result.warnings
 
 
@@ -138,6 +138,11 @@ def test_a_file_that_was_replaced_is_not_spliced(server, fetch):
     assert fetch("federal", source="yearly") == fetch("federal")
 
 
+def test_a_catalogue_as_a_spreadsheet_saves_it(fetch, tmp_path):
+    (path := tmp_path / "items.csv").write_text(f" Code ;TEXT;Label\r\n116.0;{PEN};MP00099\r\n", "cp1252")
+    assert fetch("federal", catalogue=path) == fetch("federal")
+
+
 def test_a_renamed_column_is_named(server, fetch):
     publish(server, cod_item_catalogo="catalogo")
     with pytest.raises(CollectError, match=r"_ITEM-2025\.csv has changed: the field 'codItemCatalogo' is absent"):
@@ -150,7 +155,7 @@ def test_tenders_under_the_former_law(fetch):
     assert (typed["text"], typed["label"], typed["repeats_catalogue"]) == ("caneta azul", "MP00099", False)
     assert (typed["buyer"], typed["estimated_value"], typed["date"]) == ("070000", 25.0, date(2018, 5, 2))
     assert (untyped["text"], untyped["repeats_catalogue"]) == ("CANETA ESFEROGRÁFICA, MATERIAL", True)
-    assert fetch.result.counts["purchases gave no items"] == 1
+    assert fetch.result.counts["Purchases that gave no items"] == 1
     with pytest.raises(InputError, match="no place or sphere"):
         fetch("federal", scope=span | {"uf": "DF"}, source="legacy")
 

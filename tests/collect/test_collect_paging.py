@@ -1,4 +1,5 @@
 import random
+import socket
 import time
 from dataclasses import replace
 from email.utils import formatdate
@@ -153,3 +154,10 @@ def test_a_refusal_or_a_long_wait_is_not_retried(server, fetch, reply, message):
     with pytest.raises(CollectError, match=message):
         fetch("catser")
     assert len(server.requests) == 1
+
+
+def test_a_service_that_cannot_be_reached_ends_the_run(fetch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(CollectError, match="Cannot reach"):
+            fetch("catmat", {"base_url": f"http://127.0.0.1:{deaf.getsockname()[1]}"})

@@ -83,8 +83,9 @@ def test_what_is_missing_can_be_allowed_and_fetched_later(server, fetch):
     assert not fetch.state.exists()
 
 
-def test_a_service_that_is_down_ends_the_run_early(server, fetch):
-    server.fault("", Reply(status=503), always=True)
+@pytest.mark.parametrize("status", [404, 503])
+def test_a_service_that_is_down_ends_the_run_early(server, fetch, status):
+    server.fault("", Reply(status=status), always=True)
     with pytest.raises(CollectError, match="seems to be down"):
         fetch("pncp", {"connections": 1})
     assert not server.asked("Contratacao=19")

@@ -85,6 +85,8 @@ class Client:
             try:
                 return attempt()
             except httpx.RequestError as error:
+                if failures == self._retries and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+                    raise CollectError(f"Cannot reach {url}: {error}. Check the network and the address.") from error
                 busy = Busy(f"the connection failed ({str(error) or type(error).__name__})")
             except Busy as error:
                 busy = error

@@ -41,7 +41,7 @@ def catmat(
         levels = [] if bulk else catalogues.material_levels(run)
         materials = catalogues.materials(run, bulk)
         tree = catalogues.tree(run, "catmat", [*levels, materials])
-        run.result.counts["items have no PDM and were left out"] += materials["leaf"].null_count
+        run.result.counts["Items left out for lack of a PDM"] += materials["leaf"].null_count
         run.write(catalogue, catalogues.ENTRIES, [catalogues.material_entries(materials)])
         _write_tree(run, output, tree)
     return run.result

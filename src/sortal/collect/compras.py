@@ -84,7 +84,7 @@ def from_files(run: Run, scope: Scope, monthly: bool) -> Iterator[pa.Table]:
     purchases = stacked(purchase_tables[::-1], PURCHASE)
     for file in item_files:
         undated = pq.read_table(file, columns=["date"])["date"].null_count
-        run.result.counts["rows of the files have no date and were left out"] += undated
+        run.result.counts["Rows of the files left out for lack of a date"] += undated
     for first, last in scope.windows(_FILE_DAYS):
         items = stacked([pq.read_table(file, filters=within(first, last)) for file in item_files], ITEM)
         if len(items):
@@ -143,7 +143,7 @@ def _rows(run: Run, scope: Scope, items: pa.Table, purchases: pa.Table) -> pa.Ta
         pc.index_in(joined(items, "purchase_id", "cnpj"), joined(purchases, "purchase_id", "cnpj")),
         pc.index_in(items["purchase_id"], purchases["purchase_id"], skip_nulls=True),
     )
-    run.result.counts["items have no purchase on record, so no sphere or place, and match no filter"] += rows.null_count
+    run.result.counts["Items with no purchase on record (no sphere or place, so no filter matches)"] += rows.null_count
     own = purchases.take(rows)
     columns = {name: own[name] for name in own.column_names if name != "purchase_id"}
     columns |= {name: pc.coalesce(items[name], own[name]) for name in ("cnpj", "unit_code")}

@@ -43,7 +43,7 @@ def first_of_each(table: pa.Table, *columns: str) -> pa.Table:
 def under_purchases(run: Run, lists: Sequence[pa.Table], purchases: pa.Table) -> pa.Table:
     """A list of items for each purchase, as one table with the purchases' columns."""
     sizes = [len(items) for items in lists]
-    run.result.counts["purchases gave no items"] += sizes.count(0)
+    run.result.counts["Purchases that gave no items"] += sizes.count(0)
     own = purchases.take(np.repeat(np.arange(len(sizes)), sizes))
     return with_values(pa.concat_tables(lists).combine_chunks(), dict(zip(own.column_names, own.columns, strict=True)))
 
@@ -57,12 +57,12 @@ def finished(run: Run, labeller: Labeller, tables: Iterable[pa.Table]) -> Iterat
         seen = pa.concat_arrays([seen, keys])
         table = with_values(table, {**labeller.columns(table), **_estimates(table)})
         for remark, rows in {
-            "rows have a label": table["label"].is_valid(),
-            "texts only repeat the catalogue": table["repeats_catalogue"],
-            "catalogue codes are not in the catalogue": pc.and_(
+            "Rows with a label": table["label"].is_valid(),
+            "Texts that only repeat the catalogue": table["repeats_catalogue"],
+            "Codes that are not in the catalogue": pc.and_(
                 table["catalogue_code"].is_valid(), table["label"].is_null()
             ),
-            "texts had what looks like personal data masked": pc.match_substring(table["text"], MASK),
+            "Texts with personal data masked": pc.match_substring(table["text"], MASK),
         }.items():
             run.result.counts[remark] += pc.sum(rows).as_py() or 0
         yield with_values(table, {"buyer": pc.utf8_trim(joined(table, "cnpj", "unit_code"), "-")})

@@ -12,7 +12,7 @@ from sortal.collect import catalogues
 from sortal.collect.fields import code
 from sortal.collect.run import Run
 from sortal.errors import InputError
-from sortal.tables import codes_of, open_table, texts_of
+from sortal.tables import codes_of, fold, open_table, texts_of
 
 MAX_LOOK_UPS = 600  # About as many requests as the whole of CATMAT takes.
 _ROWS_AT_ONCE = 8192
@@ -24,13 +24,16 @@ _WEIGHTS[list(b"abcdefghijklmnopqrstuvwxyz0123456789")] = np.random.default_rng(
 def read_catalogue(path: Path) -> pa.Table:
     """The CATMAT items that `collect catmat` wrote."""
     source = open_table(path, ["code", "text", "label"])
-    if absent := [name for name in ("code", "text", "label") if name not in source.schema.names]:
-        raise InputError(f"{source.name} has no column {absent[0]!r}. Give the items that `collect catmat` wrote.")
-    table = source.read()
-    texts = texts_of(table, ["text"]).cast(pa.string())
-    names = texts_of(table, ["name"]) if "name" in source.schema.names else pc.replace_substring_regex(texts, ",.*", "")
-    columns = [code(codes_of(table["code"])), texts, codes_of(table["label"]), names.cast(pa.string())]
-    return pa.table(columns, schema=catalogues.ENTRIES)
+    table = source.read().rename_columns([fold(name) for name in source.schema.names])
+    remedy = "Give the items that `collect catmat` wrote."
+    if absent := [name for name in ("code", "text", "label") if table.column_names.count(name) != 1]:
+        raise InputError(f"{source.name} needs one column {absent[0]!r}. {remedy}")
+    if not len(table):
+        raise InputError(f"{source.name} has no rows. {remedy}")
+    texts = texts_of(table, ["text"])
+    names = texts_of(table, ["name"]) if "name" in table.column_names else pc.replace_substring_regex(texts, ",.*", "")
+    columns = [code(codes_of(table["code"])), texts, codes_of(table["label"]), names]
+    return pa.table(columns, catalogues.ENTRIES.names).cast(catalogues.ENTRIES)
 
 
 class Labeller:

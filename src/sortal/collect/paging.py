@@ -55,7 +55,7 @@ def read_listing(run: Run, listing: Listing) -> pa.Table:
     reader = _Reader(run, listing)
     if (saved := run.state.get(reader.name)) is not None:
         return saved
-    with run.sparing(listing.what):
+    with run.sparing(listing.what, may_vanish=listing.records is None):
         run.state.put(reader.name, table := reader.read())
         run.state.forget(f"{reader.name} ")
         return table
@@ -107,7 +107,7 @@ class _Reader:
         prefix = f"{self.name} {size} "
         self._check_saved(prefix, size)
         sweep = _Sweep()
-        with self._run.bar(f"Fetching {self._listing.what}", None, " records", delay=2) as bar:
+        with self._run.bar(f"Fetching {self._listing.what}", None, " records") as bar:
             while not self._ended(sweep):
                 name = f"{prefix}{len(sweep.pages) + 1}"
                 page = self._run.state.once(name, lambda: self._full_page(sweep, size))

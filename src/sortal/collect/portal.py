@@ -131,7 +131,7 @@ def _awarded_value(run: Run, item: dict[str, str]) -> float | None:
         results = run.client.json(url, may_be_empty=True) or run.client.json(url, may_be_empty=True)
         return from_records(results or [], AWARD, url, run.result.warnings)
 
-    with run.sparing(f"the awarded value of item {item['item_id']} (--no-awards does without)"):
+    with run.sparing(f"the awarded value of item {item['item_id']} (--no-awards does without)", may_vanish=True):
         results = run.state.once(url, fetch)
         standing = results.filter(pc.not_equal(results["situation"].fill_null(""), _CANCELLED))
         total: float | None = pc.round(pc.sum(standing["value"]), 4).as_py()

@@ -61,9 +61,10 @@ class Run:
 
     def bar(self, title: str, total: int | None, unit: str, **settings: Any) -> Any:
         """A progress bar on standard error, redrawn seldom if that is a log."""
-        interval = 0.2 if sys.stderr.isatty() else 30
+        delay, interval = (0.3, 0.2) if sys.stderr.isatty() else (2, 15)
+        settings |= {"delay": delay, "mininterval": interval}
         hidden = not self.options.progress or current_thread().daemon  # A pool's threads share the pool's bar.
-        return tqdm(desc=title, total=total, unit=unit, disable=hidden, leave=False, mininterval=interval, **settings)
+        return tqdm(desc=title, total=total, unit=unit, disable=hidden, leave=False, **settings)
 
     def each(self, title: str, work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
         """Results in the order of the tasks. Slow replies overlap, while the client keeps the pace."""
@@ -77,15 +78,20 @@ class Run:
         return results
 
     @contextmanager
-    def sparing(self, what: str) -> Iterator[None]:
-        """Note a part that cannot be had and go on, unless the service seems to be down."""
+    def sparing(self, what: str, may_vanish: bool = False) -> Iterator[None]:
+        """Note a part that cannot be had and go on, unless the service seems to be down.
+
+        A purchase `may_vanish`: withdrawn ones can give many a 404 in a row from a healthy service.
+        """
         try:
             yield
         except Unavailable as error:
             self.result.missing.append(f"{what}: {error}")
-            self._failures_in_a_row += error.status != 404  # Withdrawn purchases may well come in a row.
+            self._failures_in_a_row += not (may_vanish and error.status == 404)
             if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW and not self.options.allow_missing:
-                raise CollectError(f"The service seems to be down. Missing so far:{self.gaps()}") from error
+                raise CollectError(
+                    f"The service seems to be down (--allow-missing goes on regardless). Missing so far:{self.gaps()}"
+                ) from error
         else:
             self._failures_in_a_row = 0
 
@@ -106,7 +112,7 @@ class Run:
             for batch in pa.ipc.open_stream(stream):
                 writer.write(batch)
         self.result.rows[str(path)] = rows
-        self.result.counts["cells were kept from running as formulas"] += writer.escaped
+        self.result.counts["Cells escaped so as not to run as formulas"] += writer.escaped
 
     def gaps(self) -> str:
         """The parts that are missing, a line each."""
