@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sortal.api.model import Columns, Model, load
+from sortal.errors import need
 from sortal.learner.settings import Progress, Settings, memory_size
 from sortal.model import Coder, Labelled, LabelMap, open_model
 from sortal.tables import ReadOptions
@@ -24,6 +25,7 @@ def train(
     base: str | Path | Coder | None = None,
     rules: Any = None,
     label_map: Any = None,
+    encoder: str | None = None,
     threads: int | None = None,
     seed: int = 0,
     epochs: int | None = None,
@@ -50,7 +52,14 @@ def train(
         rules,
         tuple((role, path) for role, value in given.items() for path in _paths(value)),
     )
-    return load(train_model(material, settings) if base is None else adapted(open_model(base), material, settings))
+    if encoder:
+        need("sentence_transformers", "semantic")
+    coder = train_model(material, settings) if base is None else adapted(open_model(base), material, settings)
+    if encoder:
+        from sortal.model.meaning import trained_with_encoder
+
+        coder = trained_with_encoder(coder, encoder, material, settings)
+    return load(coder)
 
 
 def _paths(given: Any) -> list[Path]:

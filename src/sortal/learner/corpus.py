@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner.compiled import Array, kernel, prefetch
+from sortal.learner.compiled import Array, kernel
 from sortal.learner.keys import KeyTable
 from sortal.learner.ragged import starts_of, take_lists
 from sortal.learner.threads import in_order
+from sortal.learner.vectors import prefetch
 from sortal.learner.words import Words, duplicate_keys, folding_table, split_words, uniform
 
 _BUCKET_ROWS = 1 << 17
@@ -63,7 +64,7 @@ class Corpus:
         self.rows = self.length = 0
         self.table = KeyTable()
         self.counts = np.zeros(0, np.int32)
-        self._expected, self._folds, self._seed = max(expected_rows, 1), folds, seed
+        self._expected, self._folds, self.seed = max(expected_rows, 1), folds, seed
         self._most_words = memory // _BYTES_PER_WORD
         self._spill = Spill(memory // 16)
         self._buckets: list[list[tuple[object, object]]] = [[] for _ in range(-(-self._expected // _BUCKET_ROWS))]
@@ -89,7 +90,7 @@ class Corpus:
             return pa.array([], pa.large_string()), np.empty(0, np.int32)
         held = pa.concat_tables(self._held)
         rows = np.flatnonzero(held["fold"].to_numpy() == fold)
-        held = held.take(np.random.default_rng(self._seed).permutation(rows)[:_MOST_HELD_TEXTS])
+        held = held.take(np.random.default_rng(self.seed).permutation(rows)[:_MOST_HELD_TEXTS])
         return held["text"].combine_chunks(), held["node"].to_numpy().astype(np.int32)
 
     def drain(self) -> Iterator[tuple[Array, Array]]:
@@ -112,7 +113,7 @@ class Corpus:
             return words, rows, None
         keys = duplicate_keys(words)
         keys = keys if examples.groups is None else np.where(examples.groups, examples.groups, keys)
-        folds = np.floor(uniform(keys, self._seed) / examples.held_share) + 1
+        folds = np.floor(uniform(keys, self.seed) / examples.held_share) + 1
         held = np.flatnonzero((folds <= self._folds) & (rows["length"] > 0))
         rows["fold"][held] = folds[held]
         columns = {"text": examples.texts.take(held).cast(pa.large_string())}
@@ -124,7 +125,7 @@ class Corpus:
         ids, fresh = self.table.add(words.hashes, int(self._most_words * read))
         self._fresh.append(words.take(fresh))
         self.counts = tallied(self.counts, ids, self.table.size)
-        buckets = (uniform(np.arange(self.rows, self.rows + len(rows)), self._seed + 1) * len(self._buckets)).astype(
+        buckets = (uniform(np.arange(self.rows, self.rows + len(rows)), self.seed + 1) * len(self._buckets)).astype(
             np.uint16
         )
         order = np.argsort(buckets, kind="stable")

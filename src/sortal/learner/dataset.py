@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel, prefetch
+from sortal.learner.compiled import Array, kernel
 from sortal.learner.corpus import Corpus, Spill, tallied
 from sortal.learner.features import (
     LINK_WEIGHTS,
@@ -22,9 +22,11 @@ from sortal.learner.ragged import starts_of, take_lists
 from sortal.learner.recipe import Recipe
 from sortal.learner.spelling import UNKNOWN, rejoin
 from sortal.learner.threads import in_order
+from sortal.learner.vectors import prefetch
 from sortal.learner.words import NUMERIC
 
 _BYTES_PER_FEATURE = 170  # Of the budget: a slot, a count, a head and a few cells, with room to spare.
+_FEW = 8  # The tokens of a coming row that are fetched ahead.
 PART = np.dtype([("feature", np.int32), ("value", np.float32)])
 
 
@@ -59,7 +61,7 @@ class Dataset:
     """Features are numbered like a lexicon's tokens: words, then pieces, then links."""
 
     def __init__(self, corpus: Corpus, recipe: Recipe, memory: int, threads: int | None) -> None:
-        self.recipe, self.rows = recipe, corpus.rows
+        self.recipe, self.rows, self._seed = recipe, corpus.rows, corpus.seed
         self.words, self.others = corpus.table, KeyTable()
         self.vocabulary = corpus.vocabulary()
         self.counts = corpus.counts[: self.words.size]
@@ -138,9 +140,10 @@ class Dataset:
         self.other_values = np.concatenate([self.other_values, (values + 0.5).astype(np.uint8)])
 
     def _linked(self, raw: tuple[Array, Array]) -> Bucket:
-        """A bucket with its broken words rejoined, and with the keys of its links in place of their ids."""
+        """A bucket shuffled, with its broken words rejoined, and with the keys of its links in place of their ids."""
         (rows, ids), recipe = raw, self.recipe
-        starts = starts_of(rows["length"])
+        order = np.random.default_rng([self._seed, len(ids)]).permutation(len(rows))
+        (starts, ids), rows = take_lists(starts_of(rows["length"]), ids, order), rows.take(order)
         if recipe.join_rarity < UNKNOWN and self.words.size:
             hashes, shapes = (
                 self.vocabulary.hashes[ids],
@@ -166,37 +169,38 @@ def _vectors(
 ) -> tuple[Array, Array, Array]:
     word_starts, words, places, link_starts, links, link_places = bucket
     part_starts, part_features, part_values = parts
-    first_other, room, last = len(part_starts) - 1, 0, len(chosen) - 1
+    first_other, room, last = len(part_starts) - 1, 1, len(chosen) - 1
+    one, last_word, last_link = np.uint64(1), np.uint64(len(words) - 1), np.uint64(len(links) - 1)
     for row in chosen:
         room += (word_starts[row + 1] - word_starts[row]) * most_parts + link_starts[row + 1] - link_starts[row]
     starts, features, values = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
-    count = starts[0] = 0
+    count, starts[0] = np.uint64(0), 0
     for i in range(len(chosen)):
         far, near, soon, row = chosen[min(i + 9, last)], chosen[min(i + 6, last)], chosen[min(i + 3, last)], chosen[i]
         prefetch(words, word_starts[far])
         prefetch(places, word_starts[far])
         prefetch(links, link_starts[far])
         prefetch(link_places, link_starts[far])
-        for j in range(word_starts[near], word_starts[near + 1]):
-            prefetch(part_starts, words[j])
-        for j in range(link_starts[near], link_starts[near + 1]):
-            prefetch(other_values, links[j])
-        for j in range(word_starts[soon], word_starts[soon + 1]):
-            prefetch(part_features, 2 * part_starts[max(words[j], 0)])
+        for j in range(np.uint64(_FEW if len(links) else 0)):
+            prefetch(part_starts, words[min(np.uint64(word_starts[near]) + j, last_word)])
+            prefetch(other_values, links[min(np.uint64(link_starts[near]) + j, last_link)])
+            prefetch(part_features, 2 * part_starts[max(words[min(np.uint64(word_starts[soon]) + j, last_word)], 0)])
         norm = np.float32(1e-9)
-        for j in range(word_starts[row], word_starts[row + 1]):
-            weight, word = place_weights[places[j]], words[j]
-            for k in range(
-                np.uint64(part_starts[word]), np.uint64(part_starts[word + 1] if word >= 0 and weight else 0)
-            ):
-                features[np.uint64(count)], values[np.uint64(count)] = part_features[k], part_values[k] * weight
-                norm += (part_values[k] * weight) ** 2
-                count += 1
-        for j in range(link_starts[row], link_starts[row + 1]):
-            if links[j] >= 0:
-                features[count] = first_other + links[j]
-                values[count] = other_values[links[j]] * np.float32(RARITY_STEP) * place_weights[link_places[j]]
-                count += 1
+        for j in range(np.uint64(word_starts[row]), np.uint64(word_starts[row + 1])):
+            weight, word = place_weights[places[j]], np.uint64(max(words[j], 0))
+            first, end = np.uint64(part_starts[word]), np.uint64(part_starts[word + one])
+            is_used, k = (words[j] >= 0) & (weight > 0), first
+            while k < first + np.uint64(3) or k < end:  # Three steps at least, so that the loop's end is foreseen.
+                at, is_part = min(k, end - one), is_used & (k < end)
+                features[count], values[count] = part_features[at], part_values[at] * weight
+                norm, count, k = (
+                    norm + values[count] * values[count] * np.float32(is_part),
+                    count + np.uint64(is_part),
+                    k + one,
+                )
+        for j in range(np.uint64(link_starts[row]), np.uint64(link_starts[row + 1])):
+            value = other_values[np.uint32(max(links[j], 0))] * np.float32(RARITY_STEP) * place_weights[link_places[j]]
+            features[count], values[count], count = first_other + links[j], value, count + np.uint64(links[j] >= 0)
         scale = np.float32(1) / np.sqrt(norm)
         for j in range(np.uint64(starts[i]), np.uint64(count)):
             values[j] *= scale

@@ -20,7 +20,7 @@ from sortal.learner.ragged import take_lists
 from sortal.learner.scorer import Scorer
 from sortal.learner.settings import Settings
 from sortal.learner.spelling import rejoin
-from sortal.learner.weights import Weights, packed, packed_squares, strongest, unpacked_squares
+from sortal.learner.weights import MOST_CELLS, Weights, packed, packed_squares, strongest, unpacked_squares
 from sortal.learner.words import split_words
 from sortal.taxonomy import Taxonomy
 
@@ -45,9 +45,9 @@ def extended(
     if len(nodes):
         weights = np.where(np.isin(nodes, new_nodes), 1.0, _RATE_FOR_NEW_CLASS).astype(np.float32)
         matrix = matrix + _changes(lexicon, layout, matrix, squares, (texts, nodes, weights), settings)
-    matrix = strongest(matrix.tocsr(), 0.1, 1 << 20)
+    matrix = strongest(matrix.tocsr(), 0.1, MOST_CELLS)
     return Scorer(
-        lexicon, Weights.of(np.diff(matrix.indptr), packed(matrix), packed_squares(squares)), layout, scorer.sharpness
+        lexicon, Weights.of(np.diff(matrix.indptr), [packed(matrix)], packed_squares(squares)), layout, scorer.sharpness
     )
 
 

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel, prefetch, step
+from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.vectors import LANES, lowest_bit, prefetch, stopping
 
 # A slot is empty (0), or holds 38 bits of the mixed key above 26 bits of id + 1.
 _ID_BITS = np.uint64(26)
 _ID_MASK = np.uint64((1 << 26) - 1)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _AHEAD = 24
+_WINDOW = LANES // 2  # Slots compared at once.
 MOST_KEYS = (1 << 26) - 2
 
 
@@ -65,9 +67,7 @@ def _home(slots: Array, tag: np.uint64) -> np.uint64:
 
 
 @step
-def _place(slots: Array, tag: np.uint64) -> np.uint64:
-    """The slot that holds this tag, or the empty one where it belongs."""
-    place = _home(slots, tag)
+def _probe(slots: Array, place: np.uint64, tag: np.uint64) -> np.uint64:
     while slots[place] & ~_ID_MASK != tag and slots[place]:
         place += np.uint64(1)
         if place == np.uint64(len(slots)):
@@ -75,12 +75,26 @@ def _place(slots: Array, tag: np.uint64) -> np.uint64:
     return place
 
 
+@step
+def _place(slots: Array, tag: np.uint64) -> np.uint64:
+    """The slot that holds this tag, or the empty one where it belongs."""
+    home = _home(slots, tag)
+    stops = stopping(slots, np.int64(home), tag, ~_ID_MASK) if np.int64(home) + _WINDOW <= len(slots) else 0
+    return home + np.uint64(lowest_bit(stops)) if stops else _probe(slots, home, tag)
+
+
+@step
+def _fetch(slots: Array, key: np.uint64) -> None:
+    home = np.int64(_home(slots, _tag(key)))
+    prefetch(slots, home)
+    prefetch(slots, home + _WINDOW - 1)
+
+
 @kernel
 def _find(slots: Array, keys: Array) -> Array:
     ids = np.empty(len(keys), np.int32)
     for i in range(len(keys)):
-        if i + _AHEAD < len(keys):
-            prefetch(slots, np.int64(_home(slots, _tag(keys[i + _AHEAD]))))
+        _fetch(slots, keys[min(i + _AHEAD, len(keys) - 1)])
         ids[i] = np.int32(slots[_place(slots, _tag(keys[i]))] & _ID_MASK) - 1
     return ids
 
@@ -89,28 +103,30 @@ def _find(slots: Array, keys: Array) -> Array:
 def _add(slots: Array, keys: Array, size: int, limit: int) -> tuple[Array, Array]:
     ids, fresh, count = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64), 0
     for i in range(len(keys)):
-        if i + _AHEAD < len(keys):
-            prefetch(slots, np.int64(_home(slots, _tag(keys[i + _AHEAD]))))
+        _fetch(slots, keys[min(i + _AHEAD, len(keys) - 1)])
         tag = _tag(keys[i])
         place = _place(slots, tag)
-        if slots[place] == 0 and size + count < limit:
-            fresh[count] = i
-            count += 1
-            slots[place] = tag | np.uint64(size + count)
+        is_new = (slots[place] == 0) & (size + count < limit)
+        fresh[np.uint64(count)], count = i, count + is_new
+        slots[place] |= (tag | np.uint64(size + count)) * np.uint64(is_new)
         ids[i] = np.int32(slots[place] & _ID_MASK) - 1
     return ids, fresh[:count]
 
 
 @kernel
 def _rebuilt(slots: Array, new_ids: Array, rebuilt: Array) -> Array:
+    kept, count = np.empty(1024, np.uint64), 0
     for i in range(len(slots)):
         if len(new_ids) and i + 2 * _AHEAD < len(slots):
             prefetch(new_ids, np.int64(slots[i + 2 * _AHEAD] & _ID_MASK) - 1)
         number, tag = np.int64(slots[i] & _ID_MASK), slots[i] & ~_ID_MASK
-        if number and len(new_ids):
-            number = new_ids[number - 1] + 1
-        if number:
-            rebuilt[_place(rebuilt, tag)] = tag | np.uint64(number)
+        if len(new_ids):
+            number = (new_ids[max(number - 1, 0)] + 1) * (number > 0)
+        kept[np.uint64(count)], count = tag | np.uint64(number), count + (number > 0)
+        if count == len(kept) or i == len(slots) - 1:
+            for k in range(count):
+                rebuilt[_probe(rebuilt, _home(rebuilt, kept[k]), kept[k] & ~_ID_MASK)] = kept[k]
+            count = 0
     return rebuilt
 
 

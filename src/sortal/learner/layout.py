@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.errors import InputError
-from sortal.learner.compiled import BLOCK, Array
+from sortal.learner.compiled import Array
+from sortal.learner.vectors import BLOCK
 from sortal.taxonomy import Taxonomy
 
 MOST_NODES = 500_000

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner.compiled import Array, kernel, prefetch, step
+from sortal.learner.compiled import Array, kernel, step
 from sortal.learner.features import link_keys, piece_keys, word_places
 from sortal.learner.keys import KeyTable
 from sortal.learner.recipe import REPEAT, Recipe
 from sortal.learner.spelling import READINGS, Speller, rejoin
+from sortal.learner.vectors import prefetch
 from sortal.learner.words import NUMERIC, split_words
 
 RARITY_STEP = 1 / 12  # Inverse document frequencies are kept as bytes, in steps of this size.

@@ -35,13 +35,13 @@ def merged(trainer: Trainer, threads: int | None, held_fold: int = 0) -> Scorer:
     features = np.flatnonzero(wanted)
     split = int(np.searchsorted(features, words))
     blocks = [*in_chunks(features[:split], _TOKENS_AT_ONCE), *in_chunks(features[split:], _TOKENS_AT_ONCE)]
-    lengths, cells = np.zeros(dataset.features, np.int32), [np.empty(0, np.int32)]
+    lengths, cells = np.zeros(dataset.features, np.int32), []
     for block, rows in zip(blocks, in_order(partial(_rows, trainer), blocks, threads), strict=True):
         lengths[block] = rows[0]
         cells.append(rows[1])
     kept = lengths > 0
     kept[:words] = True
-    weights = Weights.of(lengths[kept], np.concatenate(cells), packed_squares(trainer.runs[0][0].squares[kept]))
+    weights = Weights.of(lengths[kept], cells, packed_squares(trainer.runs[0][0].squares[kept]))
     return Scorer(_lexicon(trainer, counts, kept[words:]), weights, trainer.layout)
 
 

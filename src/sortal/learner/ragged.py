@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel, prefetch
+from sortal.learner.compiled import Array, kernel
+from sortal.learner.vectors import prefetch
 
 
 def starts_of(lengths: Array) -> Array:

@@ -8,28 +8,41 @@ from typing import Any
 
 import numpy as np
 
-from sortal.learner.compiled import BLOCK, Array, block_peaks, kernel, prefetch, step
-from sortal.learner.weights import COLUMN_BITS, COLUMN_MASK, WEIGHT_STEP
+from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.vectors import BLOCK, LANES, above, copy_run, fill_run, highest, lowest_bit, prefetch
+from sortal.learner.weights import COLUMN_BITS, COLUMN_MASK, MOST_CELLS, WEIGHT_STEP
 
 _FINE_SHARPNESS = np.float32(2.3)  # Within a branch only one layer speaks.
 _ALLOWED = np.float32(100)  # Added to the scores of the nodes that a row is limited to.
+_PENDING = 1024  # Cells gathered before they are added to the scores.
 _WORTH_OPENING = 0.01  # A less likely branch is not shared out.
 Arrays = tuple[Array, ...]
 
 
 @step
-def _add_tokens(tokens: Arrays, row: int, table: Arrays, scale: Any, scores: Array) -> None:
-    starts, ids, values = tokens[0], tokens[1], tokens[2]
-    row_starts, cells = table
-    last = np.uint64(len(ids) - 1)
-    for i in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-        prefetch(row_starts, np.int64(ids[min(i + np.uint64(32), last)]))
-        soon = np.int64(row_starts[np.uint64(ids[min(i + np.uint64(12), last)])])
-        prefetch(cells, soon)
-        prefetch(cells, soon + 16)
-        token, value = np.uint64(ids[i]), values[i] * scale
-        for j in range(np.uint64(row_starts[token]), np.uint64(row_starts[token + np.uint64(1)] if value else 0)):
-            scores[np.uint64(cells[j] & COLUMN_MASK)] += value * np.float32(cells[j] >> COLUMN_BITS)
+def _add_tokens(tokens: Arrays, row: int, table: Arrays, scale: Any, pending: Arrays, scores: Array) -> None:
+    """Add a row's weights to the scores. Its cells are first laid end to end, to be added in one long loop."""
+    (starts, ids, values), (row_starts, cells), (laid, factors) = tokens[:3], table, pending
+    i, end, last = np.uint64(starts[row]), np.uint64(starts[row + 1]), np.uint64(len(ids) - 1)
+    while i < end:
+        count = 0
+        while i < end and count < _PENDING:
+            prefetch(row_starts, np.int64(ids[min(i + np.uint64(40), last)]))
+            soon = np.int64(row_starts[np.uint64(ids[min(i + np.uint64(16), last)])])
+            for line in range(3):
+                prefetch(cells, soon + line * LANES)
+            start, run = np.int64(row_starts[np.uint64(ids[i])]), 0
+            length = np.int64(row_starts[np.uint64(ids[i] + 1)]) - start
+            while run == 0 or run < length:
+                copy_run(laid, count + run, cells, start + run)
+                fill_run(factors, count + run, values[i] * scale)
+                run += LANES
+            i, count = i + np.uint64(1), count + length
+        for j in range(np.uint64(count)):
+            factors[j] *= np.float32(laid[j] >> COLUMN_BITS)
+            laid[j] &= COLUMN_MASK
+        for j in range(np.uint64(count)):
+            scores[np.uint32(laid[j])] += factors[j]
 
 
 @step
@@ -44,25 +57,21 @@ def _favour(scores: Array, tree: Arrays, first_fine: int, subtrees: Array) -> No
 
 
 @step
-def _best_few(scores: Array, first: int, end: int, floor: Any, places: Array, found: Array, count: int) -> int:
-    """Merge the scores above a floor into a list that is sorted, best first, and of bounded length."""
-    for at in range(np.uint64(first), np.uint64(end)):
-        if scores[at] > floor and (count < len(found) or scores[at] > found[count - 1]):
-            count = min(count + 1, len(found))
-            k = count - 1
-            while k and found[k - 1] < scores[at]:
-                places[k], found[k], k = places[k - 1], found[k - 1], k - 1
-            places[k], found[k] = at, scores[at]
+def _best_few(scores: Array, first: int, end: int, floor: Any, places: Array, found: Array) -> int:
+    """List the best scores above a floor, best first, as far as the list has room."""
+    count = 0
+    for block in range(first, end, BLOCK):
+        bits = above(scores, block, floor) & (-1 if end - block >= BLOCK else (1 << end - block) - 1)
+        while bits:
+            at, bits = np.uint64(block + lowest_bit(bits)), bits & bits - 1
+            if scores[at] > floor:
+                count = min(count + 1, len(found))
+                k = count - 1
+                while k and found[k - 1] < scores[at]:
+                    places[k], found[k], k = places[k - 1], found[k - 1], k - 1
+                places[k], found[k] = at, scores[at]
+                floor = found[count - 1] if count == len(found) else floor
     return count
-
-
-@step
-def _fine_peak(bits: Array, first: int, end: int, cell: Array, cell_bits: Array) -> Any:
-    peak = np.int32(0)
-    for at in range(np.uint64(first), np.uint64(end)):
-        peak = max(peak, bits[at])
-    cell_bits[0] = peak
-    return cell[0]
 
 
 @step
@@ -70,7 +79,7 @@ def _share_out(
     scores: Array, first: int, end: int, peak: Any, reach: float, places: Array, found: Array
 ) -> tuple[int, Any]:
     """List the best nodes of a branch with their weights beside the best, and give the weight of all its nodes."""
-    count = _best_few(scores, first, end, max(peak - reach / _FINE_SHARPNESS, 0), places, found, 0)
+    count = _best_few(scores, first, end, np.float32(max(peak - reach / _FINE_SHARPNESS, 0)), places, found)
     total = np.float32(end - first - count) * np.exp(-_FINE_SHARPNESS * peak)
     for k in range(count):
         found[k] = np.exp(_FINE_SHARPNESS * (found[k] - peak))
@@ -82,6 +91,8 @@ def _share_out(
 def _best_leaf(scores: Array, tree: Arrays, branch: int) -> int:
     """The first leaf of the best-scored branch that is, or lies under, this one and has no branch under it."""
     branches, branch_of, ends, first_leaves = tree[0], tree[1], tree[4], tree[5]
+    if first_leaves[branches[branch]] == branches[branch]:
+        return int(branches[branch])
     best = branch_of[ends[branches[branch]] - 1]
     for under in range(best - 1, branch, -1):
         if scores[under] >= scores[best] and branches[under + 1] >= ends[branches[under]]:
@@ -137,9 +148,8 @@ def score_rows(  # noqa: C901 - the loop over rows, with a line for each optiona
     room = rows * most_branches * (most_leaves + 1 if first_fine else 1)
     out = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
     starts, signals = np.zeros(rows + 1, np.int64), np.zeros(3 * rows, np.float32)
-    logs, scores = np.zeros(2 * len(wanted), np.float32), np.zeros(columns, np.float32)
-    peaks, cell = np.zeros(blocks, np.float32), np.zeros(1, np.float32)
-    bits, peak_bits, cell_bits = scores.view(np.int32), peaks.view(np.int32), cell.view(np.int32)
+    logs, scores = np.zeros(2 * len(wanted), np.float32), np.zeros(columns + BLOCK, np.float32)
+    pending = np.empty(_PENDING + MOST_CELLS + LANES, np.int32), np.empty(_PENDING + MOST_CELLS + LANES, np.float32)
     chosen, found, fine = (
         np.zeros(most_branches, np.int32),
         np.zeros(most_branches, np.float32),
@@ -147,28 +157,26 @@ def score_rows(  # noqa: C901 - the loop over rows, with a line for each optiona
     )
     places, weights = np.zeros(most_leaves, np.int32), np.zeros(most_leaves, np.float32)
     for row in range(rows):
-        for k in range(columns):
+        for k in range(np.uint64(columns)):
             scores[k] = 0
-        _add_tokens(tokens, row, table, np.float32(sharpness * WEIGHT_STEP), scores)
+        _add_tokens(tokens, row, table, np.float32(sharpness * WEIGHT_STEP), pending, scores)
         lift = np.float32(0)
         if len(limit_starts) and limit_starts[row + 1] > limit_starts[row]:
             _favour(scores, tree, first_fine, limits[limit_starts[row] : limit_starts[row + 1]])
             lift = _ALLOWED * np.float32(2 if first_fine else 1)
-        for k in range(len(tops) - 1):
+        for k in range(np.uint64(max(len(tops) - 1, 0))):
             scores[k] += scores[np.uint32(tops[k])]
-        floor, listed = max(block_peaks(bits, peaks, peak_bits) - np.float32(reach), np.float32(0)), 0
-        for block in range(blocks if tokens[3][row] > 0 or lift else 0):
-            if peaks[block] > floor:
-                listed = _best_few(scores, block * BLOCK, (block + 1) * BLOCK, floor, chosen, found, listed)
+        floor = max(highest(scores, 0, len(branches)) - np.float32(reach), np.float32(0))
+        listed = _best_few(scores, 0, len(branches) if tokens[3][row] > 0 or lift else 0, floor, chosen, found)
         best = np.float32(0)
         for k in range(listed):
             if first_fine:
-                fine[k] = _fine_peak(
-                    bits, first_fine + branches[chosen[k]], first_fine + fine_ends[chosen[k]], cell, cell_bits
-                )
+                fine[k] = highest(scores, first_fine + branches[chosen[k]], first_fine + fine_ends[chosen[k]])
                 found[k] += fine[k] + penalties[chosen[k]]
             best = max(best, found[k])
-        outside = scores[blocks * BLOCK] + (scores[tops[-1]] if len(tops) else 0) + (scores[-1] if first_fine else 0)
+        outside = (
+            scores[blocks * BLOCK] + (scores[tops[-1]] if len(tops) else 0) + (scores[columns - 1] if first_fine else 0)
+        )
         total = np.exp(np.float32(min(outside - best, 60))) + np.float32(len(branches) - listed) * np.exp(-best)
         for k in range(listed):
             found[k] = np.exp(found[k] - best)
@@ -186,7 +194,7 @@ def score_rows(  # noqa: C901 - the loop over rows, with a line for each optiona
             logs[2 * row] = scores[branch] - best - np.log(total)
             if first_fine:
                 first, end = first_fine + branches[branch], first_fine + fine_ends[branch]
-                peak = _fine_peak(bits, first, end, cell, cell_bits)
+                peak = highest(scores, first, end)
                 logs[2 * row] += peak + penalties[branch]
                 within = _share_out(scores, first, end, peak, reach, places, weights)[1]
                 logs[2 * row + 1] = _FINE_SHARPNESS * (scores[first_fine + wanted[row]] - peak) - np.log(within)

@@ -13,7 +13,8 @@ from sortal.learner.lexicon import Lexicon
 from sortal.learner.recipe import Recipe
 from sortal.learner.scorer import Scorer
 from sortal.learner.spelling import READINGS, Speller
-from sortal.learner.weights import COLUMN_MASK, Weights
+from sortal.learner.vectors import LANES
+from sortal.learner.weights import COLUMN_MASK, MOST_CELLS, Weights
 from sortal.learner.words import TOKENISER_VERSION
 from sortal.taxonomy import Taxonomy
 
@@ -81,8 +82,8 @@ def _check_lexicon(lexicon: Lexicon) -> None:
 
 def _check_weights(scorer: Scorer) -> None:
     starts, cells, _ = scorer.weights
-    _require(len(starts) == len(scorer.lexicon) + 1 and starts[-1] == len(cells), "number of weights")
-    _require(bool((starts[1:] >= starts[:-1]).all()), "order of weights")
+    _require(len(starts) == len(scorer.lexicon) + 1 and starts[-1] == len(cells) - LANES, "number of weights")
+    _require(np.diff(starts).max(initial=0) <= MOST_CELLS and starts.max() == starts[-1], "order of weights")
     step = 1 << 16
     highest = max(((cells[at : at + step] & COLUMN_MASK).max() for at in range(0, len(cells), step)), default=0)
     _require(highest < scorer.layout.columns, "classes")

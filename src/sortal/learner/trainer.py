@@ -45,7 +45,8 @@ class Trainer:
                 for number in random.permutation(count):
                     bucket = buckets(number)
                     is_open = open_rows.setdefault(number, wanted(bucket.rows["fold"]))
-                    order = random.permutation(np.flatnonzero(is_open))
+                    order = np.flatnonzero(is_open)  # Shuffled already, and faster to read in this order.
+                    order = order if self.recipe.lean else random.permutation(order)
                     for chosen, leads in self._pass(descents, bucket, order):
                         is_open[chosen] = (leads < self.recipe.margin + _LEARNT) | (not self.recipe.lean)
                     self._settings.progress.advance(len(is_open))
@@ -92,7 +93,7 @@ def with_word_order(dataset: Dataset, layout: Layout, settings: Settings) -> Rec
     if sum(len(rows) for _, rows in judges) < _FEWEST_TO_JUDGE:
         return recipe
     bucket = dataset.bucket(0)
-    order = np.random.default_rng(settings.seed).permutation(np.flatnonzero(bucket.rows["fold"] != 1))[:_TRIAL_ROWS]
+    order = np.flatnonzero(bucket.rows["fold"] != 1)[:_TRIAL_ROWS]
 
     def right(trial: Recipe) -> int:
         descent = Descent(dataset.features, len(layer.columns), replace(trial, cells=16), settings.memory // 64)

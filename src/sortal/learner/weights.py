@@ -7,30 +7,34 @@ import numpy as np
 from sortal.learner.compiled import Array, kernel
 from sortal.learner.keys import frozen
 from sortal.learner.ragged import starts_of
+from sortal.learner.vectors import LANES
 
 # A cell is 32 bits: a signed weight in steps of WEIGHT_STEP, above a column.
 COLUMN_BITS = 20
 COLUMN_MASK = (1 << COLUMN_BITS) - 1
 WEIGHT_STEP = 1 / 8
+MOST_CELLS = 2048  # In one row.
 _MOST_STEPS = 2047
 _SQUARES_SCALE = 16
 
 
 class Weights(NamedTuple):
     starts: Array
-    cells: Array
+    cells: Array  # Followed by LANES spare ones, since rows are read in whole runs.
     squares: Array  # Adagrad's sum for each token, on a log scale, from which learning can go on.
 
     @classmethod
-    def of(cls, lengths: Array, cells: Array, squares: Array) -> "Weights":
+    def of(cls, lengths: Array, parts: list[Array], squares: Array) -> "Weights":
+        cells = np.concatenate([*parts, np.zeros(LANES, np.int32)])
         return cls(frozen(starts_of(lengths).astype(np.uint32)), frozen(cells), frozen(squares))
 
     def matrix(self, columns: int) -> Any:
         """The table as a sparse matrix."""
         from scipy.sparse import csr_array
 
-        values = (self.cells >> COLUMN_BITS).astype(np.float32) * np.float32(WEIGHT_STEP)
-        parts = values, self.cells & COLUMN_MASK, self.starts.astype(np.int32)
+        cells = self.cells[:-LANES]
+        values = (cells >> COLUMN_BITS).astype(np.float32) * np.float32(WEIGHT_STEP)
+        parts = values, cells & COLUMN_MASK, self.starts.astype(np.int32)
         return csr_array(parts, shape=(len(self.starts) - 1, columns))
 
 

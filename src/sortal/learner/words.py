@@ -92,45 +92,58 @@ def spellings(text: str, folding: Array) -> list[str]:
 
 @step
 def _decode(data: Array, at: np.uint64, end: np.uint64) -> tuple[np.uint64, np.uint64]:
-    """The code point that starts with a byte above 127, or a space beyond the basic plane; and its length."""
-    one, two, low = np.uint64(1), np.uint64(2), np.uint64(63)
-    lead = np.uint64(data[at])
-    if lead < 0xE0 and at + one < end:
-        return (lead & np.uint64(31)) << np.uint64(6) | data[at + one] & low, two
+    """The code point at an offset, or a space beyond the basic plane; and its length in bytes."""
+    one, two, low, six = np.uint64(1), np.uint64(2), np.uint64(63), np.uint64(6)
+    lead, second = np.uint64(data[at]), data[min(at + one, end - one)] & low
+    if lead < 0xE0:
+        wide = lead >> np.uint64(7)
+        return lead ^ (lead ^ ((lead & np.uint64(31)) << six | second)) * wide, one + wide
     if lead < 0xF0 and at + two < end:
-        point = (lead & np.uint64(15)) << np.uint64(12) | (data[at + one] & low) << np.uint64(6)
-        return point | data[at + two] & low, np.uint64(3)
+        return ((lead & np.uint64(15)) << six | second) << six | data[at + two] & low, np.uint64(3)
     return np.uint64(32), np.uint64(4)
 
 
 @kernel
 def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Array, Array, Array, Array, Array]:
+    """Each character writes the word in progress, and a break moves on to the next: a loop with no branch to miss."""
     rows, size = len(offsets) - 1, offsets[-1] - offsets[0]
-    room = min(rows * most, size) + 1
+    room = min(rows * (most + 1), size) + 2
     row_starts, letter_starts = np.empty(rows + 1, np.int64), np.empty(room + 1, np.int64)
     hashes, shapes, letters = np.empty(room, np.uint64), np.empty(room, np.uint8), np.empty(size + 1, np.uint16)
-    one, count, written = np.uint64(1), np.uint64(0), np.uint64(0)
+    zero, one, count, written = np.uint64(0), np.uint64(1), np.uint64(0), np.uint64(0)
     row_starts[0] = letter_starts[0] = 0
     for row in range(rows):
         at, end, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1]), count + np.uint64(most)
+        value, flags, inside = zero, zero, zero
         while at < end and count < last:
-            value, flags, first = np.uint64(0), np.uint64(0), written
-            while at < end:
-                point, width = (np.uint64(data[at]), one) if data[at] < 0x80 else _decode(data, at, end)
-                entry = np.uint64(folding[point])
-                if entry >= _ALONE and written > first:
+            point, width = _decode(data, at, end)
+            entry = np.uint64(folding[point])
+            at += width
+            if entry == _SILENT:
+                continue
+            if entry >= _ALONE:
+                count, value, flags, inside = count + inside, zero, zero, zero
+                if count == last:
                     break
-                at += width
-                if entry > _SILENT:
-                    letters[written] = entry
-                    value, flags, written = value * BASE + entry, flags | entry, written + one
-                if entry == _BREAK or entry >= _ALONE:
-                    break
-            if written > first:
-                hashes[count], letter_starts[count + one] = value, written
-                shapes[count] = min(np.int64(written - first), NUMERIC - 1) + (NUMERIC if flags & _DIGIT else 0)
-                count += one
+            is_letter = np.uint64(entry > _SILENT)
+            letters[written], count, keep = entry, count + (inside & ~is_letter), zero - is_letter
+            value, flags, written, inside = (
+                (value * BASE + entry) & keep,
+                (flags | entry) & keep,
+                written + is_letter,
+                is_letter,
+            )
+            hashes[count], letter_starts[count + one], shapes[count] = (
+                value,
+                written,
+                flags >> np.uint64(9) & np.uint64(NUMERIC),
+            )
+            if entry >= _ALONE:
+                count, value, flags, inside = count + one, zero, zero, zero
+        count += inside
         row_starts[row + 1] = count
+    for word in range(count):
+        shapes[word] |= np.uint8(min(letter_starts[word + one] - letter_starts[word], NUMERIC - 1))
     return row_starts, hashes[:count], shapes[:count], letter_starts[: count + one], letters[:written]
 
 

@@ -43,7 +43,7 @@ def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
     texts, nodes = pa.concat_arrays([b.texts for b in batches]), np.concatenate([b.nodes for b in batches])
     labelled = np.union1d(new_nodes[base.labelled], inner_labels(material.rows, tree))
     changes = {"changes": tree.changes_from(base.taxonomy)._asdict(), "held_out": None, "learnt_on_from": base.info}
-    return replace(
+    coder = replace(
         base,
         taxonomy=tree,
         scorer=extended(base.scorer, tree, new_nodes, texts, nodes, settings),
@@ -54,6 +54,11 @@ def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
         info=record(material, settings, tree) | changes,
         name="unsaved",
     )
+    if not base.meaning:
+        return coder
+    from sortal.model.meaning import readapted
+
+    return readapted(base, coder)
 
 
 def _with_new_classes(tree: Taxonomy, material: Material) -> Taxonomy:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,9 @@ from sortal.model.corrections import Corrections
 from sortal.model.picking import COARSE, CODED, RULE
 from sortal.model.rules import Rules
 from sortal.taxonomy import Taxonomy
+
+if TYPE_CHECKING:
+    from sortal.model.meaning import Meaning
 
 _SLICE = 2048  # Rows scored at once: their tokens stay in the processor's cache.
 Texts = pa.Array | str
@@ -59,6 +62,7 @@ class Coder:
     corrections: Corrections = field(default_factory=Corrections)
     info: dict[str, Any] = field(default_factory=dict)  # What it was trained on: JSON.
     extras: dict[str, Array] = field(default_factory=dict)  # Further named arrays, saved with the model.
+    meaning: "Meaning | None" = None  # An encoder's second opinion on unsure texts.
     name: str = "unsaved"
 
     def __repr__(self) -> str:
@@ -72,7 +76,8 @@ class Coder:
 
     def candidates(self, texts: Texts, width: int = 0, limits: Limits | None = None) -> Candidates:
         """The raw likely nodes of a few thousand texts at most. Every answer is made from these."""
-        return self.scorer.candidates(texts, width, limits=limits)
+        found = self.scorer.candidates(texts, width, limits=limits)
+        return self.meaning.refine(self, texts, found, width, limits) if self.meaning else found
 
     def answers(self, texts: Texts, level: int | None = None, min_confidence: float = 0.5) -> Answers:
         """For each text, the deepest node down to `level` whose confidence reaches `min_confidence`."""

@@ -1,6 +1,7 @@
 """A model to and from its file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -66,4 +67,11 @@ def _coder(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str) -> 
             raise ValueError("node numbers")
     scorer = from_stored(facts["learner"], group("learner/"), tree)
     rules = Rules(facts["rules"], tree) if facts["rules"] else None
-    return Coder(tree, scorer, curve, own["labelled"], rules, corrections, dict(facts["info"]), group("extras/"), name)
+    coder = Coder(
+        tree, scorer, curve, own["labelled"], rules, corrections, dict(facts["info"]), group("extras/"), name=name
+    )
+    if "encoder" not in coder.info:
+        return coder
+    from sortal.model.meaning import Meaning
+
+    return replace(coder, meaning=Meaning.restore(coder))
