@@ -1,0 +1,149 @@
+"""The one reader of checked files: texts with their true labels, and the weights that `sample` gave them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sortal.errors import InputError
+from sortal.learner import Array
+from sortal.model import Labelled, LabelMap
+from sortal.tables import ReadOptions, Source, codes_of, open_table, texts_of
+from sortal.tables.cells import floats_of, literal, strings_of
+from sortal.taxonomy import Taxonomy
+
+CHECKED, WEIGHT, ROW = "sortal_checked", "sortal_weight", "sortal_row"
+Columns = str | Sequence[str] | None
+
+
+class Checked(NamedTuple):
+    """The rows of a checked file that have a true label."""
+
+    name: str
+    column: str  # Where the true labels came from.
+    texts: pa.Array
+    labels: pa.Array
+    weights: Array  # The rows of the source that each stands for; all 1 if the file has no `sortal_weight`.
+    rows: Array | None  # Each one's place in the source, counted from 0, if the file has `sortal_row`.
+    given: pa.Array | None  # The label that each carried before it was checked, if the file has both.
+    unfilled: int  # Rows left out because nobody has checked them.
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether some rows were likelier to be drawn than others."""
+        return not np.allclose(self.weights, self.weights[0], rtol=1e-4)
+
+    def nodes(self, taxonomy: Taxonomy) -> Array:
+        """The true nodes, with -1 for a label that the taxonomy lacks."""
+        nodes = taxonomy.resolve(self.labels)
+        refuse_foreign(Counter(self.labels.filter(pa.array(nodes < 0)).to_pylist()), len(nodes), taxonomy, self.name)
+        return nodes
+
+
+class CheckedTable(Labelled):
+    """A table whose label is the truth: `sortal_checked` where that is filled in, or else its label column.
+
+    A row left empty in `sortal_checked` is unchecked, and its old label never stands in. Only if the whole column is
+    empty and `labels_will_do` does the label column serve, and never for a sample of an audit, which doubts it.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        text: Columns = None,
+        label: str | None = None,
+        options: ReadOptions = ReadOptions(),  # noqa: B008
+        label_map: LabelMap | None = None,
+        labels_will_do: bool = False,
+    ) -> None:
+        texts = [text] if isinstance(text, str) else list(text or ())
+        source = open_table(data, [*(texts or ["text"]), label or "label", CHECKED], options)
+        self.weight, self.given = source.find(WEIGHT), None
+        if checked := source.find(CHECKED):
+            own = source.find(label or "label") if label != checked else None
+            super().__init__(source, texts, checked, label_map=label_map)
+            if self.rows or not (labels_will_do and own) or source.find("sortal_verdict"):
+                self.given = own
+                self._refuse_unfilled()
+                return
+            del self.counts
+        super().__init__(source, texts, label, label_map=label_map)
+        if not self.rows:
+            raise InputError(f"{source.name} has no true labels: its column {self.label!r} is empty. Fill it in.")
+
+    def weights_of(self, batch: pa.RecordBatch | pa.Table) -> Array:
+        """The weight of each row of a batch, all labelled. They stand for the sample's unchecked rows too."""
+        if not self.weight:
+            return np.ones(len(batch))
+        weights = _plain_numbers(batch.column(self.weight), self.source, self.weight)
+        return weights * (self.counts.total() / self.rows)
+
+    def _refuse_unfilled(self) -> None:
+        advice = "Type the true code of every row that you check, also where the old label is right."
+        if not self.rows:
+            raise InputError(f"{self.source.name} has not been checked: its column {CHECKED} is empty. {advice}")
+        if not self.given or not self.counts[None]:
+            return
+        confirmed = passed_over = False
+        for batch in self.source.batches([self.label, self.given]):
+            truths, given = codes_of(batch.column(self.label)), codes_of(batch.column(self.given))
+            confirmed |= bool(pc.any(pc.equal(*(pc.utf8_ltrim(codes, "0") for codes in (truths, given)))).as_py())
+            passed_over |= given.filter(truths.is_null()).null_count < truths.null_count
+        if passed_over and not confirmed:
+            raise InputError(
+                f"In {self.source.name}, {CHECKED} holds only corrections, so an empty cell may mean either right or "
+                f"unchecked. {advice} Delete the {self.counts[None]:,} other rows if you did not check them."
+            )
+
+
+def read_checked(
+    data: Any,
+    text: Columns = None,
+    label: str | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    label_map: LabelMap | None = None,
+    labels_will_do: bool = False,
+) -> Checked:
+    """Read a checked sample. `text` and `label` name the source's columns; a file without them uses the usual names."""
+    texts = [text] if isinstance(text, str) else list(text or ())
+    wanted = ["text", "label", CHECKED, *texts, *filter(None, [label])]
+    source = open_table(data, wanted, ReadOptions(encoding=options.encoding))
+    texts = texts if all(map(source.find, texts)) or not source.find("text") else []
+    label = label if label and (source.find(label) or not source.find("label")) else None
+    checked, row = CheckedTable(source, texts, label, options, label_map, labels_will_do), source.find(ROW)
+    table = source.read([*checked.text, checked.label, *filter(None, [checked.given, checked.weight, row])])
+    table = table.filter(codes_of(table[checked.label]).is_valid())
+    codes = (lambda column: label_map(codes_of(column))) if label_map else codes_of
+    return Checked(
+        source.name,
+        checked.label,
+        texts_of(table, checked.text),
+        codes(table[checked.label]),
+        checked.weights_of(table),
+        _plain_numbers(table[row], source, row).astype(np.int64) - 1 if row else None,
+        codes(table[checked.given]) if checked.given else None,
+        checked.counts[None],
+    )
+
+
+def refuse_foreign(unmatched: Mapping[str, int], rows: int, taxonomy: Taxonomy, name: str) -> None:
+    """A label that the taxonomy lacks is a miss. When nearly all are such, the column or the model is the wrong one."""
+    if sum(unmatched.values()) > 0.9 * rows:
+        raise taxonomy.unmatched_error(unmatched, name)
+
+
+def _plain_numbers(cells: Any, source: Source, column: str) -> Array:
+    """A column of positive numbers that `sample` wrote. They have no thousands mark, so `12.345` is not in doubt."""
+    written = pc.replace_substring(pc.utf8_trim_whitespace(strings_of(cells)), ",", ".")
+    is_number = pc.match_substring_regex(written, r"^\d+(\.\d*)?([eE][-+]?\d{1,2})?$")
+    numbers = floats_of(pc.if_else(is_number, written, literal(None)))
+    if not (numbers > 0).all():
+        cell = written[int(np.argmin(numbers > 0))].as_py() or ""
+        raise InputError(
+            f"{source.name} has {cell[:40]!r} in its column {column}, which needs a number above 0 in every checked "
+            "row. Leave that column as `sortal sample` wrote it, and add no rows."
+        )
+    return numbers
