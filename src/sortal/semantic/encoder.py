@@ -1,0 +1,124 @@
+"""A sentence-transformers model: texts in, unit vectors out. Only this file touches torch."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sortal.errors import InputError, need
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+Vectors = NDArray[np.float32]
+Texts = Sequence[str] | pa.Array | pa.ChunkedArray
+
+_GRID = 2048
+_MOST_TOKENS, _MOST_CHARACTERS = 64, 600
+_BATCH = 64
+_REMEMBERED = 100_000
+
+
+class Encoder:
+    """Make one with `open`. It is safe to call from threads."""
+
+    def __init__(self, name: str, model: Any) -> None:
+        self.name = name
+        self._model = model
+        self._lock = threading.Lock()
+        self._seen: dict[str, NDArray[np.float16]] = {}
+        self.encoded = 0  # How many texts the model has had to read.
+        self.dimensions: int = model.encode(["a"], show_progress_bar=False).shape[1]
+
+    @staticmethod
+    def open(name: str | Path = "default") -> "Encoder":
+        """A model from the Hugging Face Hub or a folder. "default" is multilingual. No code that it brings is run."""
+        with _OPENING:
+            return _opened(full_name(name))
+
+    def encode(self, texts: Texts, advance: Callable[[int], object] | None = None) -> Vectors:
+        """A float32 unit vector for each text, and zeros for an empty one. `advance` is told of rows as they are done.
+
+        Each distinct text is read once, and its vector does not depend on the other texts.
+        """
+        column = pa.chunked_array([texts] if isinstance(texts, pa.Array) else getattr(texts, "chunks", [list(texts)]))
+        listed = column.cast(pa.large_string()).fill_null("").combine_chunks().dictionary_encode()
+        distinct, places = [_tidy(text) for text in listed.dictionary.to_pylist()], listed.indices.to_numpy()
+        vectors, rows = np.zeros((len(distinct), self.dimensions), np.float32), np.bincount(places)
+        for start in range(0, len(distinct), 16 * _BATCH):
+            some = slice(start, start + 16 * _BATCH)
+            vectors[some] = self._remembered(distinct[some])
+            if advance:
+                advance(int(rows[some].sum()))
+        return vectors[places]
+
+    def _remembered(self, texts: list[str]) -> list[NDArray[np.float16]]:
+        with self._lock:
+            if len(self._seen) > _REMEMBERED:
+                self._seen.clear()
+            self._seen[""] = np.zeros(self.dimensions, np.float16)
+            new = [text for text in dict.fromkeys(texts) if text not in self._seen]
+            for batch in self._of_one_length(new):
+                vectors = self._model.encode(batch, batch_size=_BATCH, show_progress_bar=False)
+                self._seen.update(zip(batch, unit(vectors).astype(np.float16), strict=True))
+            self.encoded += len(new)
+            return [self._seen[text] for text in texts]
+
+    def _of_one_length(self, texts: list[str]) -> list[list[str]]:
+        """Texts with equally many tokens need no padding, which costs time and would change their last digits."""
+        tokenizer, groups = self._model.tokenizer, dict[int, list[str]]()
+        if not texts or not callable(tokenizer):  # Static embeddings pad nothing.
+            return [texts] if texts else []
+        for text, ids in zip(texts, tokenizer(texts, truncation=True)["input_ids"], strict=True):
+            groups.setdefault(len(ids), []).append(text)
+        return list(groups.values())
+
+
+def unit(vectors: NDArray[Any]) -> Vectors:
+    """Rows scaled to length one, on a grid so coarse that a float32 dot product is exact in any order of adding."""
+    lengths = np.linalg.norm(vectors.astype(np.float64), axis=-1, keepdims=True)
+    scaled: Vectors = (np.rint(vectors / np.maximum(lengths, 1e-12) * _GRID) / _GRID).astype(np.float32)
+    return scaled
+
+
+def full_name(name: str | Path) -> str:
+    """The name by which an encoder is found again from any working folder."""
+    if name == "default":
+        return DEFAULT_ENCODER
+    if not str(name).strip():
+        raise InputError("--encoder needs the name of a sentence-transformers model, a folder, or 'default'.")
+    folder = os.path.expanduser(name)  # noqa: PTH111 - unlike Path's, it never raises
+    return os.path.abspath(folder) if os.path.isdir(folder) else str(name)  # noqa: PTH100, PTH112
+
+
+def _tidy(text: str) -> str:
+    """Lower case, since a cased model takes words in capitals for others."""
+    return " ".join(text[:_MOST_CHARACTERS].lower().replace("_", " ").split())
+
+
+_OPENING = threading.Lock()
+
+
+@lru_cache(maxsize=2)
+def _opened(name: str) -> Encoder:
+    library = need("sentence_transformers", "semantic")
+    need("transformers.utils.logging", "semantic").disable_progress_bar()
+    options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
+    try:
+        try:  # A model that is on the disk needs no network.
+            model = library.SentenceTransformer(name, local_files_only=True, **options)
+        except OSError:
+            model = library.SentenceTransformer(name, **options)
+        if callable(model.tokenizer):
+            model.max_seq_length = min(model.max_seq_length or _MOST_TOKENS, _MOST_TOKENS)
+        return Encoder(name, model)
+    except Exception as error:  # The libraries raise many kinds for a wrong name or folder.
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise InputError(
+            f"Cannot open the encoder {name!r}: {cause} Give 'default', a sentence-transformers model on the "
+            "Hugging Face Hub (fetched once, so it needs the network) or its folder, with safetensors weights."
+        ) from error
