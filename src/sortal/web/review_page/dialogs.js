@@ -1,0 +1,64 @@
+// The smaller dialogs: a conflict, the exports and the keys.
+import { textOf } from "./card.js";
+import { button, dialog, h, node } from "./parts.js";
+import { request } from "./server.js";
+import { moment, say } from "./words.js";
+
+const KEYS = [
+  ["Enter", "keyAccept"], ["1–4", "keyPick"], ["K", "keyKeep"], ["/", "search"], ["N", "none"], ["S", "skip"],
+  ["U", "undo"], ["X", "keySplit"], ["R", "keyRule"], ["L", "learn"], ["E", "export"], ["Esc", "close"],
+];
+const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
+
+/** Resolves to true if this tab's choice is to replace the other's. */
+export function askConflict(card, mine) {
+  const { verdict } = card;
+  return dialog(say("conflict"), (close) => [
+    h("p.clip.subject", null, textOf(card)),
+    h("div.boxed", null, h("h3", null, `${verdict.reviewer} · ${moment(verdict.time)}`), node(verdict)),
+    h("div.boxed", null, h("h3", null, say("yours")), node({ code: mine?.code ?? null, name: mine?.name })),
+    h("footer", null,
+      button(say("keepTheirs"), "Enter", () => close(false), ".primary"),
+      button(say("useMine"), null, () => close(true)),
+    ),
+  ]);
+}
+
+export function showExports(about, { stranded }) {
+  const offered = about.kind === "sample" ? ["checked", "table", "corrections"] : ["table", "corrections", "rules"];
+  const note = h("small", { role: "status" });
+  const format = h("select", { "aria-label": say("format") },
+    Object.entries(FORMATS).map(([value, name]) => h("option", { value }, name)));
+
+  async function download(what) {
+    note.textContent = say("preparing");
+    try {
+      const answer = await request(`export/${what}?format=${format.value}`);
+      const name = `${about.file.replace(/\.[^.]*$/, "")}-${what === "table" ? "reviewed" : what}.${format.value}`;
+      const href = URL.createObjectURL(await answer.blob());
+      h("a", { href, download: name }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+      note.textContent = `✓ ${name}`;
+    } catch (refusal) {
+      note.textContent = refusal.message;
+    }
+  }
+
+  const offer = (what) => h("li", null,
+    h("div", null, h("strong", null, say(what)), h("small", null, say(`${what}Use`))),
+    h("button", { onclick: () => download(what), "aria-label": `${say("download")}: ${say(what)}` }, say("download")),
+  );
+  return dialog(say("export"), (close) => [
+    stranded > 0 && h("p.notice", null, say("stranded", { n: stranded })),
+    h("ul.exports", null, offered.map(offer)),
+    h("footer", null, note, format, button(say("close"), "Esc", () => close())),
+  ]);
+}
+
+export function showKeys() {
+  return dialog(say("help"), (close) => [
+    h("ul.keys", null, KEYS.map(([name, meaning]) => h("li", null, h("kbd", null, name), say(meaning)))),
+    h("p.faint", null, h("mark.strong", null, "abc"), ` ${say("for")}; `, h("mark.against", null, "abc"), ` ${say("against")}.`),
+    h("footer", null, button(say("close"), "Esc", () => close())),
+  ]);
+}

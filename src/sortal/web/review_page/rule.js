@@ -1,0 +1,71 @@
+// Making a keyword rule. It can be saved only once the rows that it would catch are on the screen.
+import { button, dialog, fill, h, marked, named, node } from "./parts.js";
+import { number, say } from "./words.js";
+
+const PAUSE = 120;
+const MOST_CHIPS = 14;
+
+/** `preview(keyword)` asks the server; `first` is its own offer. Resolves to the keyword to save, or undefined. */
+export function askRule(first, preview) {
+  return dialog(say("makeRule"), (close) => {
+    let timer;
+    const counts = h("p.tags", { id: "catches", role: "status" });
+    const list = h("ul.caught.scroll", { tabindex: 0, "aria-labelledby": "catches" });
+    const save = button(say("saveRule"), "Enter", () => close(input.value), ".primary");
+    const input = h("input", {
+      id: "keyword", value: first.keyword, "aria-label": say("keyword"), placeholder: say("keyword"), maxlength: 200,
+      autocomplete: "off", spellcheck: "false", autofocus: "", oninput: retype,
+      onkeydown: (event) => {
+        if (event.key !== "Enter" || event.isComposing) return;
+        event.preventDefault();
+        if (!event.repeat) save.click();
+      },
+    });
+
+    function retype() {
+      save.disabled = true;
+      clearTimeout(timer);
+      const failed = (refusal) => fill(counts, h("span.notice", null, refusal.message));
+      timer = setTimeout(() => preview(input.value).then(show, failed), PAUSE);
+    }
+
+    function show(caught) {
+      if (caught.keyword !== input.value) return;
+      const total = caught.changes + caught.agrees + caught.disagrees;
+      const tag = (fate, kind) => caught[fate] > 0 && h(`span.tag${kind}`, null, say(fate, { n: caught[fate] }));
+      fill(counts, h("strong", null, say("catches", { n: total })), tag("changes", ""), tag("agrees", ".good"), tag("disagrees", ".warn"));
+      fill(list, caught.examples.map(example), caught.more > 0 && h("li.faint", null, say("more", { n: caught.more })));
+      save.disabled = total === 0;
+    }
+
+    function chip(word) {
+      return button(word, null, () => {
+        input.value = word.toLowerCase();
+        input.focus();
+        retype();
+      });
+    }
+
+    show(first);
+    queueMicrotask(() => input.select());
+    return [
+      input,
+      h("div.chips", null, [...new Set(first.words)].slice(0, MOST_CHIPS).map(chip)),
+      h("div.boxed", null, h("h3", null, say("ruleGives")), node(first.target)),
+      counts,
+      list,
+      h("footer", null, button(say("close"), "Esc", () => close()), save),
+    ];
+  });
+}
+
+function example({ pieces, rows, fate, now }) {
+  const code = named(now ?? { code: null });
+  const outcome = { changes: say("was", { code }), disagrees: say("stays", { code }), agrees: say("same") }[fate];
+  const kind = fate === "agrees" ? ".good" : now || fate === "disagrees" ? ".warn" : "";
+  return h("li", null,
+    h("span.clip", { title: pieces.map(([text]) => text).join("") }, marked(pieces)),
+    h("small", null, `× ${number(rows)}`),
+    h(`span.tag.clip${kind}`, { title: outcome }, outcome),
+  );
+}
