@@ -1,0 +1,102 @@
+"""From a request's bytes to a response's, through the batch function that `classify` uses."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from fastapi import HTTPException
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from sortal.errors import InputError
+from sortal.model import Choices, Coder, Rules, result_columns
+from sortal.tables.cells import TEXT, filled
+from sortal.tables.json_writer import JsonWriter
+from sortal.web.serve_schemas import Question
+
+_EXPLAINING = 9  # Explaining a text counts as this many more answers.
+_FEW = 200  # Up to here Python writes JSON sooner than Arrow's kernels start.
+_SHAPE = 'The body is JSON such as {"texts": ["green coffee"]}.'
+
+
+@dataclass(frozen=True)
+class Service:
+    """A model as it is served. `promise` gives the choices that keep a precision, if there is a checked sample."""
+
+    model: Coder
+    language: str
+    max_texts: int
+    max_bytes: int
+    promise: Callable[[Coder, Choices, float], Choices] | None = None
+
+    @property
+    def name(self) -> str:
+        """The model's name, without the folders of the server."""
+        return Path(self.model.name).name
+
+    def read(self, body: bytes) -> Question:
+        try:
+            question = Question.model_validate_json(body)
+        except ValidationError as error:
+            raise InputError(f"{worded(error.errors(include_input=False))} {_SHAPE}") from None
+        most = max(self.max_texts // (question.top + _EXPLAINING * question.explain), 1)
+        if len(question.texts) > most:
+            options = " with these options" if most < self.max_texts else ""
+            raise HTTPException(413, f"A request may hold {most:,} texts{options}. Send it in parts.")
+        return question
+
+    def answer(self, question: Question) -> bytes:
+        model = self.model
+        if question.rules:
+            model = replace(model, rules=Rules.read([rule.model_dump() for rule in question.rules], model.taxonomy))
+        texts = filled(pa.array(question.texts, TEXT))
+        columns = result_columns(model, texts, self._choices(model, question), plain=len(texts) <= _FEW)
+        return b'{"model":%b,"results":%b}' % (to_json(self.name), _rows(columns, len(texts)))
+
+    def is_quick(self, question: Question) -> bool:
+        """Whether answering takes less time than handing the work to a thread."""
+        return not (question.rules or question.precision or question.explain or self.model.meaning)
+
+    def warm_up(self) -> None:
+        """Take every path once, on the real model, so that no request waits for the compiler."""
+        tree = self.model.taxonomy
+        names = [*tree.names[:3].to_pylist(), "xyzzyq 12", None]
+        rules = [{"keyword": "xyzzyq", "code": tree.codes[0].as_py()}]
+        for texts in (names[:1], names, names * (_FEW // 2)):
+            for options in ({}, {"top": 3, "explain": True}, {"rules": rules, "top": 2, "explain": True}):
+                self.answer(Question.model_validate({"texts": texts, **options}))
+        tree.names_in("pt")
+
+    def _choices(self, model: Coder, question: Question) -> Choices:
+        threshold = Choices.min_confidence if question.min_confidence is None else question.min_confidence
+        choices = Choices(question.level, threshold, question.top, question.explain, question.language or self.language)
+        if question.precision is None:
+            return choices
+        if question.min_confidence is not None:
+            raise InputError("Give min_confidence or precision, not both.")
+        if self.promise is None:
+            raise InputError("A precision rests on a checked sample. Start the server with --checked FILE.")
+        return self.promise(model, choices, question.precision)
+
+
+def worded(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's first few complaints as sentences, such as `texts[2]: Input should be a valid string.`"""
+    sentences = []
+    for error in errors[:5]:
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in error["loc"])
+        problem = "No such option" if error["type"] == "extra_forbidden" else error["msg"]
+        sentences.append(f"{place.removeprefix('.query').lstrip('.')}: {problem}.".removeprefix(": "))
+    return " ".join(sentences)
+
+
+def _rows(columns: dict[str, pa.Array], count: int) -> bytes:
+    """The columns as a JSON array of objects."""
+    if count <= _FEW:
+        rows = zip(*(column.to_pylist() for column in columns.values()), strict=True)
+        return to_json([dict(zip(columns, row, strict=True)) for row in rows])
+    lines = io.BytesIO()
+    JsonWriter(lines, None).write(pa.record_batch(columns))
+    return b"[%b]" % lines.getvalue()[:-1].replace(b"\n", b",")
