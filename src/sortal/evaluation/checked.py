@@ -1,7 +1,9 @@
 """The one reader of checked files: texts with their true labels, and the weights that `sample` gave them."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from sortal.tables import ReadOptions, Source, codes_of, open_table, texts_of
 from sortal.tables.cells import floats_of, literal, strings_of
 from sortal.taxonomy import Taxonomy
 
-CHECKED, WEIGHT, ROW = "sortal_checked", "sortal_weight", "sortal_row"
+CHECKED, WEIGHT, ROW, VERDICT = "sortal_checked", "sortal_weight", "sortal_row", "sortal_verdict"
 Columns = str | Sequence[str] | None
 
 
@@ -30,6 +32,7 @@ class Checked(NamedTuple):
     rows: Array | None  # Each one's place in the source, counted from 0, if the file has `sortal_row`.
     given: pa.Array | None  # The label that each carried before it was checked, if the file has both.
     unfilled: int  # Rows left out because nobody has checked them.
+    paths: Sequence[Path] = ()
 
     @property
     def is_weighted(self) -> bool:
@@ -65,7 +68,7 @@ class CheckedTable(Labelled):
         if checked := source.find(CHECKED):
             own = source.find(label or "label") if label != checked else None
             super().__init__(source, texts, checked, label_map=label_map)
-            if self.rows or not (labels_will_do and own) or source.find("sortal_verdict"):
+            if self.rows or not (labels_will_do and own) or source.find(VERDICT):
                 self.given = own
                 self._refuse_unfilled()
                 return
@@ -78,7 +81,7 @@ class CheckedTable(Labelled):
         """The weight of each row of a batch, all labelled. They stand for the sample's unchecked rows too."""
         if not self.weight:
             return np.ones(len(batch))
-        weights = _plain_numbers(batch.column(self.weight), self.source, self.weight)
+        weights = plain_numbers(batch.column(self.weight), self.source, self.weight)
         return weights * (self.counts.total() / self.rows)
 
     def _refuse_unfilled(self) -> None:
@@ -123,9 +126,10 @@ def read_checked(
         texts_of(table, checked.text),
         codes(table[checked.label]),
         checked.weights_of(table),
-        _plain_numbers(table[row], source, row).astype(np.int64) - 1 if row else None,
+        plain_numbers(table[row], source, row).astype(np.int64) - 1 if row else None,
         codes(table[checked.given]) if checked.given else None,
         checked.counts[None],
+        source.paths,
     )
 
 
@@ -135,7 +139,20 @@ def refuse_foreign(unmatched: Mapping[str, int], rows: int, taxonomy: Taxonomy, 
         raise taxonomy.unmatched_error(unmatched, name)
 
 
-def _plain_numbers(cells: Any, source: Source, column: str) -> Array:
+def was_learnt(paths: Sequence[Path], info: Mapping[str, Any] | None) -> bool:
+    """Whether a model's record shows that it was trained on one of these very files."""
+    if not info:
+        return False
+    learnt = [file for file in info.get("files", ()) if file["role"] in ("rows", "catalogue")]
+    for path in filter(Path.is_file, paths):
+        if digests := {file["sha256"] for file in learnt if file["bytes"] == path.stat().st_size}:
+            with path.open("rb") as stream:
+                if hashlib.file_digest(stream, "sha256").hexdigest() in digests:
+                    return True
+    return was_learnt(paths, info.get("learnt_on_from"))
+
+
+def plain_numbers(cells: Any, source: Source, column: str) -> Array:
     """A column of positive numbers that `sample` wrote. They have no thousands mark, so `12.345` is not in doubt."""
     written = pc.replace_substring(pc.utf8_trim_whitespace(strings_of(cells)), ",", ".")
     is_number = pc.match_substring_regex(written, r"^\d+(\.\d*)?([eE][-+]?\d{1,2})?$")

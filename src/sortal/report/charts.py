@@ -21,7 +21,7 @@ class Axis(NamedTuple):
     title: str
     low: float = 0.0
     high: float = 1.0
-    write: Writing = lambda share: percent(share, 0)  # noqa: E731
+    write: Writing = lambda share: percent(share, 0)
     steps: int = 5
 
     def ticks(self) -> list[float]:

@@ -1,0 +1,125 @@
+"""A promise of precision: as many answers, as deep in the tree, as a checked sample can vouch for."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.errors import InputError
+from sortal.evaluation import binomial
+from sortal.evaluation.checked import Checked, was_learnt
+from sortal.learner import Array
+from sortal.model import Answers, Coder
+from sortal.model.picking import COARSE, CODED, RULE, UNKNOWN, UNSURE
+from sortal.taxonomy import Taxonomy
+
+HOW_TO_CHECK = (
+    "Draw one with `sortal sample FILE -n 1000 -o sample.xlsx`, type the true codes into its column sortal_checked, "
+    "and give it as --checked."
+)
+_DEEPEST_WORTH = 1.5  # What an answer at the deepest level is worth, beside one at the top.
+_CHECKED_SHARE = 0.98  # A level counts as checked if so many of the labels reach it.
+_PRIOR_ROWS, _MOST_ROWS = 5, 1_000_000
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A way to answer that reaches `precision` on the sample's source, with 95% confidence. Fits `Choices.decide`."""
+
+    coder: Coder
+    precision: float
+    level: int  # No answer is deeper.
+    doubt: float  # The most that an answer at the top level may have: one less its confidence.
+    checked: int  # The sample's rows; those of them that are answered; and those that are answered wrongly.
+    answered: int
+    wrong: int
+
+    def __call__(self, texts: pa.Array) -> Answers:
+        nodes, confidences = (part[:, : self.level] for part in self.coder.by_level(texts))
+        rows, columns = np.arange(len(nodes)), _chosen(nodes, confidences, self.doubt)
+        codes, guesses = np.where(columns >= 0, nodes[rows, columns], np.int32(-1)), nodes[:, -1]
+        is_full = (columns == self.level - 1) | self.coder.taxonomy.is_leaf[codes]
+        statuses = np.select([guesses < 0, codes < 0, is_full], [UNKNOWN, UNSURE, CODED], COARSE).astype(np.int32)
+        rules = np.full(len(nodes), -1, np.int32)
+        if self.coder.rules and len(fired := np.flatnonzero(self.coder.rules.match(texts) >= 0)):
+            ruled = self.coder.answers(texts.take(fired), self.level)
+            rules[fired], statuses[fired[ruled.statuses == RULE]] = ruled.rules, RULE
+        return Answers(codes, guesses, confidences[rows, columns], statuses, rules)
+
+
+def promise(coder: Coder, checked: Checked, precision: float, level: int | None = None) -> Promise:
+    """The boldest way to answer that the sample shows to reach the precision.
+
+    An answer is right if it is the true node or an ancestor of it.
+    """
+    if not 0 < precision < 1:
+        raise InputError(f"--precision is a share above 0 and below 1, such as 0.9, not {precision:g}.")
+    _refuse_unfit(coder, checked)
+    truths = checked.nodes(coder.taxonomy)
+    level = min(coder.level(level), _checked_level(coder.taxonomy, truths))
+    nodes, confidences = (part[:, :level] for part in coder.by_level(checked.texts))
+    misses = ~coder.taxonomy.contains(nodes, truths[:, None])
+    doubts, risks = binomial.sequence(precision)
+    answered, wrong, doubted = np.array([_counts(nodes, confidences, misses, doubt) for doubt in doubts]).T
+    step = binomial.last_passed(answered.astype(int), wrong.astype(int), precision, risks)
+    if step is None:
+        raise _no_promise(checked, precision, answered, wrong, doubted)
+    return Promise(coder, precision, level, float(doubts[step]), len(truths), int(answered[step]), int(wrong[step]))
+
+
+def _chosen(nodes: Array, confidences: Array, doubt: float) -> Array:
+    """For each row, the column whose worth most exceeds its doubt, or -1. Depth is taken where it risks little."""
+    gains = doubt * np.linspace(1, _DEEPEST_WORTH, nodes.shape[1]) - (1 - confidences.astype(np.float64))
+    gains[nodes < 0] = -1
+    return np.where(gains.max(axis=1) >= 0, gains.argmax(axis=1), -1)
+
+
+def _counts(nodes: Array, confidences: Array, misses: Array, doubt: float) -> tuple[int, int, float]:
+    """The rows answered, those answered wrongly, and how many wrong the model itself expects."""
+    columns = _chosen(nodes, confidences, doubt)
+    answers = np.flatnonzero(columns >= 0), columns[columns >= 0]
+    return len(answers[0]), int(misses[answers].sum()), float((1 - confidences[answers]).sum())
+
+
+def _checked_level(tree: Taxonomy, truths: Array) -> int:
+    """How deep the sample was checked. Answers below the few labels that stop higher count as wrong."""
+    known = truths[truths >= 0]
+    reached = np.sort(np.where(tree.is_leaf[known], tree.depth, tree.levels[known]))
+    return int(min(reached[int((1 - _CHECKED_SHARE) * len(reached))], tree.levels[known].max()))
+
+
+def _refuse_unfit(coder: Coder, checked: Checked) -> None:
+    if checked.is_weighted:
+        raise InputError(
+            f"The rows of {checked.name} have unequal weights, as after `sample --amount` or in a sample of an audit. "
+            "A promise is about rows, and its exact test needs a sample in which every row was equally likely. "
+            f"{HOW_TO_CHECK} `sortal evaluate` takes the weighted one."
+        )
+    corrections = coder.corrections
+    learnt = len(corrections.keys) and (corrections.match(checked.texts, coder.scorer.lexicon.folding) >= 0).mean()
+    if learnt > 0.9 or was_learnt(checked.paths, coder.info):
+        raise InputError(
+            f"The model was trained on the rows of {checked.name}, so they cannot show how it does on others. "
+            f"A promise needs a fresh sample. {HOW_TO_CHECK}"
+        )
+
+
+def _no_promise(checked: Checked, precision: float, answered: Array, wrong: Array, doubted: Array) -> InputError:
+    """Says how large a sample would do, judged by this one and, where that is small, by the model's confidence."""
+    rows, fewest, asked = len(checked.texts), binomial.fewest_answers(precision), f"{100 * precision:g}%"
+    errors = (wrong + _PRIOR_ROWS * doubted / np.maximum(answered, 1)) / (answered + _PRIOR_ROWS)
+    needed = binomial.rows_needed(answered / rows, 1 - errors, precision)
+    if rows >= fewest and needed > _MOST_ROWS:
+        best = (1 - errors)[answered >= min(fewest, answered.max())].max() if answered.any() else 0
+        return InputError(
+            f"No promise of {asked} can be made: by {checked.name}, even the model's surest answers are only about "
+            f"{best:.0%} right. Ask for a lower --precision or a smaller --level, or train on rows of this source."
+        )
+    size = max(needed if needed <= _MOST_ROWS else 10 * fewest, 1.5 * rows)
+    unit = 10 ** (int(math.log10(size)) - 1)
+    return InputError(
+        f"{checked.name} is too small to promise {asked}: it has {rows:,} checked rows. About "
+        f"{math.ceil(size / unit) * unit:,.0f} rows would do; no test can do with fewer than {fewest:,}. "
+        "Check a larger sample, or ask for a lower --precision."
+    )
