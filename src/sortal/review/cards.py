@@ -14,7 +14,7 @@ from sortal.model.reasons import Reason, reasons
 from sortal.review.guide import Guide
 from sortal.review.ledger import Ledger
 
-_SUGGESTIONS, _WORDINGS, _LETTERS, _FAINT = 4, 50, 4000, 0.005
+_SUGGESTIONS, _WORDINGS, _LETTERS, _FAINT = 4, 50, 4000, 0.001
 _WORDED = re.compile(r"(\w+) \(([-+]\d+\.\d)\)")
 Scored = tuple[int, float | None]
 
@@ -34,7 +34,10 @@ def card_of(ledger: Ledger, guide: Guide, model: Coder | None, members: Array, l
         ],
         "wording_count": len(members),
         "given": _given(ledger, guide, members, language),
-        "suggestions": [guide.describe(node, language) | {"confidence": p} for node, p in suggested],
+        "suggestions": [
+            guide.describe(node, language) | {"confidence": p, "broader": str(guide.statuses(node)) == "coarse"}
+            for node, p in suggested
+        ],
         "wrong": float(items.doubts[lead]) if items.kind == "audit" and "sortal_wrong" in results else None,
         "reason": results.get("sortal_reason") if items.kind == "audit" else None,
     }

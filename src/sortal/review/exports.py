@@ -14,6 +14,7 @@ from sortal.review.ledger import Ledger
 from sortal.tables import Writer, open_output, with_columns
 from sortal.tables.cells import decoded, strings_of
 
+_NO_CODE = "(none)"  # In a sample an empty cell means unchecked, which would hide a row that the model got wrong.
 _OUTCOME = pa.schema(
     dict.fromkeys(("code", "name", "status", "decided", "reviewer", "time"), pa.string())
     | {"level": pa.int32(), "confidence": pa.float64()}
@@ -82,7 +83,8 @@ def _overlaid(batch: pa.RecordBatch, name: str, new: Any, settled: Array) -> Any
 def _outcomes(ledger: Ledger) -> tuple[pa.Table, Array]:
     """Every decision, rule and learnt answer; and for each wording the place of the one that counts, or -1."""
     signed = [(d.verdict, "person") for d in ledger.decisions.values()] + [(r.verdict, "rule") for r in ledger.rules]
-    records = [v._asdict() | {"decided": how, "confidence": 1.0 if v.code else None} for v, how in signed]
+    no_code = {"code": _NO_CODE} if ledger.items.kind == "sample" else {}
+    records = [v._asdict() | {"decided": how} | ({"confidence": 1.0} if v.code else no_code) for v, how in signed]
     table = pa.Table.from_pylist(records, _OUTCOME)
     if (learnt := ledger.learnt) is not None:
         added = {"decided": pa.repeat("learnt", len(learnt)), "reviewer": pa.nulls(len(learnt), pa.string())}

@@ -14,6 +14,7 @@ from sortal.review.items import Items
 from sortal.review.store import Decision, now
 
 _TEXTS_PER_DECISION = 3  # A card of a thousand wordings is one lesson, not a thousand.
+_EPOCHS = 8  # Decisions are few, so more passes than usual cost little, and clear a few more cards.
 
 
 class Lesson(NamedTuple):
@@ -33,7 +34,7 @@ def learn(
     base: Coder, examples: dict[str, list[str]], items: Items, guide: Guide, wordings: Array, sure: float
 ) -> Lesson:
     """Adapt the model, always from its original state, and ask it about some wordings."""
-    model = adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings())
+    model = adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings(epochs=_EPOCHS))
     texts = items.texts.take(wordings)
     after, before = model.answers(texts, guide.level, 0), base.answers(texts, guide.level, 0)
     nodes, confidences = after.guesses, after.confidences.astype(np.float64)

@@ -86,6 +86,7 @@ function choice(suggestion, place, actions) {
   return h(place ? "button.choice.suggestion" : "button.choice.suggestion.first", attributes,
     key(String(place + 1)),
     node(suggestion),
+    suggestion.broader && h("span.tag", null, say("broader")),
     confidence !== null && h("span.sureness", null, percent(confidence), meter({ "aria-hidden": "true" }, confidence)),
   );
 }

@@ -7,7 +7,7 @@ import { language, say } from "./words.js";
 export function findNode(text) {
   return dialog(say("search"), (close) => {
     let found = [], place = 0, latest, trail = [];
-    const note = h("small", { role: "status" });
+    const note = h("small.unseen", { role: "status" });
     const list = h("ul.scroll", { id: "found", role: "listbox", "aria-label": say("search"), tabindex: -1 });
     const input = h("input", {
       id: "query", role: "combobox", "aria-controls": "found", "aria-expanded": "true", "aria-autocomplete": "list",
@@ -27,6 +27,7 @@ export function findNode(text) {
     function show(nodes, message) {
       found = nodes;
       note.textContent = message;
+      note.classList.toggle("unseen", nodes.length > 0);
       fill(list, nodes.map(option));
       select(0);
     }

@@ -29,6 +29,7 @@ const WORDS = {
   givenOn: ["on {n|row|rows}", "em {n|linha|linhas}"],
   notInTree: ["not in the taxonomy", "fora da taxonomia"],
   suggestions: ["Suggestions", "Sugestões"],
+  broader: ["broader", "mais amplo"],
   noSuggestion: ["Nothing to suggest for this text. Find its code.", "Nada a sugerir para este texto. Busque o código."],
   accept: ["Accept", "Aceitar"],
   keep: ["Keep", "Manter"],
@@ -134,7 +135,7 @@ const locale = () => document.documentElement.lang;
 export const number = (value, digits = 0) =>
   value.toLocaleString(locale(), { minimumFractionDigits: digits, maximumFractionDigits: digits });
 // Rounded down, so that nothing looks surer than it is.
-export const percent = (share) => `${Math.floor(share * 100 + 1e-6)}%`;
+export const percent = (share) => (share < 0.01 ? "<1%" : `${Math.floor(share * 100 + 1e-6)}%`);
 export const moment = (time) => new Date(time).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
 
 export function say(key, values = {}) {

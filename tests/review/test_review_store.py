@@ -1,0 +1,90 @@
+"""Decisions last, and none overwrites another unnoticed."""
+
+import signal
+import sqlite3
+from contextlib import closing
+
+import httpx
+import pytest
+from review_world import CODED, COLUMNS, card, decide, exported, opened, serving, write
+
+from sortal.errors import InputError
+from sortal.review import Conflict, Ledger, Reading, View
+
+
+def store_of(path):
+    return path.with_name(path.name + ".review.sqlite")
+
+
+def test_a_confirmed_decision_survives_sigkill(coded):
+    before = coded.read_bytes()
+    with serving(coded) as (process, address), httpx.Client(base_url=address, trust_env=False) as client:
+        assert client.post("api/state", json={"reviewer": "first"}).status_code == 410
+        client.headers["sortal-run"] = client.get("api/about").json()["run"]
+        assert client.get("api/about", headers={"host": "other.example"}).status_code == 403
+        shown = client.post("api/state", json={"reviewer": "first"}).json()["card"]
+        asked = {"reviewer": "first", "card": shown["id"], "stamp": shown["stamp"]}
+        assert client.post("api/decide", json=asked | {"node": 999}).status_code == 400
+        answer = client.post("api/decide", json=asked | {"node": shown["suggestions"][0]["node"]})
+        process.send_signal(signal.SIGKILL)
+        assert (answer.status_code, process.wait()) == (200, -signal.SIGKILL)
+    (kept,) = opened(coded).state(View())["recent"]
+    assert (kept["code"], kept["rows"], kept["reviewer"]) == ("12", 10, "first")
+    assert kept["time"] == answer.json()["stored"]["time"]
+    assert coded.read_bytes() == before
+
+
+def test_decisions_follow_their_texts_into_a_grown_file(coded, shop):
+    review = opened(coded, shop)
+    decide(review, "12")
+    decide(review, "32")
+    new = [(text, 1, "", "Papéis", 0.4, "unsure", "11") for text in ("marcador azul 2 mm", "marcador azul 9 mm", "giz")]
+    write(coded, COLUMNS, [*new, *(row for row in CODED[::-1] if row[0] != "adoçante líquido")])
+    assert [row["sortal_code"] for row in exported(coded, "table")[:3]] == ["12", "12", ""]
+    assert opened(coded, shop).state(View())["settled"]["person"] == 12
+    assert ("adoçante líquido", "32") in [(row["text"], row["label"]) for row in exported(coded, "corrections")]
+
+
+@pytest.mark.parametrize("servers", [1, 2])
+def test_a_stale_card_is_refused_and_a_replaced_decision_comes_back(coded, shop, servers):
+    one = opened(coded, shop)
+    other = one if servers == 1 else opened(coded, shop)
+    seen = card(other)
+    first = decide(one, "12")
+    with pytest.raises(Conflict):
+        decide(other, "11", seen, "second")
+    fresh = card(other, card=seen["id"])
+    assert fresh["verdict"]["reviewer"] == "first"
+    second = decide(other, "11", fresh, "second")
+    with pytest.raises(Conflict):
+        one.undo(first["id"], "first")
+    other.undo(second["id"], "second")
+    assert card(one, card=seen["id"])["verdict"]["code"] == "12"
+    with closing(sqlite3.connect(store_of(coded))) as db:
+        assert db.execute("SELECT code, undone_by FROM decisions").fetchall() == [("12", None), ("11", "second")]
+
+
+def test_a_decision_that_cannot_be_stored_leaves_its_card_open(coded):
+    review = opened(coded)
+    shown = card(review)
+    review.ledger.store._db.execute("PRAGMA busy_timeout = 0")
+    with closing(sqlite3.connect(store_of(coded), isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM decisions").fetchall()
+        with pytest.raises(InputError, match="locked"):
+            decide(review, "12", shown)
+    assert card(review) == shown
+
+
+def test_stores_that_do_not_belong_are_refused(coded, sampled):
+    decide(opened(coded), "12")
+    with pytest.raises(InputError, match="output of classify"):
+        Ledger(sampled, Reading(), store_of(coded))
+    before = sampled.read_bytes()
+    with pytest.raises(InputError, match="not a database"):
+        Ledger(sampled, Reading(), sampled)
+    assert sampled.read_bytes() == before
+    with closing(sqlite3.connect(store_of(coded))) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        opened(coded)
