@@ -10,19 +10,20 @@ from scipy import sparse
 from sortal.clustering.clusters import Clusters
 from sortal.clustering.kinds import Kinds
 from sortal.clustering.knowledge import Knowledge, sources_of
-from sortal.clustering.merging import Tree
+from sortal.clustering.merging import Groups
 from sortal.clustering.naming import first_of_each, names_of
 from sortal.clustering.terms import terms_of
-from sortal.clustering.vocabulary import FLAT, Matrix, Vocabulary, sums_by, unit_rows
+from sortal.clustering.vocabulary import Matrix, Vocabulary, sums_by, unit_rows
 from sortal.errors import InputError
 from sortal.learner import Array, Progress, exact_keys, folding_table, in_order, split_words, uniform
 from sortal.tables import texts_of
 
-MOST_CLUSTERS = 3000
+MOST_CLUSTERS = 2000
 _SAMPLE, _BATCH = 40_000, 16_384
-_KINDS_PER_CLUSTER, _MOST_KINDS = 4, 3000
+_KINDS_PER_CLUSTER, _MOST_KINDS = 4, 4000
 _MOST_SUMS = 60_000_000  # Terms times kinds.
 _LEAST_LIKENESS = 0.1
+_ALIKE = 0.2
 _EXAMPLES = 3
 
 
@@ -61,10 +62,11 @@ def find_clusters(
     labels, likeness = map(np.concatenate, zip(*found, strict=True))
     labels = _by_size(np.where(likeness >= _LEAST_LIKENESS, labels, -1), repeats)
 
-    tree = Tree(space.profiles(vocabulary.vectors(terms, FLAT), vectors, labels))
-    count = min(k or tree.clearest_count(), tree.size)
-    clusters = _by_size(np.append(tree.cut(count), -1)[labels], repeats)
-    families = _by_size(np.append(tree.cut(round(count**0.5)), -1)[labels], repeats)
+    groups = Groups.of(space.profiles(vectors, labels), np.bincount(labels + 1)[1:])
+    merged = groups.merged(k) if k else groups.merged(1, _ALIKE + (1 - _ALIKE) * groups.usual_likeness())
+    above = groups.joined(merged).merged(round((merged.max(initial=0) + 1) ** 0.5))
+    clusters = _by_size(np.append(merged, -1)[labels], repeats)
+    families = _by_size(np.append(above[merged], -1)[labels], repeats)
     return _described(texts, places, clusters, families, vectors, vocabulary)
 
 
@@ -84,11 +86,11 @@ class _Space:
         known = [source(texts)[:, columns] for source, columns in zip(self._sources, self._columns, strict=True)]
         return sparse.csr_array(worded @ sparse.hstack([vectors, *known], "csr"), dtype=np.float32)
 
-    def profiles(self, flat: Matrix, vectors: Matrix, labels: Array) -> Matrix:
-        """Each kind's words, with the commonest damped so that the company they keep counts; and what is known of it."""
-        sampled, count = labels[: flat.shape[0]], labels.max(initial=-1) + 1
-        words = unit_rows(sums_by(sampled, flat, count).sqrt())
-        known = unit_rows(sums_by(sampled, vectors[:, flat.shape[1] :], count))
+    def profiles(self, vectors: Matrix, labels: Array) -> Matrix:
+        """Each kind's words, the commonest damped so that the rest count; and what is known of it."""
+        sums = sums_by(labels[: vectors.shape[0]], vectors, labels.max(initial=-1) + 1)
+        terms = self._vocabulary.stems.size
+        words, known = unit_rows(sums[:, :terms].sqrt()), unit_rows(sums[:, terms:])
         return unit_rows(sparse.hstack([words, known], "csr"))
 
 

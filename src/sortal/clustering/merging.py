@@ -1,46 +1,96 @@
-"""Kinds merged into clusters, and clusters into families, by the company that their words keep."""
+"""Kinds merged into clusters, and clusters into families: always the two groups that are most alike for their size."""
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import squareform
 
 from sortal.clustering.vocabulary import Matrix, sums_by
-from sortal.learner import Array
+from sortal.learner import Array, kernel, step
 
-_CUTS_TRIED = 24
+_SIZE_POWER = 0.6  # Large groups must be more alike to merge. With no such cost, one of them swallows the rest.
+_SAME = 0.9999
 
 
-class Tree:
-    """Ward's tree over profiles of length one."""
+class Groups:
+    """Groups, held as the products of their summed profiles with each other."""
 
-    def __init__(self, profiles: Matrix) -> None:
-        self.size = profiles.shape[0]
-        self._distances = np.maximum(1 - (profiles @ profiles.T).toarray(), 0).round(5)
-        np.fill_diagonal(self._distances, 0)
-        if self.size > 1:
-            self._merges = hierarchy.ward(np.sqrt(squareform(self._distances, checks=False)))
+    def __init__(self, products: Array, weights: Array) -> None:
+        self._products, self._weights = products, weights
 
-    def cut(self, count: int) -> Array:
-        """The group of each profile, when there are `count` groups. Profiles that are the same are never parted."""
-        if self.size <= 1:
-            return np.zeros(self.size, np.int64)
-        merges = self._merges.copy()
-        done = max(self.size - count, np.count_nonzero(merges[:, 2] < 0.01))
-        merges[:, 2] = np.arange(len(merges))  # Equal heights would be cut together.
-        groups: Array = hierarchy.fcluster(merges, done - 0.5, "distance") - 1
-        return groups
+    @staticmethod
+    def of(profiles: Matrix, sizes: Array) -> "Groups":
+        """From a profile of length one for each kind, and its number of texts."""
+        weights = np.sqrt(sizes)
+        return Groups((profiles @ profiles.T).toarray() * weights[:, None] * weights, weights)
 
-    def clearest_count(self) -> int:
-        """The number of groups with the best silhouette."""
-        counts = np.unique(np.geomspace(1, max(self.size, 1), 2 * _CUTS_TRIED).round().astype(int))[::-1]
-        return int(max(counts, key=lambda count: self._silhouette(self.cut(count))))
+    def merged(self, count: int, least_likeness: float = -1.0) -> Array:
+        """The new group of each, once there are `count` or no two have kinds that alike on average."""
+        roots = _merge(self._products.copy(), self._weights.copy(), count, least_likeness, _SIZE_POWER)
+        labels: Array = np.unique(roots, return_inverse=True)[1]
+        return labels
 
-    def _silhouette(self, groups: Array) -> float:
-        sizes, each = np.bincount(groups), np.arange(self.size)
-        if len(sizes) < 2:
-            return -1.0
-        totals = sums_by(groups, self._distances, len(sizes))
-        within = totals[groups, each] / np.maximum(sizes[groups] - 1, 1)
-        totals[groups, each] = np.inf
-        beside = (totals / sizes[:, None]).min(axis=0)
-        return float(np.mean((sizes[groups] > 1) * (beside - within) / np.maximum(np.maximum(beside, within), 1e-9)))
+    def usual_likeness(self) -> float:
+        """How alike groups are that have only boilerplate in common: the lower quartile of all pairs."""
+        some = slice(None, None, len(self._weights) // 500 + 1)
+        likeness = self._products[some, some] / np.outer(self._weights[some], self._weights[some])
+        return max(float(np.quantile(likeness, 0.25)), 0) if likeness.size else 0
+
+    def joined(self, labels: Array) -> "Groups":
+        """The groups that `merged` has numbered."""
+        count = labels.max(initial=-1) + 1
+        products = sums_by(labels, sums_by(labels, self._products, count).T, count)
+        return Groups(np.ascontiguousarray(products), np.bincount(labels, self._weights))
+
+
+@step
+def _cost(state: tuple[Array, Array, Array], one: int, other: int, least: float, power: float) -> float:
+    products, lengths, weights = state
+    likeness = products[one, other] / (lengths[one] * lengths[other] + 1e-12)
+    pairs = weights[one] * weights[other]
+    if one == other or pairs == 0 or products[one, other] < least * pairs:
+        return np.inf
+    if likeness >= _SAME:
+        return 0.0
+    size = pairs / (weights[one] + weights[other])
+    return float(-np.log(max(likeness, 1e-6)) * size**power)
+
+
+@kernel
+def _merge(products: Array, weights: Array, count: int, least: float, power: float) -> Array:
+    """Each group remembers its cheapest partner, and looks again only when that one has merged."""
+    size = len(weights)
+    lengths, costs = np.empty(size), np.empty((size, size), np.float32)
+    roots, partners, best = np.arange(size), np.zeros(size, np.int64), np.empty(size, np.float32)
+    state = products, lengths, weights
+    for one in range(size):
+        lengths[one] = np.sqrt(products[one, one])
+        for other in range(one + 1):
+            costs[one, other] = costs[other, one] = _cost(state, one, other, least, power)
+    for one in range(size):
+        partners[one] = costs[one].argmin()
+        best[one] = costs[one, partners[one]]
+    for left in range(size, 1, -1):
+        kept = best.argmin()
+        gone = partners[kept]
+        if best[kept] == np.inf or (left <= count and best[kept] > 0):
+            break
+        _join(state, roots, kept, gone)
+        for other in range(size):
+            costs[kept, other] = costs[other, kept] = _cost(state, kept, other, least, power)
+            costs[other, gone] = np.inf
+        for other in range(size):
+            if weights[other] and (other == kept or partners[other] == kept or partners[other] == gone):
+                partners[other] = costs[other].argmin()
+            elif costs[other, kept] < best[other]:
+                partners[other] = kept
+            best[other] = costs[other, partners[other]] if weights[other] else np.inf
+    return roots
+
+
+@step
+def _join(state: tuple[Array, Array, Array], roots: Array, kept: int, gone: int) -> None:
+    products, lengths, weights = state
+    square = products[kept, kept] + 2 * products[kept, gone] + products[gone, gone]
+    for other in range(len(roots)):
+        products[kept, other] = products[other, kept] = products[kept, other] + products[gone, other]
+        roots[other] = kept if roots[other] == gone else roots[other]
+    products[kept, kept], lengths[kept] = square, np.sqrt(max(square, 0.0))
+    weights[kept], weights[gone] = weights[kept] + weights[gone], 0

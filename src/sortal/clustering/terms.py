@@ -7,36 +7,35 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.clustering.wordlists import CLOSERS, ENGLISH, PORTUGUESE, UNITS
 from sortal.learner import Array, KeyTable, folding_table, kernel, split_words, step
 from sortal.learner.words import BASE, NUMERIC, spellings
 
-# Model-written. A phrase that ends with its noun, as English ones do, is closed by punctuation or a preposition.
-_CLOSERS = "丶 with for in by from featuring"
-_FILLERS = """de da do das dos em no na nos nas com sem para pra por ou ao aos as os um uma que se ate entre tipo
-    the of and or to on at an is
-    mm cm km mt mts ml lt lts kg mg mcg gr un und unid unidade unidades pct cx pc pcs oz lb lbs ft ct pk fl"""
+_MARK = "丶"
 _SKIP, _CLOSE, _TERM = range(3)
 _STEM = 6
 _MOST_WORDS = 56
 
 
 class Terms(NamedTuple):
-    """The terms of a batch of texts. Numbers, single letters, units and grammatical words are none."""
+    """The terms of a batch of texts. Numbers, single letters and listed words are none."""
 
     starts: Array
     stems: Array
     origins: Array  # The term's place among all the words of its text.
     forward: Array  # Its distance from the first term.
     backward: Array  # Its distance from the last term of the first phrase. Later phrases stand further still.
+    lean: float  # From -1 to 1: how far the listed words show English, or Portuguese.
 
 
 def terms_of(texts: pa.Array) -> Terms:
     words = split_words(_marked(texts), _folding(), _MOST_WORDS)
-    listed, closers = _listed()
+    listed, roles, languages = _listed()
     found = listed.find(words.hashes)
-    roles = np.where(found < 0, _TERM, np.where(found < closers, _CLOSE, _SKIP)).astype(np.uint8)
-    roles[words.shapes >= NUMERIC] = _SKIP
-    return Terms(*_terms(words.row_starts, roles, words.letter_starts, words.letters))
+    votes = languages[found]
+    lean = float(votes.sum() / (np.count_nonzero(votes) + 0.05 * len(texts) + 1))
+    roles = np.where(words.shapes >= NUMERIC, np.int8(_SKIP), roles[found])
+    return Terms(*_terms(words.row_starts, roles, words.letter_starts, words.letters), lean)
 
 
 def typed_words(texts: pa.Array) -> list[list[str]]:
@@ -52,17 +51,21 @@ def _marked(texts: pa.Array) -> pa.Array:
 def _folding() -> Array:
     """The learner's folding, except that a mark that ends a phrase is a word of its own, as a Han character is."""
     folding = folding_table().copy()
-    folding[[ord(mark) for mark in ",;:(|–—"]] = folding[ord(_CLOSERS[0])]
+    folding[[ord(mark) for mark in ",;:(|–—"]] = folding[ord(_MARK)]
     folding.flags.writeable = False
     return folding
 
 
 @cache
-def _listed() -> tuple[KeyTable, int]:
-    """The closers and then the fillers, and the number of closers."""
-    table = KeyTable()
-    table.add(split_words(f"{_CLOSERS} {_FILLERS}", _folding(), 1000).hashes)
-    return table, len(_CLOSERS.split())
+def _listed() -> tuple[KeyTable, Array, Array]:
+    """The listed words, with the role and the language of each and, at -1, of any other word."""
+    lists = (_MARK, _CLOSE, 0), (CLOSERS, _CLOSE, -1), (ENGLISH, _SKIP, -1), (PORTUGUESE, _SKIP, 1), (UNITS, _SKIP, 0)
+    table, facts = KeyTable(), []
+    for words, role, language in lists:
+        _, new = table.add(split_words(words, _folding(), len(words)).hashes)
+        facts += [(role, language)] * len(new)
+    roles, languages = np.array([*facts, (_TERM, 0)], np.int8).T
+    return table, roles, languages
 
 
 @step

@@ -11,47 +11,69 @@ from sortal.learner import Array, KeyTable, kernel
 
 Matrix = Any  # A SciPy CSR array of float32.
 
-SHARP, FLAT = 0.5, 0.2  # How fast a term's weight falls with its distance from the noun.
-_NOUN_POWER = 0.15
+_DECAY = 0.4  # How fast a term's weight falls with its distance from the noun.
+_NOUN_POWER = 0.2
+_ECHO = 0.7  # The share of its weight that a word of a stock phrase loses.
+_LANGUAGE_WEIGHT = 1.5  # In nats, beside the entropies of the two ends.
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The terms that rows share. Each array has one more entry, at -1, for any other term."""
+    """The terms that rows share."""
 
     stems: KeyTable
     noun_first: bool
-    rarities: Array
-    noun_shares: Array  # How often the term stands where the noun does.
+    worths: Array  # What each term counts for at the noun's place and, at -1, any other term.
 
     @staticmethod
     def learn(terms: Terms, repeats: Array, most: int) -> "Vocabulary":
         """From distinct texts, each of which stands for `repeats` rows. Only the `most` commonest terms are kept."""
         table = KeyTable()
         ids, _ = table.add(terms.stems)
-        # Things have fewer names than makers and qualities, so the noun is at the end that varies less.
-        noun_first = _entropy(ids[terms.forward == 0]) <= _entropy(ids[terms.backward == 0])
-        at_noun = (terms.forward if noun_first else terms.backward) == 0
-        noun_shares = (np.bincount(ids, at_noun, table.size) + 0.1) / (np.bincount(ids, minlength=table.size) + 1)
+        noun_first = _is_noun_first(terms, ids)
         present = _vectors(terms.starts, ids, np.ones(len(ids), np.float32), table.size)
-        texts = np.bincount(present.indices, minlength=table.size)
         rows = np.bincount(present.indices, np.repeat(repeats, np.diff(present.indptr)), table.size)
         kept = np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows > 1))]
         new_ids = np.full(table.size, -1)
         new_ids[kept] = np.arange(len(kept))
-        rarities = np.log((len(repeats) + 1) / np.append(texts[kept], 1))
-        return Vocabulary(table.renumbered(new_ids, len(kept)), noun_first, rarities, np.append(noun_shares[kept], 0.1))
 
-    def weights(self, terms: Terms, decay: float = SHARP) -> tuple[Array, Array]:
+        def counted(some: Array) -> Array:
+            return np.append(np.bincount(some, minlength=table.size)[kept], 0)
+
+        distances = terms.forward if noun_first else terms.backward
+        rarities = np.log((len(repeats) + 1) / np.maximum(counted(present.indices), 1))
+        worths = rarities * (1 - _ECHO * np.append(_echoes(ids, distances, table.size)[kept], 0))
+        if not noun_first:  # Where a phrase ends is less sure, so it counts how often a term has stood there.
+            worths *= ((counted(ids[distances == 0]) + 0.1) / (counted(ids) + 1)) ** _NOUN_POWER
+        return Vocabulary(table.renumbered(new_ids, len(kept)), noun_first, worths.astype(np.float32))
+
+    def weights(self, terms: Terms) -> tuple[Array, Array]:
         """The id of each term, or -1, and what it counts for."""
         ids = self.stems.find(terms.stems)
-        worth = self.rarities * self.noun_shares ** (_NOUN_POWER if decay == SHARP else 0)
-        nearness = (1 + np.arange(256.0)) ** -decay
-        return ids, (worth[ids] * nearness[terms.forward if self.noun_first else terms.backward]).astype(np.float32)
+        nearness = (1 + np.arange(256, dtype=np.float32)) ** -_DECAY
+        return ids, self.worths[ids] * nearness[terms.forward if self.noun_first else terms.backward]
 
-    def vectors(self, terms: Terms, decay: float = SHARP) -> Matrix:
+    def vectors(self, terms: Terms) -> Matrix:
         """A row for each text. It has length one with the terms that are not kept, so a strange text is short."""
-        return _vectors(terms.starts, *self.weights(terms, decay), self.stems.size)
+        return _vectors(terms.starts, *self.weights(terms), self.stems.size)
+
+
+def _is_noun_first(terms: Terms, ids: Array) -> bool:
+    """Things have fewer names than makers and qualities, so the noun is at the end that varies less.
+
+    The language is evidence too: Portuguese puts the noun first, and English last.
+    """
+    return _entropy(ids[terms.forward == 0]) <= _entropy(ids[terms.backward == 0]) + _LANGUAGE_WEIGHT * terms.lean
+
+
+def _echoes(ids: Array, distances: Array, size: int) -> Array:
+    """How often each term follows the same other, far from the noun. A stock phrase then counts as a word or two."""
+    far = np.flatnonzero(distances[1:] >= 2) + 1
+    pairs, counts = np.unique(ids[far].astype(np.int64) * size + ids[far - 1], return_counts=True)
+    most = np.zeros(size)
+    np.maximum.at(most, pairs // max(size, 1), counts - 1)
+    shares: Array = most / (np.bincount(ids, minlength=size) + 1)
+    return shares
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
