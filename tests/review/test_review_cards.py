@@ -76,6 +76,19 @@ def test_an_unrelated_model_never_suggests_even_if_its_codes_look_alike(coded, l
         review.learn()
 
 
+def test_a_column_of_ids_is_not_taken_for_labels(tmp_path, shop):
+    path = write(tmp_path / "s.csv", ["código", "texto", "sortal_checked"], [["9001", "luva látex", ""]])
+    shown = card(opened(path, shop))
+    assert (shown["given"], codes(shown)[0]) == (None, "21")
+
+
+def test_the_command_that_wrote_last_says_what_is_reviewed(audited, shop, tmp_path):
+    write_table(sortal.load(shop).classify(audited), path := tmp_path / "both.csv")
+    review = opened(path, shop)
+    assert review.about()["kind"] == "classify"
+    assert [s["rows"] for s in review.state(View(confident=True))["upcoming"]] == [7]
+
+
 def test_a_taxonomy_without_a_model_gives_the_whole_tree(audited, shop):
     review = opened(audited, taxonomy=sortal.load(shop).taxonomy)
     assert [node["code"] for node in review.guide.find("ACUC", -1, "en")] == ["32"]

@@ -63,7 +63,7 @@ def command(
 
     spoken, listener = language_of(language), None
     if port is None:
-        with suppress(InputError):
+        with suppress(InputError, OSError):
             listener = listen(host, _USUAL_PORT)
             listener.listen()  # Or a second review, started while this one loads, would take the port too.
     with listener or listen(host, port or 0) as bound:

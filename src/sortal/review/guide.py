@@ -1,6 +1,5 @@
 """The taxonomy that a review chooses from, and the model that suggests, if there is one that fits the file."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ class Guide:
     def __init__(self, items: Items, model: Coder | None = None, taxonomy: Taxonomy | None = None) -> None:
         self._items, self.notes = items, []
         self._names = _names_in_file(items)
+        self._codes = self._codes_in_file(taxonomy or (model.taxonomy if model else None))
         if taxonomy is not None and self._share_known(taxonomy, self._codes) < 0.5:
             raise InputError(
                 f"The codes in {items.source.name}, such as {self._codes[0].as_py()!r}, are not those of the "
@@ -34,7 +34,7 @@ class Guide:
             model, self.notes = None, ["unrelated_model"]
         self.model = model
         self.tree = model.taxonomy if model else taxonomy or self._own_labels()
-        self.proposed, self.coded = self.tree.resolve(items.proposed), self.tree.resolve(items.column("sortal_code"))
+        self.proposed, self.coded = self.tree.resolve(items.proposed), self.tree.resolve(items.coded)
         fitting = items.kind == "audit" or self._share_known(self.tree, items.labels) >= 0.5
         self.row_given = self.tree.resolve(items.row_labels) if fitting else np.full(len(items.of_row), -1)
         used = np.append(self.proposed, self.row_given if items.kind == "audit" else -1)
@@ -60,12 +60,13 @@ class Guide:
         nodes = self.search.find(query) if query.strip() else np.flatnonzero(self.tree.parents == under)[:_LISTED]
         return [self.describe(node, language) for node in nodes]
 
-    @cached_property
-    def _codes(self) -> pa.Array:
-        """The codes by which the file shows its taxonomy: an audit's labels, or else Sortal's answers."""
+    def _codes_in_file(self, offered: Taxonomy | None) -> pa.Array:
+        """The codes by which the file shows its taxonomy: the answers of `classify`, or else its labels."""
         items = self._items
-        answered = items.kind != "audit" and items.proposed.null_count < len(items)
-        return (items.proposed if answered else items.labels).unique().drop_null()
+        if items.answered_by != "audit" and items.proposed.null_count < len(items):
+            return items.proposed.unique().drop_null()
+        labels = items.labels.unique().drop_null()
+        return labels if items.has_labels or not offered or self._share_known(offered, labels) >= 0.5 else labels[:0]
 
     @staticmethod
     def _share_known(tree: Taxonomy, codes: pa.Array) -> float:
@@ -109,8 +110,8 @@ class Guide:
     def _own_labels(self) -> Taxonomy:
         items = self._items
         further = [f"sortal_code_{place}" for place in range(2, 6)]
-        columns = [self._codes, items.proposed, *map(items.column, ["sortal_code", "sortal_checked", *further])]
-        if pc.any(pc.is_in(items.labels, self._codes)).as_py():  # Else the column is something else, such as an id.
+        columns = [self._codes, items.proposed, items.coded, *map(items.column, ["sortal_checked", *further])]
+        if items.has_labels or pc.any(pc.is_in(items.labels, self._codes)).as_py():
             columns.append(items.labels)
         codes = pa.concat_arrays([column.unique() for column in columns]).unique().drop_null().to_pylist()
         if not codes:
@@ -121,7 +122,7 @@ class Guide:
 
 def _names_in_file(items: Items) -> dict[str, str]:
     """The name that the file gives to each code."""
-    pairs = [(pc.coalesce(items.column("sortal_code"), items.proposed), items.column("sortal_name"))]
+    pairs = [(pc.coalesce(items.coded, items.proposed), items.column("sortal_name"))]
     pairs += [(items.column(f"sortal_code_{place}"), items.column(f"sortal_name_{place}")) for place in range(2, 6)]
     table = pa.concat_tables(pa.table({"code": codes, "name": names}) for codes, names in pairs).drop_null()
     firsts = pc.index_in(table["code"].unique(), value_set=codes_of(table["code"]))

@@ -19,7 +19,7 @@ from sortal.learner.words import BASE
 from sortal.model.coder import slices
 from sortal.model.labelled import group_keys
 from sortal.model.rules import ALL_WORDS
-from sortal.tables import ReadOptions, Source, codes_of, numbers_of, open_table, texts_of
+from sortal.tables import ReadOptions, Source, codes_of, fold, numbers_of, open_table, texts_of
 from sortal.tables.cells import strings_of, whole
 
 MOST_ROWS = 5_000_000
@@ -45,7 +45,10 @@ class Items:
         options = ReadOptions(reading.sheet, reading.encoding)
         self.source = source = open_table(path, [*(reading.text or ["text"]), *_MARKS.values()], options)
         self.kind, self.text = _kind_of(source), source.text_columns(reading.text)
+        self.answered_by = _latest(source, "classify", "audit")
         self.label = _label_column(source, self.kind, reading.label)
+        # A column that is merely called "code" may hold ids, unless the user or an audit took it for labels.
+        self.has_labels = bool(reading.label) or self.answered_by == "audit" or fold(self.label or "") == "label"
         results = [n for n in source.schema.names if n.startswith("sortal_") and not _NAMED_ELSEWHERE.fullmatch(n)]
         table = _read(source, [*self.text, *filter(None, [self.label]), *results])
         self.row_labels = codes_of(table[self.label]) if self.label else pa.nulls(len(table), pa.string())
@@ -57,7 +60,11 @@ class Items:
         self.texts, self.labels = texts.take(self.first_rows), self.row_labels.take(self.first_rows)
         self.rows = np.bincount(self.of_row, minlength=len(self._keys))
         self._results = table.select(results).combine_chunks().take(self.first_rows)
-        self.proposed = pc.coalesce(*map(self.column, ("sortal_guess", "sortal_code", "sortal_suggestion")))
+        if self.answered_by == "audit":
+            self.proposed, self.coded = self.column("sortal_suggestion"), pa.nulls(len(self), pa.string())
+        else:
+            self.coded = self.column("sortal_code")
+            self.proposed = pc.coalesce(self.column("sortal_guess"), self.coded)
         near = self._keyed(near[self.first_rows], self.labels) * BASE + group_keys(self.proposed)
         self.groups = np.arange(len(self)) if self.kind == "sample" else np.unique(near, return_inverse=True)[1]
         self.row_checked = np.zeros(len(table), bool)
@@ -111,12 +118,12 @@ class Items:
     def doubts(self) -> Array:
         """The chance that the file's answer is wrong, or is not deep enough."""
         if self.kind == "audit":
-            doubts = np.nan_to_num(self.probabilities("sortal_wrong"))
-        else:
-            doubts = 1 - np.nan_to_num(self.confidences)
-            # A backed-off row carries its ancestor's confidence. Its own guess missed the threshold.
-            doubts = np.where(self.is_in("sortal_status", "coarse"), doubts.clip(0.5), doubts)
-        return np.where(self.is_in("sortal_decided", "person", "rule"), 0, doubts)
+            return np.nan_to_num(self.probabilities("sortal_wrong"))
+        doubts = 1 - np.nan_to_num(self.confidences)
+        # A backed-off row carries its ancestor's confidence. Its own guess missed the threshold.
+        doubts = np.where(self.is_in("sortal_status", "coarse"), doubts.clip(0.5), doubts)
+        # In a finished table, a person's answer stands unless `classify` has since written over it.
+        return np.where(self.is_in("sortal_decided", "person") & ~(self.confidences < 1), 0, doubts)
 
     @cached_property
     def row_turns(self) -> Array:
@@ -138,8 +145,14 @@ def _text_keys(texts: pa.Array) -> tuple[Array, Array]:
     return np.concatenate(exact), np.concatenate(near)
 
 
+def _latest(source: Source, *kinds: str) -> str | None:
+    """Which of these commands wrote to the file last: each puts its columns at the end."""
+    marks = {_MARKS[kind]: kind for kind in kinds}
+    return next((marks[name] for name in reversed(source.schema.names) if name in marks), None)
+
+
 def _kind_of(source: Source) -> str:
-    kind = next((kind for kind, mark in _MARKS.items() if mark in source.schema.names), None)
+    kind = _latest(source, *_MARKS)
     if kind is None:
         raise InputError(
             f"{source.name} is not an output of classify, audit or sample: it has none of the columns "
@@ -153,7 +166,8 @@ def _label_column(source: Source, kind: str, given: str | None) -> str | None:
     names = source.schema.names
     if not given and "sortal_label" in names and len(batch := next(source.batches()).slice(0, 500)):
         judged = codes_of(batch.column("sortal_label"))
-        others = sorted((n for n in names if not n.startswith("sortal_")), key=lambda n: n != source.find("label"))
+        others = [name for name in names if name == "sortal_code" or not name.startswith("sortal_")]
+        others.sort(key=lambda name: name != source.find("label"))
         shares = {name: _true(pc.equal(codes_of(batch.column(name)), judged)).mean() for name in others}
         if max(shares.values(), default=0) > 0.5:
             return str(max(others, key=shares.__getitem__))

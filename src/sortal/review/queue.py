@@ -102,8 +102,5 @@ class Queue:
         if items.kind == "sample":
             return np.bincount(items.of_row, ~items.row_checked) > 0
         if items.kind == "audit":
-            flagged = items.is_in("sortal_verdict", "suspect", "replace")
-        else:
-            flagged = ~items.is_in("sortal_status", "coded", "rule")
-        undecided: Array = flagged & items.column("sortal_decided").is_null().to_numpy(zero_copy_only=False)
-        return undecided
+            return items.is_in("sortal_verdict", "suspect", "replace")
+        return ~items.is_in("sortal_status", "coded", "rule") & (items.doubts > 0)
