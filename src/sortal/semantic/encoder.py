@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,17 @@ from sortal.errors import InputError, need
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Vectors = NDArray[np.float32]
-Texts = Sequence[str] | pa.Array | pa.ChunkedArray
+Texts = Iterable[str] | pa.Array | pa.ChunkedArray
+Advance = Callable[[int], object] | None
 
 _GRID = 2048
 _MOST_TOKENS, _MOST_CHARACTERS = 64, 600
 _BATCH = 64
 _REMEMBERED = 100_000
+_UNRELATED = (
+    "red apples|legal advice|steel pipe|cotton shirt|laptop charger|dog food|bus ticket|garden hose|"
+    "cough syrup|office chair|violin strings|diesel fuel|history book|wedding ring|roof repair|orange juice"
+)
 
 
 class Encoder:
@@ -32,7 +37,9 @@ class Encoder:
         self._lock = threading.Lock()
         self._seen: dict[str, NDArray[np.float16]] = {}
         self.encoded = 0  # How many texts the model has had to read.
-        self.dimensions: int = model.encode(["a"], show_progress_bar=False).shape[1]
+        probes = unit(model.encode(_UNRELATED.split("|"), show_progress_bar=False))
+        self.dimensions: int = probes.shape[1]
+        self._chance = np.float32(round(float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean()), 2))
 
     @staticmethod
     def open(name: str | Path = "default") -> "Encoder":
@@ -40,13 +47,14 @@ class Encoder:
         with _OPENING:
             return _opened(full_name(name))
 
-    def encode(self, texts: Texts, advance: Callable[[int], object] | None = None) -> Vectors:
+    def encode(self, texts: Texts, advance: Advance = None) -> Vectors:
         """A float32 unit vector for each text, and zeros for an empty one. `advance` is told of rows as they are done.
 
         Each distinct text is read once, and its vector does not depend on the other texts.
         """
-        column = pa.chunked_array([texts] if isinstance(texts, pa.Array) else getattr(texts, "chunks", [list(texts)]))
-        listed = column.cast(pa.large_string()).fill_null("").combine_chunks().dictionary_encode()
+        column = texts if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(list(texts), pa.large_string())
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        listed = whole.cast(pa.large_string()).fill_null("").dictionary_encode()
         distinct, places = [_tidy(text) for text in listed.dictionary.to_pylist()], listed.indices.to_numpy()
         vectors, rows = np.zeros((len(distinct), self.dimensions), np.float32), np.bincount(places)
         for start in range(0, len(distinct), 16 * _BATCH):
@@ -55,6 +63,10 @@ class Encoder:
             if advance:
                 advance(int(rows[some].sum()))
         return vectors[places]
+
+    def above_chance(self, cosines: Vectors) -> Vectors:
+        """Cosines on one scale for all encoders: 0 between unrelated things, and 1 for the same."""
+        return (cosines - self._chance) / max(1 - self._chance, np.float32(0.05))
 
     def _remembered(self, texts: list[str]) -> list[NDArray[np.float16]]:
         with self._lock:
@@ -107,7 +119,7 @@ _OPENING = threading.Lock()
 def _opened(name: str) -> Encoder:
     library = need("sentence_transformers", "semantic")
     need("transformers.utils.logging", "semantic").disable_progress_bar()
-    options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
+    options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True, "dtype": "float32"}}
     try:
         try:  # A model that is on the disk needs no network.
             model = library.SentenceTransformer(name, local_files_only=True, **options)
