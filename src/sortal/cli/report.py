@@ -80,10 +80,9 @@ def command(
         )
         with progress_bars() as progress:
             spending = read_spending(source, asked, loaded, tree, progress)
-        summary = Summary(spending)
-        write(spending_page(spending, summary))
+        write(spending_page(spending))
         writer.write(totals_table(spending))
-    _say_summary(spending, summary)
+    _say_summary(spending, Summary(spending, "en"))
     say(f"Wrote {output}.")
     say_written(writer, totals)
 

@@ -20,6 +20,11 @@ def command(
     ] = None,
     allow_host: Annotated[list[str] | None, Option(metavar="NAME", help="A further name of this server.")] = None,
     rules: o.RulesFile = None,
+    checked: o.Checked = None,
+    text: Annotated[list[str] | None, Option(metavar="COL", help="The descriptions in the checked file.")] = None,
+    label: Annotated[str | None, Option(metavar="COL", help="The true codes in the checked file.")] = None,
+    catalogue: o.Catalogue = None,
+    encoder: o.Encoder = None,
     max_texts: Annotated[int, Option(metavar="N", min=1, help="The most texts in one request.")] = 100_000,
     max_megabytes: Annotated[int, Option(metavar="N", min=1, max=1024, help="The largest request body.")] = 16,
     language: o.Language = None,
@@ -30,12 +35,16 @@ def command(
 
     spoken = language_of(language)
     with listen(host, port) as listener:
-        loaded = load_model(model, threads).with_rules(rules)
+        loaded = load_model(model, threads).with_rules(rules).with_encoder(encoder)
+        from sortal.evaluation import read_checked
+        from sortal.model.nearest import NearestItems
         from sortal.web.serve import serve_app
         from sortal.web.serve_answers import Service
 
-        service = Service(loaded, spoken, max_texts, max_megabytes << 20)
-        guard = Guard(serve_app(service, threads), host, token, service.max_bytes, allow_host or ())
+        sample = read_checked(checked, text, label, labels_will_do=True) if checked else None
+        items = NearestItems(catalogue, loaded.taxonomy) if catalogue else None
+        service = Service(loaded, spoken, max_texts, max_megabytes << 20, threads, sample, items)
+        guard = Guard(serve_app(service), host, token, service.max_bytes, allow_host or ())
         gc.freeze()  # Or each full collection would walk everything loaded so far, while a request waits.
         run(guard, listener, _announce)
 

@@ -81,7 +81,7 @@ def read_spending(
     coded = {name: columns[found] for name, found in results.items() if found and results[CODE]}
 
     names = _beside_codes(coded, _NAME)
-    tree = tree_for(names, taxonomy or (model.taxonomy if model else None), source.name)
+    tree = tree_for(names, model, taxonomy, source.name)
     places, rows = Places(tree, names, _coarse_codes(coded)), len(measure.units)
     lines, marks = (places.of(coded[CODE]) if coded else np.full(rows, -1, np.int32)), {}
     if label:

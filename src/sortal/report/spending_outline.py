@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.errors import InputError
+from sortal.model import Coder
 from sortal.report.spending_columns import Array, Column
 from sortal.tables import fold
 from sortal.taxonomy import Taxonomy
@@ -23,17 +24,20 @@ class Outline(NamedTuple):
     inner: Array
 
 
-def tree_for(names: dict[str, str | None], given: Taxonomy | None, file: str) -> Taxonomy | None:
-    """The tree of a file's codes, which come with their names: the one given, or the HS, or none."""
-    if given is None:
+def tree_for(names: dict[str, str | None], model: Coder | None, given: Taxonomy | None, file: str) -> Taxonomy | None:
+    """The tree of a file's codes, which come with their names: the one given, the model's, the HS, or none."""
+    if given:  # A flat model names each code by itself, and a taxonomy may supply better names.
+        names = {code: None if name == code else name for code, name in names.items()}
+    tree = given or (model.taxonomy if model else None)
+    if tree is None:
         is_hs = any(names.values()) and all(code.isdecimal() for code in names) and not _misfit(Taxonomy.hs(), names)
         return Taxonomy.hs() if is_hs else None
-    if problem := _misfit(given, names):
+    if problem := _misfit(tree, names):
         raise InputError(
             f"{file} was coded in another taxonomy: {problem}. Give -m the model that coded it, "
             "or give no model and no taxonomy for a flat list."
         )
-    return given
+    return tree
 
 
 def _misfit(tree: Taxonomy, names: dict[str, str | None]) -> str | None:
@@ -43,11 +47,7 @@ def _misfit(tree: Taxonomy, names: dict[str, str | None]) -> str | None:
     if len(strays) > (1 - _LEAST_KNOWN) * len(nodes):
         return f"it has codes such as {strays[0][:60]!r}, and those of the taxonomy look like {tree.sample_codes()}"
     english, portuguese = (tree.names_in(language).to_pylist() for language in ("en", "pt"))
-    named = [
-        (code, name.lstrip("'"), node)
-        for code, node in nodes.items()
-        if node >= 0 and (name := names[code]) and name != code
-    ]
+    named = [(code, name.lstrip("'"), node) for code, node in nodes.items() if node >= 0 and (name := names[code])]
     others = [
         (code, name, node) for code, name, node in named if not _is_among(name, code, english[node], portuguese[node])
     ]

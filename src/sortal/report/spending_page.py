@@ -32,11 +32,11 @@ class Sum(NamedTuple):
 
 
 class Summary:
-    """The figures and cautions of a report, in its language."""
+    """The figures and cautions of a report, in a language."""
 
-    def __init__(self, spending: Spending) -> None:
+    def __init__(self, spending: Spending, language: str) -> None:
         self._spending, self._measure, lines = spending, spending.measure, spending.lines
-        self.words: dict[str, str] = _words(spending.language)
+        self._language, self.words = language, _words(language)
         self.rows = np.flatnonzero(lines >= UNCODED)
         self._total = int(self._measure.units[self.rows].sum()) if self._measure.columns else len(self.rows)
         self.input, self.counted = self._sum(np.ones(len(lines), np.bool_)), self._sum(lines >= UNCODED)
@@ -47,7 +47,7 @@ class Summary:
         self.largest = self.rows[np.argsort(-sizes, kind="stable")[: min(_LARGEST_ROWS, np.count_nonzero(sizes))]]
 
     def money(self, amount: float) -> str:
-        return number(amount, 2, self._spending.language)
+        return number(amount, 2, self._language)
 
     def cautions(self) -> list[str]:
         """What a reader must know before quoting the total, gravest first."""
@@ -61,7 +61,7 @@ class Summary:
         return found if spending.has_tree else [*found, self.words["flat"]]
 
     def _sentence(self, name: str, part: Sum) -> str:
-        language = self._spending.language
+        language = self._language
         rows = self.words["one_row" if part.rows == 1 else "many_rows"].format(rows=number(part.rows, 0, language))
         figures = [rows, *([self.money(part.amount)] if self._measure.columns else [])]
         figures += [] if part.share is None else [percent(part.share, 1, language)]
@@ -85,8 +85,9 @@ class Summary:
         return Sum(rows, units / self._measure.scale, part / self._total if self._total > 0 else None)
 
 
-def spending_page(spending: Spending, summary: Summary) -> str:
+def spending_page(spending: Spending) -> str:
     """The whole page."""
+    summary = Summary(spending, spending.language)
     measure, outline, words = spending.measure, spending.outline, summary.words
     whole = cells_of(measure, spending.lines, np.zeros(len(spending.lines), np.int8), summary.rows)
     room = MOST_CELLS // max(len(spending.groups), 1)
@@ -126,7 +127,7 @@ def spending_page(spending: Spending, summary: Summary) -> str:
         measure=measure,
         files=[Path(path).name for path in spending.source.paths],
         model=spending.model and Path(spending.model).name,
-        ids=spending.standing.ids,
+        standing=spending.standing,
         largest=largest,
         data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
     )

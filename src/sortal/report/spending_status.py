@@ -32,13 +32,13 @@ class Standing:
         # In other tables an id may name a product, or start again in each file, so only whole copies are repeats.
         self.loose_id = None if self.ids else first_named(source, ("item id", "id item", "id"))
         named = [source.column("status", name) for name in statuses]
-        self._statuses = named or list(filter(None, map(source.find, _STATUSES)))
+        self.statuses = named or list(filter(None, map(source.find, _STATUSES)))
         self._modality = first_named(source, ("modality", "modalidade"))
         self.registration = first_named(source, ("price_registration", "srp"))
 
     @property
     def columns(self) -> list[str]:
-        return [*self.ids, *self._statuses, *filter(None, [self.loose_id, self._modality, self.registration])]
+        return [*self.ids, *self.statuses, *filter(None, [self.loose_id, self._modality, self.registration])]
 
     def reasons(self, columns: Mapping[str, Column], rows: int, keep_cancelled: bool) -> Array:
         """Why each row is set aside, or 0. Of the rows with one id the last counts, as the most recent."""
@@ -52,7 +52,7 @@ class Standing:
 
     def cancelled(self, columns: Mapping[str, Column], rows: int) -> Array:
         found = np.zeros(rows, np.bool_)
-        for name in self._statuses:
+        for name in self.statuses:
             found |= columns[name].where(_CANCELLED.search)
         return found
 

@@ -34,7 +34,7 @@ def cells_of(measure: Measure, lines: Array, groups: Array, rows: Array) -> Cell
 
 
 def totals_table(spending: Spending) -> pa.Table:
-    """A line for each node and each reason, in each group that was asked for. `rows` and `amount` sum to the input's."""
+    """A line for each node and each reason, in each group asked for. `rows` and `amount` sum to the input's."""
     outline, measure, count = spending.outline, spending.measure, len(spending.lines)
     by = spending.groups if spending.asked.by else {}
     ranks = [pc.rank(column.values, tiebreaker="first").to_numpy()[column.of_row] for column in by.values()]

@@ -1,7 +1,6 @@
 """The HTTP API: classify, search the taxonomy, health, and a page that describes them."""
 
 import asyncio
-import os
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from importlib.resources import files
@@ -13,6 +12,7 @@ from fastapi.responses import JSONResponse, RedirectResponse, Response
 from starlette.requests import ClientDisconnect
 
 from sortal.errors import InputError
+from sortal.learner.threads import thread_count
 from sortal.taxonomy import NodeSearch, Taxonomy
 from sortal.web.serve_answers import Service, worded
 from sortal.web.serve_schemas import Health, Language, Node, Nodes, Question, Refusal, Results, Step
@@ -33,7 +33,7 @@ _REFUSALS = {
 }
 
 
-def serve_app(service: Service, threads: int | None = None) -> FastAPI:
+def serve_app(service: Service) -> FastAPI:
     """The application, already warm, to be wrapped in a `Guard`."""
     app = FastAPI(
         title="Sortal",
@@ -43,7 +43,7 @@ def serve_app(service: Service, threads: int | None = None) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    _add_classify(app, service, threads)
+    _add_classify(app, service)
     _add_lookups(app, service)
     for path, (package, file, kind) in _PAGE.items():
         page = Response(files(package).joinpath(file).read_bytes(), media_type=kind)
@@ -56,9 +56,9 @@ def serve_app(service: Service, threads: int | None = None) -> FastAPI:
     return app
 
 
-def _add_classify(app: FastAPI, service: Service, threads: int | None) -> None:
+def _add_classify(app: FastAPI, service: Service) -> None:
     """The body is read here, not by FastAPI, so that a batch is parsed once and off the event loop."""
-    pool, waiting = ThreadPoolExecutor(threads or os.cpu_count()), 0
+    pool, waiting = ThreadPoolExecutor(thread_count(service.threads)), 0
     names = service.model.taxonomy.names_in(service.language)
     example = {"texts": [names[len(names) // 2].as_py()], "top": 2, "explain": True}
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Question"}, "example": example}}
@@ -104,7 +104,9 @@ def _add_lookups(app: FastAPI, service: Service) -> None:
     async def health() -> Health:
         """Say which model is served. The server answers nothing until it is ready."""
         limits: dict[str, Any] = {"max_texts": service.max_texts, "max_bytes": service.max_bytes}
-        return Health(version=app.version, model=service.name, nodes=len(tree), levels=tree.depth, **limits)
+        return Health(
+            status="ok", version=app.version, model=service.name, nodes=len(tree), levels=tree.depth, **limits
+        )
 
 
 def _node(tree: Taxonomy, node: int, language: str) -> Node:

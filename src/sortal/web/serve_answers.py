@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from sortal.errors import InputError
+from sortal.evaluation import Checked, Promise, promise
+from sortal.learner import Array, in_order
 from sortal.model import Choices, Coder, Rules, result_columns
 from sortal.tables.cells import TEXT, filled
 from sortal.tables.json_writer import JsonWriter
@@ -19,18 +22,21 @@ from sortal.web.serve_schemas import Question
 
 _EXPLAINING = 9  # Explaining a text counts as this many more answers.
 _FEW = 200  # Up to here Python writes JSON sooner than Arrow's kernels start.
+_PART = 4096  # A larger batch is shared between threads.
 _SHAPE = 'The body is JSON such as {"texts": ["green coffee"]}.'
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Service:
-    """A model as it is served. `promise` gives the choices that keep a precision, if there is a checked sample."""
+    """A model as it is served. `checked` vouches for a precision, and `items` adds the nearest catalogue item."""
 
     model: Coder
     language: str
     max_texts: int
     max_bytes: int
-    promise: Callable[[Coder, Choices, float], Choices] | None = None
+    threads: int | None = None
+    checked: Checked | None = None
+    items: Callable[[pa.Array, Array], dict[str, pa.Array]] | None = None
 
     @property
     def name(self) -> str:
@@ -52,13 +58,15 @@ class Service:
         model = self.model
         if question.rules:
             model = replace(model, rules=Rules.read([rule.model_dump() for rule in question.rules], model.taxonomy))
-        texts = filled(pa.array(question.texts, TEXT))
-        columns = result_columns(model, texts, self._choices(model, question), plain=len(texts) <= _FEW)
-        return b'{"model":%b,"results":%b}' % (to_json(self.name), _rows(columns, len(texts)))
+        texts, choices = filled(pa.array(question.texts, TEXT)), self._choices(model, question)
+        parts = [texts.slice(start, _PART) for start in range(0, len(texts), _PART)]
+        rows = in_order(partial(_rows, model, choices), parts, self.threads if len(parts) > 1 else 1)
+        return b'{"model":%b,"results":[%b]}' % (to_json(self.name), b",".join(rows))
 
     def is_quick(self, question: Question) -> bool:
-        """Whether answering takes less time than handing the work to a thread."""
-        return not (question.rules or question.precision or question.explain or self.model.meaning)
+        """Whether answering takes little more time than handing the work to a thread."""
+        plain = not (question.rules or question.precision or question.explain or self.model.meaning)
+        return plain and len(question.texts) * question.top <= _FEW
 
     def warm_up(self) -> None:
         """Take every path once, on the real model, so that no request waits for the compiler."""
@@ -69,17 +77,28 @@ class Service:
             for options in ({}, {"top": 3, "explain": True}, {"rules": rules, "top": 2, "explain": True}):
                 self.answer(Question.model_validate({"texts": texts, **options}))
         tree.names_in("pt")
+        if self.checked:
+            self.checked.nodes(tree)  # A sample of another taxonomy is refused now, and not at each request.
+            self.model.by_level(self.checked.texts)
 
     def _choices(self, model: Coder, question: Question) -> Choices:
         threshold = Choices.min_confidence if question.min_confidence is None else question.min_confidence
-        choices = Choices(question.level, threshold, question.top, question.explain, question.language or self.language)
+        language = question.language or self.language
+        choices = Choices(question.level, threshold, question.top, question.explain, language, more=self.items)
         if question.precision is None:
             return choices
         if question.min_confidence is not None:
-            raise InputError("Give min_confidence or precision, not both.")
-        if self.promise is None:
+            raise InputError("Give min_confidence or precision, not both: a promise sets its own threshold.")
+        if self.checked is None:
             raise InputError("A precision rests on a checked sample. Start the server with --checked FILE.")
-        return self.promise(model, choices, question.precision)
+        promised = _promise(self, model, question.precision, question.level)
+        return replace(choices, level=promised.level, decide=promised)
+
+
+@lru_cache(maxsize=32)
+def _promise(service: Service, model: Coder, precision: float, level: int | None) -> Promise:
+    assert service.checked is not None
+    return promise(model, service.checked, precision, level)
 
 
 def worded(errors: Sequence[Mapping[str, Any]]) -> str:
@@ -92,11 +111,13 @@ def worded(errors: Sequence[Mapping[str, Any]]) -> str:
     return " ".join(sentences)
 
 
-def _rows(columns: dict[str, pa.Array], count: int) -> bytes:
-    """The columns as a JSON array of objects."""
-    if count <= _FEW:
+def _rows(model: Coder, choices: Choices, texts: pa.Array) -> bytes:
+    """The results as JSON objects, with commas between them."""
+    few = len(texts) <= _FEW
+    columns = result_columns(model, texts, choices, plain=few)
+    if few:
         rows = zip(*(column.to_pylist() for column in columns.values()), strict=True)
-        return to_json([dict(zip(columns, row, strict=True)) for row in rows])
+        return to_json([dict(zip(columns, row, strict=True)) for row in rows])[1:-1]
     lines = io.BytesIO()
     JsonWriter(lines, None).write(pa.record_batch(columns))
-    return b"[%b]" % lines.getvalue()[:-1].replace(b"\n", b",")
+    return lines.getvalue()[:-1].replace(b"\n", b",")

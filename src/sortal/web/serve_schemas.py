@@ -58,6 +58,8 @@ class Result(BaseModel):
     sortal_guess: str | None = Field(description="The likeliest node at the level asked for.")
     sortal_rule: str | None = Field(None, description="Where there are rules: the one that fired.")
     sortal_words: str | None = Field(None, description="With explain: the words that decided.")
+    sortal_item: str | None = Field(None, description="With --catalogue: the code of the nearest item.")
+    sortal_item_text: str | None = Field(None, description="With --catalogue: its text.")
 
 
 class Results(BaseModel):
@@ -77,8 +79,8 @@ class Step(BaseModel):
 class Node(Step):
     """A node of the taxonomy."""
 
-    level: int
-    leaf: bool
+    level: int = Field(description="1 is the top.")
+    leaf: bool = Field(description="Whether it has no children.")
     path: list[Step] = Field(description="Its ancestors, from the top.")
 
 
@@ -91,11 +93,11 @@ class Nodes(BaseModel):
 class Health(BaseModel):
     """The server and its model."""
 
-    status: Literal["ok"] = "ok"
+    status: Literal["ok"]
     version: str = Field(description="Sortal's version.")
     model: str = Field(description="The model's name.")
     nodes: int = Field(description="The size of its taxonomy.")
-    levels: int
+    levels: int = Field(description="Its depth.")
     max_texts: int = Field(description="The most texts in one request.")
     max_bytes: int = Field(description="The largest request body.")
 

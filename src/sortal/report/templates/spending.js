@@ -76,7 +76,7 @@ function largestNote(sum, always) {
   if (sum.row < 0 || !(dominates || always)) return "";
   const note = say(dominates ? "one_dominates" : "its_largest", { row: whole(sum.row + 1), share: percent(share) });
   const text = texts[sum.row] ? `: ${texts[sum.row]}` : "";
-  return make("small", {}, make("span", { className: dominates ? "alone" : "" }, note), text);
+  return make("small", { title: texts[sum.row] ?? "" }, make("span", { className: dominates ? "alone" : "" }, note), text);
 }
 
 function line({ label, sum, className = "", detailed = false }, total) {
@@ -159,7 +159,7 @@ function drawNodes() {
   if (!query) lines.unshift(ownLine(own.get(view.node) ?? nothing()));
   const total = within.get(query ? ROOT : view.node) ?? nothing();
   fill($("nodes"), words.category, lines.length ? lines : [{ label: [words.nothing] }], total, !query);
-  const steps = [ROOT, ...pathOf(view.node)].map((node) =>
+  const steps = [ROOT, ...pathOf(query ? ROOT : view.node)].map((node) =>
     node === view.node && !query ? make("strong", { ariaCurrent: "location" }, nameOf(node)) : button(() => go({ node }), nameOf(node)),
   );
   $("path").replaceChildren(...steps);

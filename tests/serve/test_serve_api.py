@@ -1,0 +1,183 @@
+"""A real `sortal serve` process on loopback, with a model trained on the spot."""
+
+import random
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import httpx
+import pyarrow as pa
+import pytest
+
+import sortal
+from sortal.tables import write_table
+
+MARKUP = '<img src=x onerror="alert(1)"> "tape"\\\n'
+NODES = [
+    ("F", None, "Food"),
+    ("F1", "F", "Açúcar"),
+    ("F2", "F", "Coffee"),
+    ("S", None, "Stationery"),
+    ("S1", "S", "Pens"),
+    ("S2", "S", MARKUP + "rolls"),
+]
+WORDS = {"F1": "sugar cane refined", "F2": "coffee roasted beans", "S1": "pen ballpoint ink", "S2": "tape sticky roll"}
+TEXTS = ["refined sugar", "sticky tape", "", None, "zzz", "pen coffee", "sugar beans", "AÇÚCAR\n\x00 咖啡 😀"]
+RULES = [{"keyword": "zzz", "code": "S1", "name": "sleepy"}, {"keyword": "pen coffee", "code": "F", "action": "limit"}]
+
+
+def labelled(rows, seed):
+    chance = random.Random(seed)
+    labels = chance.choices(list(WORDS), k=rows)
+    texts = [" ".join([*chance.sample(WORDS[label].split(), 2), f"lot{chance.randrange(999)}"]) for label in labels]
+    return pa.table({"text": texts, "label": labels})
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("serve")
+    tree = sortal.Taxonomy.from_rows(*map(list, zip(*NODES, strict=True)))
+    sortal.train(labelled(300, 0), taxonomy=tree).save(folder / "tiny.sortal")
+    write_table(labelled(400, 1), folder / "checked.csv")
+    write_table(labelled(20, 2), folder / "catalogue.csv")
+    return folder
+
+
+@contextmanager
+def serving(folder, *options):
+    line = [sys.executable, "-m", "sortal", "serve", "-m", folder / "tiny.sortal", "--port", "0", *options]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, cwd=folder) as process:
+        try:
+            address = urlsplit(process.stdout.readline().strip())
+            with httpx.Client(base_url=f"http://{address.netloc}", trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def client(folder):
+    with serving(folder, "--checked", "checked.csv", "--max-texts", "20000", "--max-megabytes", "1") as client:
+        yield client
+
+
+def classified(folder, texts, **options):
+    table = sortal.load(folder / "tiny.sortal").classify(pa.table({"text": pa.array(texts, pa.string())}), **options)
+    return table.drop_columns("text").to_pylist()
+
+
+@pytest.mark.parametrize("copies", [0, 1, 40])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"level": 1}, {"min_confidence": 0}, {"min_confidence": 0.95}, {"top": 3, "explain": True}, {"rules": RULES}],
+)
+def test_answers_are_those_of_classify(client, folder, options, copies):
+    reply = client.post("/classify", json={"texts": TEXTS * copies, **options}).json()
+    assert reply == {"model": "tiny.sortal", "results": classified(folder, TEXTS * copies, **options)}
+
+
+def test_batches_sent_at_once_keep_their_own_order(client, folder):
+    batches = [labelled(9000, seed)["text"].to_pylist() for seed in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        replies = list(pool.map(lambda texts: client.post("/classify", json={"texts": texts}).json(), batches))
+    assert [reply["results"] for reply in replies] == [classified(folder, texts) for texts in batches]
+
+
+def test_a_precision_is_promised_as_by_classify(client, folder):
+    results = client.post("/classify", json={"texts": TEXTS, "precision": 0.9}).json()["results"]
+    assert results == classified(folder, TEXTS, precision=0.9, checked=folder / "checked.csv")
+    assert results[0]["sortal_code"] == "F1"
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("", "Invalid JSON"),
+        ('{"texts": ["a"', "Invalid JSON"),
+        (b'{"texts": ["\xe7"]}', "Invalid JSON"),
+        ('{"texts": ["\\ud800"]}', "Invalid JSON"),
+        ('["a"]', "should be an object"),
+        ('{"text": "a"}', "texts: Field required"),
+        ('{"texts": "a"}', "texts: Input should be a valid array"),
+        ('{"texts": ["a", 5]}', "texts[1]: Input should be a valid string"),
+        ('{"texts": [], "min-confidence": 1}', "min-confidence: No such option"),
+        ('{"texts": [], "min_confidence": 80}', "min_confidence: Input should be less than or equal to 1"),
+        ('{"texts": [], "min_confidence": NaN}', "min_confidence"),
+        ('{"texts": [], "level": 0}', "level"),
+        ('{"texts": [], "top": 51}', "top"),
+        ('{"texts": [], "precision": 0.9, "min_confidence": 0.5}', "not both"),
+        ('{"texts": [], "precision": 0.9999}', "too small"),
+        ('{"texts": [], "rules": "checked.csv"}', "rules: Input should be a valid array"),
+        ('{"texts": [], "rules": [{"keyword": "a", "code": "Z9"}]}', "no code 'Z9'"),
+    ],
+)
+def test_a_bad_request_is_told_its_cause(client, body, cause):
+    reply = client.post("/classify", content=body)
+    assert reply.status_code == 422
+    assert cause in reply.json()["detail"]
+
+
+def test_too_many_texts_or_answers_are_refused(client):
+    for body, most in (({"texts": [""] * 20_001}, "20,000"), ({"texts": [""] * 401, "top": 50}, "400")):
+        reply = client.post("/classify", json=body)
+        assert reply.status_code == 413
+        assert f"may hold {most} texts" in reply.json()["detail"]
+
+
+def test_too_many_bytes_are_refused_before_they_are_sent(client):
+    with closing(HTTPConnection("127.0.0.1", client.base_url.port, timeout=30)) as connection:
+        connection.request("POST", "/classify", headers={"Content-Length": str(2 << 20)})
+        assert connection.getresponse().status == 413
+    assert client.post("/classify", content=iter([b" " * (1 << 20), b"{}"])).status_code == 413
+
+
+@pytest.mark.parametrize("header", ["Host", "Origin"])
+def test_foreign_pages_are_refused(client, header):
+    value = "other.example" if header == "Host" else "http://other.example"
+    assert client.post("/classify", json={"texts": []}, headers={header: value}).status_code == 403
+
+
+def test_search_and_health(client):
+    sugar = {"code": "F1", "name": "Açúcar", "level": 2, "leaf": True, "path": [{"code": "F", "name": "Food"}]}
+    assert client.get("/taxonomy/search", params={"q": "acuc"}).json() == {"results": [sugar]}
+    assert client.get("/taxonomy/search", params={"q": "a", "limit": 0}).json()["detail"].startswith("limit: ")
+    assert client.get("/taxonomy/search").status_code == 422
+    health = client.get("/health").json()
+    assert (health["status"], health["model"], health["nodes"], health["max_texts"]) == ("ok", "tiny.sortal", 6, 20_000)
+
+
+def test_a_server_with_a_token_and_a_catalogue_but_no_sample(folder):
+    token = "a-token-for-this-test"
+    with serving(folder, "--token", token, "--catalogue", "catalogue.csv") as client:
+        assert client.get("/health").status_code == 401
+        client.headers["Authorization"] = f"Bearer {token}"
+        results = client.post("/classify", json={"texts": TEXTS}).json()["results"]
+        assert results == classified(folder, TEXTS, catalogue=folder / "catalogue.csv")
+        assert "--checked" in client.post("/classify", json={"texts": [], "precision": 0.9}).json()["detail"]
+
+
+def test_the_openapi_page_tries_calls_and_loads_nothing_from_elsewhere(client):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on PATH")
+    address, faults = str(client.base_url), []
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"]).new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+        page.goto(address)
+        classify, search = (page.locator("form").nth(at) for at in (0, 1))
+        classify.get_by_role("button").click()
+        assert '"sortal_code_2"' in classify.locator("pre:not(:empty)").inner_text()
+        search.get_by_label("q", exact=True).fill("rolls")
+        page.keyboard.press("Enter")
+        assert "<img src=x" in search.locator("pre:not(:empty)").inner_text()
+        assert page.locator("h2").all_inner_texts() == ["POST/classify", "GET/taxonomy/search", "GET/health"]
+        assert "min_confidence" in page.locator("table").first.inner_text()
+        assert not page.locator("img").count()
+    assert not faults
