@@ -10,7 +10,7 @@ from sortal.learner import Array
 _RISK = 1 - CONFIDENCE
 # The doubt that an answer may carry, as a multiple of the errors allowed, at which the sequence gets a share of the
 # risk. With a single start, a test that had too few rows to pass would end the sequence before it began.
-_STARTS = {0.03: 0.04, 0.1: 0.08, 0.25: 0.18, 0.5: 0.3, 0.9: 0.3, 1.6: 0.06, 3.0: 0.04}
+_STARTS = {0.1: 0.08, 0.25: 0.3, 0.5: 0.3, 0.9: 0.24, 1.6: 0.05, 3.0: 0.03}
 _LARGEST_SHARE = _RISK * max(_STARTS.values())
 _STEP = 1.03
 

@@ -77,6 +77,10 @@ class CheckedTable(Labelled):
         if not self.rows:
             raise InputError(f"{source.name} has no true labels: its column {self.label!r} is empty. Fill it in.")
 
+    def codes_in(self, table: pa.Table, column: str) -> pa.Array:
+        """A column of labels, tidied and mapped."""
+        return self._codes(table[column])
+
     def weights_of(self, batch: pa.RecordBatch | pa.Table) -> Array:
         """The weight of each row of a batch, all labelled. They stand for the sample's unchecked rows too."""
         if not self.weight:
@@ -119,15 +123,14 @@ def read_checked(
     checked, row = CheckedTable(source, texts, label, options, label_map, labels_will_do), source.find(ROW)
     table = source.read([*checked.text, checked.label, *filter(None, [checked.given, checked.weight, row])])
     table = table.filter(codes_of(table[checked.label]).is_valid())
-    codes = (lambda column: label_map(codes_of(column))) if label_map else codes_of
     return Checked(
         source.name,
         checked.label,
         texts_of(table, checked.text),
-        codes(table[checked.label]),
+        checked.codes_in(table, checked.label),
         checked.weights_of(table),
         plain_numbers(table[row], source, row).astype(np.int64) - 1 if row else None,
-        codes(table[checked.given]) if checked.given else None,
+        checked.codes_in(table, checked.given) if checked.given else None,
         checked.counts[None],
         source.paths,
     )

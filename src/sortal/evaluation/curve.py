@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.errors import InputError
+from sortal.evaluation.evaluating import REPEATS, repeats_catalogue
 from sortal.evaluation.wording import aligned
 from sortal.learner import Array, Examples, Settings, duplicate_keys, folding_table, split_words, uniform
 from sortal.model import Coder, Labelled
 from sortal.model.background import background, examples_in
 from sortal.model.training import Material, fit_model, held_plan
+from sortal.tables import codes_of
 from sortal.taxonomy import Taxonomy
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
@@ -73,10 +75,13 @@ class _Split:
     def __init__(self, table: Labelled, tree: Taxonomy, seed: int) -> None:
         self._table, self._tree, self._seed = table, tree, seed
         self._share = held_plan(table.rows, bool(table.group))[0]
-        held = [_taken(batch, np.flatnonzero(self._is_held(batch))) for batch in table.examples(tree)]
+        held, is_typed, self.others = [], _is_typed(table), 0
+        for batch in table.examples(tree):
+            is_held = self._is_held(batch)
+            held.append(_taken(batch, np.flatnonzero(is_held & is_typed[: len(is_held)])))
+            is_typed, self.others = is_typed[len(is_held) :], self.others + int((~is_held).sum())
         self.texts = pa.concat_arrays([batch.texts for batch in held])
         self.truths = np.concatenate([batch.nodes for batch in held])
-        self.others = table.rows - len(self.truths)
         if len(self.truths) < _FEWEST_HELD or self.others < _FEWEST_TRAINED:
             raise InputError(
                 f"{table.source.name} has too few distinct {'groups' if table.group else 'texts'} for a learning "
@@ -104,6 +109,15 @@ class _Split:
         if batch.groups is not None:
             keys = np.where(batch.groups > 0, batch.groups, keys)
         return uniform(keys, self._seed) < self._share
+
+
+def _is_typed(table: Labelled) -> Array:
+    """Which labelled rows do more than repeat the catalogue. The others are too easy to judge a model by."""
+    if not (column := table.source.find(REPEATS)):
+        return np.ones(table.rows, bool)
+    batches = table.source.batches([table.label, column])
+    marks = (batch.column(column).filter(codes_of(batch.column(table.label)).is_valid()) for batch in batches)
+    return ~np.concatenate(list(map(repeats_catalogue, marks)))
 
 
 def _taken(batch: Examples, rows: Array) -> Examples:

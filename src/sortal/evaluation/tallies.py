@@ -19,10 +19,11 @@ USUAL_CONFIDENCE = 0.5
 _MOST_PAIRS = 200_000
 
 
+@dataclass(frozen=True)
 class _Summable:
-    def __add__(self: Any, other: Self) -> Self:
+    def __add__(self, other: Self) -> Self:
         sums = (_added(getattr(self, part.name), getattr(other, part.name)) for part in fields(self))
-        return type(self)(*sums)  # type: ignore[no-any-return]
+        return type(self)(*sums)
 
 
 @dataclass(frozen=True)

@@ -19,14 +19,14 @@ class Evaluation(dict[str, Any]):
         """What a reader must know about the rows behind the figures."""
         unseen, left_out = self["unseen"], self["left_out"]
         examples = ", ".join(repr(label[:_LONGEST_NAME]) for label in unseen["examples"][:3])
+        repeats, column = left_out["repeats_catalogue"], self.get("label", "label")
         notes = {
+            f"The true labels are those of the column {column!r}.": column != "label" or self.get("weighted"),
             "The model was trained on this file, so these figures flatter it.": self.get("trained_on_file"),
             "Rows count by their sortal_weight, so the figures describe the sample's source.": self.get("weighted"),
             f"Counted as misses: {unseen['rows']:,} rows whose label the model lacks ({examples}).": unseen["rows"],
             f"Left out: {left_out['unlabelled']:,} rows with no true label.": left_out["unlabelled"],
-            f"Left out: {left_out['repeats_catalogue']:,} rows whose text only repeats the catalogue.": left_out[
-                "repeats_catalogue"
-            ],
+            f"Left out: {repeats:,} rows whose text only repeats the catalogue.": repeats,
         }
         return [note for note, applies in notes.items() if applies]
 

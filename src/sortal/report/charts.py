@@ -12,7 +12,7 @@ Point = tuple[float, float]
 
 _WIDTH, _HEIGHT, _BAR_ROW = 520, 300, 26
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 502, 10, 256
-_LETTER_WIDTH, _LONGEST_LABEL, _COLOURS, _MOST_DOTS = 6.8, 34, 5, 25
+_WIDEST_LABEL, _COLOURS, _MOST_DOTS = 260, 5, 25
 
 
 class Axis(NamedTuple):
@@ -37,14 +37,13 @@ def bar_chart(
 ) -> Markup:
     """A horizontal bar for each (label, value). A full bar stands for `most`, by default the largest value."""
     scale = Axis(title, 0, most or max((value for _, value in bars), default=0))
-    left = 10 + round(_LETTER_WIDTH * min(max((len(label) for label, _ in bars), default=0), _LONGEST_LABEL))
-    right = _WIDTH - 10 - _LETTER_WIDTH * max((len(write(value)) for _, value in bars), default=0)
+    left = 10 + max((_width(_shortened(label)) for label, _ in bars), default=0)
+    right = _WIDTH - 10 - max((_width(write(value)) for _, value in bars), default=0)
     marks = []
     for row, (label, value) in enumerate(bars):
         top, end = row * _BAR_ROW, scale.place(value, left, right)
-        short = label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
         marks += [
-            _text(left - 8, top + 17, short, "end", "label"),
+            _text(left - 8, top + 17, _shortened(label), "end", "label"),
             Markup('<rect class="s0" x="{}" y="{}" width="{:.1f}" height="16" rx="2"><title>{}</title></rect>').format(
                 left, top + 5, end - left, f"{label}: {write(value)}"
             ),
@@ -85,6 +84,18 @@ def _axes(x: Axis, y: Axis) -> Iterator[Markup]:
         yield _text(x.place(tick, _LEFT, _RIGHT), _BOTTOM + 18, x.write(tick))
     yield _text((_LEFT + _RIGHT) / 2, _HEIGHT - 5, x.title)
     yield Markup('<g transform="rotate(-90)">{}</g>').format(_text(-(_TOP + _BOTTOM) / 2, 11, y.title))
+
+
+def _width(text: str) -> int:
+    """A generous guess, since the font is the reader's."""
+    return sum(13 if ord(letter) > 0x2000 else 9 if letter.isupper() or letter == "%" else 7 for letter in text)
+
+
+def _shortened(label: str) -> str:
+    short = label[: _WIDEST_LABEL // 7]
+    while _width(short) > _WIDEST_LABEL - _width("…"):
+        short = short[:-1]
+    return label if short == label else short + "…"
 
 
 def _line(kind: str, *ends: float) -> Markup:

@@ -1,5 +1,6 @@
 """The page of `evaluate --report`."""
 
+from pathlib import PurePath
 from typing import Any
 
 from markupsafe import Markup
@@ -19,6 +20,8 @@ def evaluation_page(found: Evaluation) -> str:
         "evaluation.html",
         "Evaluation",
         found=found,
+        model=PurePath(found["model"]).name,  # A page is passed on, and its author's folders should not be.
+        file=PurePath(found["file"]).name,
         notes=found.notes,
         coverage=_coverage(levels),
         calibration=_calibration(levels),
@@ -48,10 +51,10 @@ def _calibration(levels: list[dict[str, Any]]) -> Markup:
 
 def _by_frequency(level: dict[str, Any]) -> Markup:
     bars = [
-        (f"{band['from']:,}–{band['to']:,} rows (×{band['classes']:,})", band["accuracy"])
+        (f"{band['classes']:,} with {band['from']:,}–{band['to']:,} rows", band["accuracy"])
         for band in level["by_frequency"]
     ]
-    return bar_chart("Accuracy by a class's rows in this file (× classes)", bars, most=1)
+    return bar_chart("Accuracy on rare and on common classes", bars, most=1)
 
 
 def _weakest(level: dict[str, Any]) -> Markup:
