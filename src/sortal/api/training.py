@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sortal.api.model import Columns, Model, load
-from sortal.errors import need
+from sortal.errors import InputError, need
 from sortal.learner.settings import Progress, Settings, memory_size
 from sortal.model import Coder, Labelled, LabelMap, open_model
+from sortal.model.adapting import adapted
+from sortal.model.training import Material, train_model
 from sortal.tables import ReadOptions
 from sortal.taxonomy import Taxonomy
 
@@ -26,6 +29,7 @@ def train(
     rules: Any = None,
     label_map: Any = None,
     encoder: str | None = None,
+    learning_curve: bool = False,
     threads: int | None = None,
     seed: int = 0,
     epochs: int | None = None,
@@ -38,9 +42,6 @@ def train(
 
     `data` is a path, a list of paths or a table; or a list of texts, with their `labels`.
     """
-    from sortal.model.adapting import adapted
-    from sortal.model.training import Material, train_model
-
     settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
     options, mapping = ReadOptions(sheet, encoding), None if label_map is None else LabelMap(label_map)
     data = data if labels is None else {"text": list(data), "label": list(labels)}
@@ -52,6 +53,9 @@ def train(
         rules,
         tuple((role, path) for role, value in given.items() for path in _paths(value)),
     )
+    if learning_curve and base is not None:
+        raise InputError("--learning-curve trains from the start, so it cannot go with --from. Leave one out.")
+    curve = _learning_curve(material, settings) if learning_curve else {}
     if encoder:
         need("sentence_transformers", "semantic")
     coder = train_model(material, settings) if base is None else adapted(open_model(base), material, settings)
@@ -59,7 +63,14 @@ def train(
         from sortal.model.meaning import trained_with_encoder
 
         coder = trained_with_encoder(coder, encoder, material, settings)
-    return load(coder)
+    return load(replace(coder, info=coder.info | curve))
+
+
+def _learning_curve(material: Material, settings: Settings) -> dict[str, Any]:
+    from sortal.evaluation import learning_curve
+
+    curve = learning_curve(material, settings)
+    return {"learning_curve": curve._asdict() | {"text": str(curve)}}
 
 
 def _paths(given: Any) -> list[Path]:

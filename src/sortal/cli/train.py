@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sortal.cli import options as o
-from sortal.cli.console import progress_bars, say, start_arrow, taxonomy_of
+from sortal.cli.console import progress_bars, say, show, start_arrow, taxonomy_of
 from sortal.cli.info import summary
 
 
@@ -20,6 +20,7 @@ def command(
     rules: o.RulesFile = None,
     label_map: o.MapFile = None,
     encoder: o.Encoder = None,
+    learning_curve: Annotated[bool, Option("--learning-curve", help="Show whether more labels would help.")] = False,
     text: o.Text = None,
     label: o.Label = None,
     threads: o.Threads = None,
@@ -50,6 +51,7 @@ def command(
             rules=rules,
             label_map=label_map,
             encoder=encoder,
+            learning_curve=learning_curve,
             threads=threads,
             seed=seed,
             epochs=epochs,
@@ -60,4 +62,6 @@ def command(
         )
         write_model(model, temporary)
     say(f"Wrote the model {output}" + (f", from {base}." if base else "."))
+    if learning_curve:
+        show(model.info["learning_curve"]["text"])
     say("\n".join(summary(model.info)))

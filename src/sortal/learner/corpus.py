@@ -17,7 +17,9 @@ from sortal.learner.words import Words, duplicate_keys, folding_table, split_wor
 _BUCKET_ROWS = 1 << 17
 _MOST_HELD_TEXTS = 20_000
 _BYTES_PER_WORD = 600  # Of the budget, for each distinct word: it brings pieces, links and weights with it.
-ROW = np.dtype([("node", np.int32), ("weight", np.float32), ("length", np.int16), ("fold", np.int16)])
+ROW = np.dtype(
+    [("node", np.int32), ("weight", np.float32), ("length", np.int16), ("fold", np.int8), ("source", np.int8)]
+)
 
 
 class Examples(NamedTuple):
@@ -28,6 +30,7 @@ class Examples(NamedTuple):
     weight: float | Array = 1.0
     held_share: float = 0.0  # The share of these rows in each fold that can be held out.
     groups: Array | None = None  # Keys of rows that are held out together. Without them, near duplicates are.
+    source: int = 0  # 0 for real rows; another number for each kind of example that only resembles them.
 
 
 class Spill:
@@ -61,7 +64,7 @@ class Corpus:
     """Rows of word ids. The order of the input does not matter: a seeded draw sends each row to its bucket."""
 
     def __init__(self, expected_rows: int, folds: int, seed: int, memory: int) -> None:
-        self.rows = self.length = 0
+        self.rows = self.real_rows = self.length = self.real_length = 0
         self.table = KeyTable()
         self.counts = np.zeros(0, np.int32)
         self._expected, self._folds, self.seed = max(expected_rows, 1), folds, seed
@@ -109,6 +112,7 @@ class Corpus:
         words = split_words(examples.texts, folding_table())
         rows = np.zeros(len(examples.nodes), ROW)
         rows["node"], rows["weight"], rows["length"] = examples.nodes, examples.weight, np.diff(words.row_starts)
+        rows["source"] = examples.source
         if not examples.held_share:
             return words, rows, None
         keys = duplicate_keys(words)
@@ -123,6 +127,8 @@ class Corpus:
         # Room for new words opens as rows come, so that the last classes of a sorted file get their share.
         read = min(1.0, 0.1 + (self.rows + len(rows)) / self._expected)
         ids, fresh = self.table.add(words.hashes, int(self._most_words * read))
+        real = rows["length"][rows["source"] == 0]
+        self.real_rows, self.real_length = self.real_rows + len(real), self.real_length + int(real.sum())
         self._fresh.append(words.take(fresh))
         self.counts = tallied(self.counts, ids, self.table.size)
         buckets = (uniform(np.arange(self.rows, self.rows + len(rows)), self.seed + 1) * len(self._buckets)).astype(

@@ -137,7 +137,7 @@ class Dataset:
             self._tickets.append([self._spill.put(array) for array in bucket])
             self.held.append(bucket.take(np.flatnonzero(bucket.rows["fold"])))
         values = self.rarity(counts[self.pieces : self.others.size]) * LINK_WEIGHTS[np.concatenate(kinds)]
-        self.other_values = np.concatenate([self.other_values, (values + 0.5).astype(np.uint8)])
+        self.other_values = np.concatenate([self.other_values, (values + 0.5).clip(max=255).astype(np.uint8)])
 
     def _linked(self, raw: tuple[Array, Array]) -> Bucket:
         """A bucket shuffled, with its broken words rejoined, and with the keys of its links in place of their ids."""
@@ -150,7 +150,7 @@ class Dataset:
                 np.where(ids < 0, np.uint8(NUMERIC), self.vocabulary.shapes[ids]),
             )
             starts, ids, _ = rejoin(starts, ids, hashes, shapes, self.words, self.rarities, recipe.join_rarity)
-        links = link_keys(starts, ids, self.stems, recipe.window, recipe.near_words)
+        links = link_keys(starts, rows["source"].copy(), ids, self.stems, recipe.window, recipe.near_words)
         return Bucket(rows, starts, ids, word_places(starts, ids), links[0], links[1], links[2].copy())
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from sortal.learner.compiled import Array
 from sortal.learner.descent import Descent
-from sortal.learner.features import LINK_WEIGHTS, link_keys, piece_keys, stem_keys
+from sortal.learner.features import LINK_WEIGHTS, PAIR, REAL_ROWS, link_keys, piece_keys, stem_keys
 from sortal.learner.keys import KeyTable, frozen
 from sortal.learner.layout import Layer, Layout
 from sortal.learner.lexicon import RARITY_STEP, Lexicon
@@ -83,7 +83,7 @@ def _grown(old: Lexicon, texts: pa.Array) -> tuple[Lexicon, Any]:
     rarities = frozen(np.append(old.rarities, np.full(len(fresh), old.rarities.max(), np.uint8)))
     stems = frozen(np.append(old.stems, stem_keys(*split.take(fresh)[3:]))) if recipe.window else old.stems
     starts, ids, _ = rejoin(split.row_starts, ids, split.hashes, split.shapes, words, rarities, recipe.join_rarity)
-    others.add(link_keys(starts, ids, stems, recipe.window, recipe.near_words)[1])
+    others.add(link_keys(starts, REAL_ROWS, ids, stems, recipe.window, recipe.near_words)[1])
     piece_starts, keys, shares = piece_keys(split, fresh, recipe)
     pieces = old.others.find(keys)
     inherited = csr_array(
@@ -110,7 +110,7 @@ def _changes(
 
     (texts, nodes, row_weights), tokens = rows, lexicon.tokens(rows[0])
     used, features = np.unique(tokens.ids, return_inverse=True)
-    link_value = float(lexicon.rarities.max()) * RARITY_STEP * LINK_WEIGHTS.mean()
+    link_value = float(lexicon.rarities.max()) * RARITY_STEP * LINK_WEIGHTS[PAIR]
     sizes = np.where(used < lexicon.words.size, np.sqrt(lexicon.masses.take(used, mode="clip")), link_value).astype(
         np.float32
     )

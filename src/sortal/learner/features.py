@@ -9,12 +9,16 @@ from sortal.learner.words import BASE, NUMERIC, Words
 _PREFIX, _GRAM = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0x165667B19E3779F9)
 _LONGEST = 20  # Letters of a word that give pieces.
 _STEM = 5
+NOWHERE = 63  # The position of a token that comes from no word.
+REAL_ROWS = np.empty(0, np.int8)
 
 # What each kind of feature counts for, beside its rarity.
 WORD_WEIGHT, NUMBER_WEIGHT = 1.15, 0.75
 PREFIX_WEIGHT, GRAM_WEIGHT = 1.3, 1.4  # Shared by all the pieces of that kind in a word.
-PAIR, FIRST, LAST, NEAR = range(4)
-LINK_WEIGHTS = np.array([0.75, 0.65, 0.65, 0.4], np.float32)
+# A SOURCE link stands for where an example came from. It takes up each source's own mix of classes, so that a
+# catalogue's mix does not sway real rows.
+PAIR, FIRST, LAST, NEAR, SOURCE = range(5)
+LINK_WEIGHTS = np.array([0.75, 0.65, 0.65, 0.4, 2.5], np.float32)
 
 
 def piece_keys(words: Words, chosen: Array, recipe: Recipe) -> tuple[Array, Array, Array]:
@@ -76,19 +80,26 @@ def _link(kind: int, left: int, right: int) -> np.uint64:
 
 @kernel
 def link_keys(
-    row_starts: Array, ids: Array, stems: Array, window: int, near_words: int
+    row_starts: Array, sources: Array, ids: Array, stems: Array, window: int, near_words: int
 ) -> tuple[Array, Array, Array, Array]:
     """The offsets, keys and places of each row's links, and the position of each link's other word.
 
-    A key's top bits are its kind. Unknown words have no links.
+    A key's top bits are its kind. Unknown words have no links. With no `sources`, every text is a real row.
     """
     rows = len(row_starts) - 1
-    room = len(ids) + rows + window * min(len(ids), rows * near_words)
+    room = len(ids) + 2 * rows + window * min(len(ids), rows * near_words)
     starts, keys = np.empty(rows + 1, np.int64), np.empty(room, np.uint64)
     places, partners = np.empty(room, np.uint8), np.empty(room, np.uint8)
     count = starts[0] = 0
     for row in range(rows):
         first, end = row_starts[row], row_starts[row + 1]
+        if window and end > first:
+            keys[count], places[count], partners[count] = (
+                _link(SOURCE, 0, sources[row] if len(sources) else 0),
+                LINK,
+                NOWHERE,
+            )
+            count += 1
         for i in range(first, end):
             if ids[i] < 0:
                 continue

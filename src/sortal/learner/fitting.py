@@ -38,9 +38,9 @@ def fit(
     corpus = Corpus(rows, folds, settings.seed, settings.memory)
     settings.progress.begin("Reading", rows)
     corpus.read(_counted(batches, settings), settings.threads)
-    if not corpus.table.size:
+    if not corpus.table.size or (corpus.real_rows and not corpus.real_length):
         raise InputError("There is nothing to learn from: no text has a letter or a digit. Check the text column.")
-    recipe = recipe_for(corpus.length, settings.quick)
+    recipe = recipe_for(corpus.length, corpus.real_rows / corpus.rows, settings.quick)
     recipe = replace(recipe, epochs=settings.epochs or recipe.epochs)
     layout = Layout(tree, recipe.lean)
     with closing(Dataset(corpus, recipe, settings.memory, settings.threads)) as dataset:

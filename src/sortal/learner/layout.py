@@ -43,9 +43,9 @@ class Layout:
         branch_of = _classes(tree.levels <= cut)
         own = np.append(np.arange(len(self.branches)), self.columns - 1)
         centroids = has_fine and not lean
-        self.layers.append(Layer("branch", branch_of, own, 0.16 if has_fine else 0.3, 3.0 * centroids))
+        self.layers.append(Layer("branch", branch_of, own, 0.16 if has_fine else 0.3, 1.5 * centroids))
         top = self._add("top", _classes(tree.levels == 1), 0.14 if has_fine else 0.1, 0.0) if has_top else None
-        fine = self._add("fine", np.arange(len(tree) + 1, dtype=np.int32), 0.13, 2.6 * centroids) if has_fine else None
+        fine = self._add("fine", np.arange(len(tree) + 1, dtype=np.int32), 0.19, 1.3 * centroids) if has_fine else None
         tops = top.columns[top.classes[np.append(self.branches, -1)]] if top else np.empty(0)
         fine_ends = np.where(tree.levels[self.branches] == cut, tree.ends[self.branches], self.branches + 1)
         leaves = np.flatnonzero(tree.is_leaf)

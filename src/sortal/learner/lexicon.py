@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.learner.compiled import Array, kernel, step
-from sortal.learner.features import link_keys, piece_keys, word_places
+from sortal.learner.features import NOWHERE, REAL_ROWS, link_keys, piece_keys, word_places
 from sortal.learner.keys import KeyTable
 from sortal.learner.recipe import REPEAT, Recipe
 from sortal.learner.spelling import READINGS, Speller, rejoin
@@ -63,7 +63,9 @@ class Lexicon:
         readings = self.speller.readings(words, chosen, self.rarities)
         linked[unknown] = readings[:, 0]
         piece_starts, pieces, piece_weights = piece_keys(words, chosen, recipe)
-        link_starts, links, *link_places = link_keys(row_starts, linked, self.stems, recipe.window, recipe.near_words)
+        link_starts, links, *link_places = link_keys(
+            row_starts, REAL_ROWS, linked, self.stems, recipe.window, recipe.near_words
+        )
         return Tokens(
             *_tokens(
                 (row_starts, ids, word_places(row_starts, linked), origins, words.shapes),
@@ -140,7 +142,8 @@ def _tokens(
         for j in range(link_starts[row], link_starts[row + 1]):
             source = origins[first + (link_places[j] & REPEAT - 1)] - origins[first]
             token = first_other + link_ids[j] if link_ids[j] >= 0 else -1
-            partner = origins[first + partners[j]] - origins[first]
+            partner = NOWHERE if partners[j] == NOWHERE else origins[first + partners[j]] - origins[first]
+            source = NOWHERE if partner == NOWHERE else source
             count = _put(out, count, token, place_weights[link_places[j]], source, partner)
         scale = np.float32(1 / np.sqrt(norm))
         for j in range(starts[row], count):

@@ -51,10 +51,11 @@ MEDIUM = Recipe(
     join_rarity=0,
     spelling_count=2,
     epochs=3,
+    rate=2.3,
     margin=10.0,
     cells=64,
     rival=0.1,
-    faint=0.25,
+    faint=0.5,
     lean=False,
 )
 SMALL = replace(
@@ -70,10 +71,14 @@ SMALL = replace(
 )
 
 
-def recipe_for(words: int, quick: bool = False) -> Recipe:
-    """The recipe for a corpus of this many words."""
+def recipe_for(words: int, real_share: float, quick: bool = False) -> Recipe:
+    """The recipe for a corpus of this many words, of whose examples a share are real rows.
+
+    Names and catalogues hold no wrong labels to overfit, and few examples of each class, so they are fitted harder.
+    """
     if words > (1_000_000 if quick else 8_000_000):
         return LARGE
-    if words > 600_000 or quick:
-        return MEDIUM
-    return replace(SMALL, runs=3) if words < 200_000 else SMALL
+    is_clean = real_share < 0.1
+    if quick or words > (100_000 if is_clean else 600_000):
+        return replace(MEDIUM, rate=5.0, epochs=5, spelling_count=1) if is_clean else MEDIUM
+    return replace(SMALL, runs=3 if words < 200_000 else 1, rate=5.0 if is_clean else SMALL.rate)

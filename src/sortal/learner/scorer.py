@@ -47,7 +47,7 @@ class Scorer:
     lexicon: Lexicon
     weights: Weights
     layout: Layout
-    sharpness: float = 1.0  # Multiplies the scores: the inverse of a softmax temperature.
+    sharpness: float = 1.5  # Multiplies the scores: the inverse of a softmax temperature.
 
     def candidates(
         self, texts: pa.Array | str | Tokens, width: int = 0, wanted: Array = NO_ROWS, limits: Limits | None = None

@@ -10,6 +10,7 @@ _FEWEST_PER_NODE = 5
 _MOST_ENTRIES, _MOST_BESIDE_ROWS = 100_000, 60_000
 _MANY_ROWS = 5_000
 _OUTSIDE_WEIGHT = 0.7
+_TAXONOMY, _CATALOGUE = 1, 2
 
 
 def background(
@@ -18,8 +19,8 @@ def background(
     """The examples to train on beside so many labelled rows: names, everyday words, texts that get no code, a catalogue."""
     outside = pa.array(taxonomy.outside(), pa.large_string())
     batches = [
-        examples_in(taxonomy.examples()),
-        Examples(outside, np.full(len(outside), -1, np.int32), _OUTSIDE_WEIGHT),
+        examples_in(taxonomy.examples())._replace(source=_TAXONOMY),
+        Examples(outside, np.full(len(outside), -1, np.int32), _OUTSIDE_WEIGHT, source=_TAXONOMY),
     ]
     return batches + ([catalogue_sample(*catalogue, rows, seed)] if catalogue else [])
 
@@ -36,4 +37,4 @@ def catalogue_sample(texts: pa.Array, nodes: Array, rows: int, seed: int) -> Exa
     ranks = np.arange(len(order)) - np.searchsorted(nodes[order], nodes[order])
     per_node = max(_FEWEST_PER_NODE, int(np.searchsorted(np.cumsum(np.bincount(ranks)), room, "right")))
     chosen = order[ranks < per_node]
-    return Examples(texts.take(chosen), nodes[chosen], 0.35 + 0.65 / (1 + rows / _MANY_ROWS))
+    return Examples(texts.take(chosen), nodes[chosen], 0.35 + 0.65 / (1 + rows / _MANY_ROWS), source=_CATALOGUE)

@@ -14,8 +14,9 @@ from sortal.model.picking import EDGE, SLOPES
 
 FEWEST_HELD = 100  # With fewer distinct held-out texts, the usual curve is the better guess.
 # Slopes for log p, -log(1 - p) and the scorer's signals; the offset at level 1; and its fall at each deeper level.
-_USUAL = np.array([0.7, 0.6, 0.6, 1.5, 0.0, -2.0])
-_USUAL_FALL = 0.1
+# The usual values suit models of the benchmark sets that saw names, a catalogue or a few rows, on their training rows.
+_USUAL = np.array([0.58, 0.32, 0.2, 0.4, -0.1, 0.0])
+_USUAL_FALL = 0.15
 _TRUST = 3.0  # How many rows' worth of evidence holds each term to its usual value.
 
 
@@ -48,18 +49,29 @@ def fitted_curve(outcomes: Sequence[tuple[Array, Array, Array, Array]], depth: i
     usual = _usual_terms(depth)
     lowest = np.concatenate([[0.2, 0.05, 0, 0, -np.inf, -np.inf], np.zeros(depth - 1)])
     terms = usual.copy()
-    for _ in range(25):  # Newton's method, leaving out the terms that press against their bound.
-        chance = 1 / (1 + np.exp(-np.einsum("ij,j", inputs, terms).clip(-30, 30)))
-        slope = np.einsum("ij,i", inputs, chance - right) + _TRUST * (terms - usual)
-        free = (terms > lowest) | (slope < 0)
-        used = inputs[:, free]
-        bend = np.einsum("ij,ik", used * (chance * (1 - chance))[:, None], used) + _TRUST * np.eye(free.sum())
-        move = np.linalg.solve(bend, slope[free])
-        terms[free] -= move / max(1.0, np.abs(move).max())
-        terms = np.maximum(terms, lowest)
+    for _ in range(25):  # Newton's method.
+        chance = 1 / (1 + np.exp(-(inputs @ terms).clip(-30, 30)))
+        slope = inputs.T @ (chance - right) + _TRUST * (terms - usual)
+        bend = inputs.T @ (inputs * (chance * (1 - chance))[:, None]) + _TRUST * np.eye(len(terms))
+        move = _bounded_step(slope, bend, lowest - terms)
+        terms += move / max(1.0, np.abs(inputs @ move).max() / 3)
         if np.abs(move).max() < 1e-3:
             break
     return _curve(terms)
+
+
+def _bounded_step(slope: Array, bend: Array, least: Array) -> Array:
+    """The step to the bottom of a quadratic bowl, no part of which is below `least`."""
+    held = np.zeros(len(slope), bool)
+    for _ in range(2 * len(slope)):
+        move = np.where(held, least, 0)
+        move[~held] = np.linalg.solve(bend[~held][:, ~held], -(slope + bend @ move)[~held])
+        pressing = np.where(held, slope + bend @ move > 0, move < least)
+        if (pressing == held).all():
+            break
+        held = pressing
+    step: Array = np.maximum(move, least)
+    return step
 
 
 def _usual_terms(depth: int) -> Array:

@@ -66,10 +66,11 @@ class Holdout:
         for level, ancestors in enumerate(coder.ancestry, 1):
             ranked = picking.rank(tuple(candidates), ancestors, tree.is_leaf, tree.levels, coder.curve, 1)
             nodes, _, probabilities = (column[:, 0] for column in ranked)
-            deep_enough, right = tree.is_leaf[truths] | (tree.levels[truths] >= level), nodes == ancestors[truths]
-            self._judged[level - 1] += deep_enough.sum()
-            self._right[level - 1] += (right & deep_enough).sum()
-            rows = np.flatnonzero(deep_enough & (nodes >= 0))
+            judged = (truths >= 0) & (tree.is_leaf[truths] | (tree.levels[truths] >= level))
+            right = judged & (nodes == ancestors[truths])
+            self._judged[level - 1] += judged.sum()
+            self._right[level - 1] += right.sum()
+            rows = np.flatnonzero((judged | (truths < 0)) & (nodes >= 0))  # Any code is wrong for a text that has none.
             self._outcomes.append(
                 (probabilities[rows], candidates.signals[rows], tree.levels[nodes[rows]], right[rows])
             )
