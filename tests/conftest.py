@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import shop
 import sortal
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -25,3 +26,9 @@ def purchases_model(shared, tmp_path_factory):
     inputs = {"taxonomy": folder / "taxonomy.csv", "catalogue": folder / "catalogue.parquet"}
     sortal.train(folder / "train.parquet", **inputs, group="buyer").save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def shop_model():
+    """A small model of a ragged tree, trained on made-up rows."""
+    return sortal.train(shop.rows(1500), taxonomy=shop.TAXONOMY)

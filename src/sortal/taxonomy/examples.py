@@ -36,9 +36,10 @@ def indexed(scheme: Scheme) -> pa.Table:
 
 
 def descriptions(scheme: Scheme) -> pa.Table:
-    """Realistic labelled lines for a tariff, and no rows for any other tree."""
+    """Realistic labelled lines for a tariff, with node -1 for a service; and no rows for any other tree."""
     lines = index.labelled_lines("hs/descriptions.tsv") if scheme.is_tariff else []
-    return _pairs((text, node) for text, label in lines if (node := scheme.nearest(label)) >= 0)
+    nodes = (scheme.nearest(label) if label else -1 for _, label in lines)
+    return _pairs((text, node) for (text, label), node in zip(lines, nodes, strict=True) if node >= 0 or not label)
 
 
 def outside(scheme: Scheme) -> list[str]:

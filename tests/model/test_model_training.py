@@ -1,0 +1,130 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import shop
+import sortal
+from shop import codes
+from sortal import InputError, Taxonomy
+from sortal.learner import corpus, recipe
+
+TEST = shop.rows(400, seed=1)
+
+
+def saved(model, path):
+    model.save(path)
+    return path.read_bytes()
+
+
+def test_unseen_rows_get_their_codes_with_leading_zeros(shop_model):
+    assert codes(shop_model, TEST) == TEST["label"].to_pylist()
+
+
+def test_a_node_with_no_example_is_reached_by_its_name(shop_model):
+    assert shop_model.ask("staplers").guess == "0203"
+
+
+def test_names_alone_are_enough():
+    assert codes(sortal.train(taxonomy=shop.TAXONOMY), ["bananas", "Chairs", "gloves"]) == ["010102", "0202", "03"]
+
+
+def test_a_catalogue_supplies_a_class_that_the_labels_lack():
+    catalogue = {"text": ["grampeador de mesa", "grampeador alicate", "grampeador 26/6"], "label": ["0203"] * 3}
+    model = sortal.train(shop.rows(600), taxonomy=shop.TAXONOMY, catalogue=catalogue)
+    assert codes(model, ["grampeador grande"]) == ["0203"]
+
+
+def test_a_handful_of_rows_gives_a_usable_model():
+    model = sortal.train(["red apple", "green apple", "blue pen", "black pen"], ["fruit", "fruit", "office", "office"])
+    assert codes(model, ["apple", "pen", "red apple", "zebra"]) == ["fruit", "office", "fruit", None]
+
+
+def test_labels_may_sit_at_inner_nodes():
+    mixed = pa.table({"text": [f"fruit basket {n}" for n in range(60)], "label": ["0101"] * 60, "buyer": ["b"] * 60})
+    model = sortal.train(pa.concat_tables([shop.rows(600), mixed]), taxonomy=shop.TAXONOMY)
+    answer = model.ask("fruit basket")
+    assert (answer.code, answer.status) == ("0101", "coarse")
+    assert answer.guess.startswith("0101")
+    assert model.evaluate(mixed)["accuracy"] == 1
+
+
+@pytest.mark.parametrize("chosen", [recipe.SMALL, recipe.LARGE], ids=["small", "large"])
+def test_threads_and_batches_change_nothing_in_the_model(tmp_path, monkeypatch, chosen):
+    monkeypatch.setattr(recipe, "SMALL", chosen)
+    monkeypatch.setattr(corpus, "_BUCKET_ROWS", 3000)
+    rows = shop.rows(10_000)
+    one = saved(sortal.train(rows, threads=1, epochs=1), tmp_path / "one")
+    assert one == saved(sortal.train(rows, threads=3, epochs=1), tmp_path / "three")
+    batched = sortal.train(pa.Table.from_batches(rows.to_batches(777)), epochs=1)
+    assert batched.classify(TEST, top=3).equals(sortal.load(tmp_path / "one").classify(TEST, top=3))
+    assert one != saved(sortal.train(rows, threads=1, epochs=1, seed=1), tmp_path / "other")
+
+
+def test_sorted_rows_train_as_well_as_shuffled_ones_also_when_they_spill(monkeypatch):
+    monkeypatch.setattr(recipe, "SMALL", recipe.LARGE)
+    monkeypatch.setattr(recipe, "MEDIUM", recipe.LARGE)
+    rows = shop.rows(200_000).sort_by("label")
+    model = sortal.train(rows, epochs=1, memory="64MB")
+    assert codes(model, TEST) == TEST["label"].to_pylist()
+
+
+def test_reordering_a_taxonomy_changes_nothing(tmp_path):
+    backwards = Taxonomy.from_rows(*zip(*shop.NODES[::-1], strict=True))
+    models = [sortal.train(shop.rows(200), taxonomy=tree) for tree in (shop.TAXONOMY, backwards)]
+    assert saved(models[0], tmp_path / "a") == saved(models[1], tmp_path / "b")
+
+
+@pytest.mark.parametrize("fan_out", [200, None], ids=["tree", "flat"])
+def test_two_hundred_thousand_nodes(fan_out):
+    random = np.random.default_rng(0)
+    words = np.array(["".join(letters) for letters in random.choice(list("bcdfglmnprstaeiou"), (60_000, 7))])
+    count = 200_000 if fan_out else 20_000
+    names = [" ".join(pair) for pair in words[random.integers(len(words), size=(count, 2))]]
+    parents = [f"n{n - n % fan_out}" if fan_out and n % fan_out else None for n in range(count)]
+    model = sortal.train(taxonomy=Taxonomy.from_rows([f"n{n}" for n in range(count)], parents, names), epochs=1)
+    asked = range(1, count, 400)
+    guesses = model.classify([names[n] for n in asked])["sortal_guess"].to_pylist()
+    assert np.mean([guess == f"n{n}" for guess, n in zip(guesses, asked, strict=True)]) > 0.97
+
+
+def test_labels_that_match_no_node_stop_the_run():
+    with pytest.raises(InputError, match=r"(?s)2 .*'9999'"):
+        sortal.train(["a", "b", "c"], ["9999", "9999", "03"], taxonomy=shop.TAXONOMY)
+
+
+def test_rows_without_a_label_are_counted_and_left_out():
+    model = sortal.train(["apple", "pear", "pen", "ink"], ["a", None, "b", " "])
+    assert (model.info["rows"], model.info["rows_without_label"], len(model.taxonomy)) == (2, 2, 2)
+
+
+def test_a_map_merges_classes():
+    model = sortal.train(shop.rows(300), label_map={"010101": "fruit", "010102": "fruit"})
+    assert codes(model, ["apple", "banana", "chair"]) == ["fruit", "fruit", "0202"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "nothing to learn"),
+        ({"data": {"text": ["a"], "label": [None]}}, "no labelled rows"),
+        ({"data": {"text": ["", "..."], "label": ["a", "b"]}}, "no text"),
+        ({"data": {"words": ["a"], "kind": ["b"]}}, "'words', 'kind'"),
+        ({"data": TEST, "group": "seller"}, "seller"),
+        ({"data": TEST, "memory": "lots"}, "--memory"),
+        ({"data": TEST, "epochs": 0}, "--epochs"),
+    ],
+)
+def test_bad_training_input_names_its_cause(options, message):
+    with pytest.raises(InputError, match=message):
+        sortal.train(**options)
+
+
+def test_confidence_follows_the_share_of_noise():
+    def noisy(seed):
+        rows, random = shop.rows(6000, seed), np.random.default_rng(seed)
+        labels = np.where(random.random(6000) < 0.3, random.choice(list(shop.NOUNS), 6000), rows["label"].to_pylist())
+        return rows.set_column(1, "label", pa.array(labels))
+
+    level = sortal.train(noisy(1), group="buyer").evaluate(noisy(2))["levels"][0]
+    assert 0.65 < level["accuracy"] < 0.78
+    assert level["calibration_error"] < 0.04
