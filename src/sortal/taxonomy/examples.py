@@ -38,8 +38,8 @@ def indexed(scheme: Scheme) -> pa.Table:
 def descriptions(scheme: Scheme) -> pa.Table:
     """Realistic labelled lines for a tariff, with node -1 for a service; and no rows for any other tree."""
     lines = index.labelled_lines("hs/descriptions.tsv") if scheme.is_tariff else []
-    nodes = (scheme.nearest(label) if label else -1 for _, label in lines)
-    return _pairs((text, node) for (text, label), node in zip(lines, nodes, strict=True) if node >= 0 or not label)
+    goods = ((text, node) for text, label in lines if label != index.NO_CODE and (node := scheme.nearest(label)) >= 0)
+    return _pairs([*goods, *((text, -1) for text, label in lines if label == index.NO_CODE)])
 
 
 def outside(scheme: Scheme) -> list[str]:

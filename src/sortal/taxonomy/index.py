@@ -10,6 +10,7 @@ from sortal.errors import InputError
 from sortal.taxonomy.hs import hs_file
 
 DATA = Path(__file__).parent / "data"
+NO_CODE = "none"  # The label of a line that is not of goods.
 
 _HEADING = re.compile(r"\[(\w+)\]\s*(.*)")
 _NAMES = re.compile(r"(en|pt):(.*)")
@@ -48,7 +49,7 @@ def loose_names(name: str) -> list[str]:
 def labelled_lines(name: str) -> list[tuple[str, str]]:
     """The texts and labels of a tab-separated data file."""
     rows = (line.rpartition("\t") for _, line in _lines(DATA / name))
-    return [(text, label) for text, _, label in rows if label.isdecimal()]
+    return [(text, label) for text, _, label in rows if label.isdecimal() or label == NO_CODE]
 
 
 def digest() -> str:
