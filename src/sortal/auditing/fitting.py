@@ -1,0 +1,95 @@
+"""Fitting an auditor to a sample: score every row out of fold, mend or drop the likely errors, and do it again."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.auditing.auditor import Auditor
+from sortal.auditing.checking import Correction, Truths
+from sortal.auditing.guards import Guards
+from sortal.auditing.odds import Beliefs, Odds
+from sortal.auditing.panel import Evidence, Panel
+from sortal.auditing.rows import RowReader
+from sortal.auditing.sample import Sample
+from sortal.auditing.settled import Overrides
+from sortal.auditing.verdicts import SURE
+from sortal.learner import Array, Examples, Settings, in_order
+
+BATCH_ROWS = 1 << 14
+# The folds of each round, for up to so many examples.
+_ROUNDS = ((20_000, (4, 10)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What an audit has besides the table's rows."""
+
+    read: RowReader
+    overrides: Overrides
+    examples: list[Examples] = field(default_factory=list)  # Node names and a catalogue.
+    truths: Truths | None = None
+    encoder: str | None = None
+
+
+class Judged(NamedTuple):
+    """The sample, with what the auditor makes of it."""
+
+    sample: Sample
+    evidence: Evidence
+    beliefs: Beliefs
+
+
+def fit_auditor(sample: Sample, knowledge: Knowledge, settings: Settings) -> tuple[Auditor, Judged]:
+    """An auditor for the table that the sample, which is not empty, was drawn from."""
+    tree, weights = knowledge.overrides.tree, sample.weights
+    taught, is_settled = knowledge.overrides.nodes_to_learn(sample.texts, sample["node"])
+    examples = len(sample) + sum(len(batch.nodes) for batch in knowledge.examples)
+    rounds, nodes = next(folds for most, folds in _ROUNDS if examples <= most), taught
+    settings.progress.begin("Training", len(sample) * (sum(rounds) + len(rounds)))
+    for folds in rounds:
+        panel = None  # The last round's models go before this one's come.
+        panel = Panel.fit(sample, nodes, knowledge.examples, tree, folds, settings, knowledge.encoder)
+        odds, (_, evidence, beliefs) = _calibrated(panel, sample, knowledge, settings)
+        guards = Guards.fit(evidence, weights, beliefs.wrong, odds)
+        mended = np.where(beliefs.sureness >= SURE, beliefs.rivals, np.where(beliefs.wrong >= 0.5, -1, taught))
+        nodes = np.where(is_settled | guards.rare[evidence.given], taught, mended).astype(np.int32)
+    assert panel
+    correction = None
+    if truths := knowledge.truths:
+        checked = panel.evidence(truths.texts, truths.given, truths.slots)
+        correction = Correction.fit(truths, checked, odds.beliefs(checked), tree)
+        beliefs = correction(evidence, beliefs)
+    wrong, weights = beliefs.wrong[: sample.evenly_drawn], weights[: sample.evenly_drawn]
+    limits = _best_doubt(wrong, weights), float(np.average(wrong, weights=weights))
+    auditor = Auditor(
+        tree, knowledge.read, knowledge.overrides, panel, odds, guards, correction, *limits, settings.seed
+    )
+    return auditor, Judged(sample, evidence, beliefs)
+
+
+def _calibrated(panel: Panel, sample: Sample, knowledge: Knowledge, settings: Settings) -> tuple[Odds, Judged]:
+    texts, slots, given = sample.texts, sample["slot"], sample["node"]
+    parts = [slice(start, start + BATCH_ROWS) for start in range(0, len(sample), BATCH_ROWS)]
+
+    def scored(part: slice) -> Evidence:
+        return panel.evidence(texts[part], given[part], slots[part])
+
+    def rescored(rows: Array, labels: Array) -> Evidence:
+        return panel.evidence(texts.take(pa.array(rows)), labels, slots[rows])
+
+    evidence = Evidence(*map(np.concatenate, zip(*in_order(scored, parts, settings.threads), strict=True)))
+    tree = knowledge.overrides.tree
+    odds = Odds.fit(evidence, sample.weights, sample.evenly_drawn, rescored, panel.support, tree, settings.seed)
+    found = in_order(odds.beliefs, map(evidence.take, parts), settings.threads)
+    beliefs = Beliefs(*map(np.concatenate, zip(*found, strict=True)))
+    settings.progress.advance(len(sample))
+    return odds, Judged(sample, evidence, beliefs)
+
+
+def _best_doubt(wrong: Array, weights: Array) -> float:
+    """The threshold with the best expected F1, which is half of that F1."""
+    order = np.argsort(-wrong, kind="stable")
+    found = np.cumsum((wrong * weights)[order])
+    return float(np.clip((found / (np.cumsum(weights[order]) + found[-1])).max(), 0.3, 0.5))
