@@ -46,7 +46,7 @@ class Clusters:
 
     def taxonomy(self) -> pa.Table:
         """A two-level draft: each family, then its clusters, whose codes are those of `sortal_cluster`."""
-        rows = []
+        rows: list[tuple[Any, ...]] = []
         for family, name in enumerate(self.family_names):
             code, members = f"F{family + 1}", np.flatnonzero(self.families == family).tolist()
             rows.append((code, None, name, int(self.sizes[members].sum()), None))

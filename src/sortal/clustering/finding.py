@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from sortal.clustering.clusters import Clusters
 from sortal.clustering.kinds import Kinds
-from sortal.clustering.knowledge import Knowledge, sources_of
 from sortal.clustering.merging import Groups
 from sortal.clustering.naming import first_of_each, names_of
-from sortal.clustering.terms import terms_of
-from sortal.clustering.vocabulary import Matrix, Vocabulary, sums_by, unit_rows
+from sortal.clustering.space import Space
+from sortal.clustering.vocabulary import Matrix
 from sortal.errors import InputError
 from sortal.learner import Array, Progress, exact_keys, folding_table, in_order, split_words, uniform
 from sortal.tables import texts_of
@@ -22,8 +20,9 @@ MOST_CLUSTERS = 2000
 _SAMPLE, _BATCH = 40_000, 16_384
 _KINDS_PER_CLUSTER, _MOST_KINDS = 4, 4000
 _MOST_SUMS = 60_000_000  # Terms times kinds.
-_LEAST_LIKENESS = 0.1
-_ALIKE = 0.2
+_LEAST_LIKENESS = 0.2  # A text that is less like every kind is left out.
+_ALIKE = 0.2  # With no k, groups merge while they are this much more alike than is usual.
+_STRAY_LIKENESS, _STRAY_SHARE = 0.05, 0.1
 _EXAMPLES = 3
 
 
@@ -43,60 +42,39 @@ def find_clusters(
     """
     if k is not None and not (isinstance(k, Integral) and 1 <= k <= MOST_CLUSTERS):
         raise InputError(f"-k is a number of clusters from 1 to {MOST_CLUSTERS:,}, not {k!r}. It may be left out.")
-    sources = sources_of(model, encoder)
     texts, repeats, places = _distinct(texts_of(pa.table({"text": texts}), ["text"]), seed, threads)
-    sample = texts[:_SAMPLE]
-    count = _kind_count(len(sample), k)
-    terms = terms_of(sample)
-    vocabulary = Vocabulary.learn(terms, repeats[:_SAMPLE], _MOST_SUMS // count)
-    space = _Space(vocabulary, sources, sample, _MOST_SUMS // count)
-    vectors = space.vectors(sample)
-    kinds = Kinds.fit(vectors, 1 + np.log(repeats[:_SAMPLE]), count)
+    count = _kind_count(min(len(texts), _SAMPLE), k)
+    space = Space(texts[:_SAMPLE], repeats[:_SAMPLE], _MOST_SUMS // count, model, encoder)
+    kinds = _by_size(_kinds(texts, repeats, space, count, threads, progress or Progress()), repeats)
+    clusters, families = (_by_size(np.append(up, -1)[kinds], repeats) for up in _merged(kinds, repeats, space, k))
+    return _described(texts, clusters, families, space, clusters[places])
 
-    progress = progress or Progress()
-    progress.begin("Clustering", len(texts) - len(sample))
-    found = [kinds.nearest(vectors, kinds.members)]
+
+def _kinds(texts: pa.Array, repeats: Array, space: Space, count: int, threads: int | None, progress: Progress) -> Array:
+    """The kind of each text, or -1."""
+    kinds = Kinds.fit(space.sampled, 1 + np.log(repeats[:_SAMPLE]), count)
+    found = [kinds.nearest(space.sampled, kinds.members)]
+    progress.begin("Clustering", len(texts[_SAMPLE:]))
     for part in in_order(lambda some: kinds.nearest(space.vectors(some)), _batches(texts[_SAMPLE:]), threads):
         found.append(part)
         progress.advance(len(part[0]))
-    labels, likeness = map(np.concatenate, zip(*found, strict=True))
-    labels = _by_size(np.where(likeness >= _LEAST_LIKENESS, labels, -1), repeats)
-
-    groups = Groups.of(space.profiles(vectors, labels), np.bincount(labels + 1)[1:])
-    merged = groups.merged(k) if k else groups.merged(1, _ALIKE + (1 - _ALIKE) * groups.usual_likeness())
-    above = groups.joined(merged).merged(round((merged.max(initial=0) + 1) ** 0.5))
-    clusters = _by_size(np.append(merged, -1)[labels], repeats)
-    families = _by_size(np.append(above[merged], -1)[labels], repeats)
-    return _described(texts, places, clusters, families, vectors, vocabulary)
+    nearest, likeness = map(np.concatenate, zip(*found, strict=True))
+    return np.where(likeness >= _LEAST_LIKENESS, nearest, -1)
 
 
-class _Space:
-    """Vectors of terms, followed by what any model or encoder knows."""
-
-    def __init__(self, vocabulary: Vocabulary, sources: list[Knowledge], sample: pa.Array, most: int) -> None:
-        self._vocabulary, self._sources = vocabulary, sources
-        self._columns = [_heaviest_columns(source(sample), most) for source in sources]
-
-    def vectors(self, texts: pa.Array) -> Matrix:
-        terms = terms_of(texts)
-        vectors = self._vocabulary.vectors(terms)
-        if not self._sources:
-            return vectors
-        worded = sparse.diags_array((np.diff(terms.starts) > 0) / np.sqrt(1 + len(self._sources)))
-        known = [source(texts)[:, columns] for source, columns in zip(self._sources, self._columns, strict=True)]
-        return sparse.csr_array(worded @ sparse.hstack([vectors, *known], "csr"), dtype=np.float32)
-
-    def profiles(self, vectors: Matrix, labels: Array) -> Matrix:
-        """Each kind's words, the commonest damped so that the rest count; and what is known of it."""
-        sums = sums_by(labels[: vectors.shape[0]], vectors, labels.max(initial=-1) + 1)
-        terms = self._vocabulary.stems.size
-        words, known = unit_rows(sums[:, :terms].sqrt()), unit_rows(sums[:, terms:])
-        return unit_rows(sparse.hstack([words, known], "csr"))
+def _merged(kinds: Array, repeats: Array, space: Space, k: int | None) -> tuple[Array, Array]:
+    """The cluster and the family of each kind, or -1 for a small one that only `k` has forced into a cluster."""
+    groups = Groups.of(space.profiles(kinds), _totals(kinds))
+    clusters = groups.merged(k) if k else groups.merged(1, _ALIKE + (1 - _ALIKE) * groups.usual_likeness())
+    families = groups.joined(clusters).merged(round((clusters.max(initial=0) + 1) ** 0.5))[clusters]
+    rows = _totals(kinds, repeats)
+    stray = (groups.belonging(clusters) < _STRAY_LIKENESS) & (rows < _STRAY_SHARE * _totals(clusters, rows)[clusters])
+    return np.where(stray, -1, clusters), np.where(stray, -1, families)
 
 
-def _heaviest_columns(matrix: Matrix, most: int) -> Array:
-    weights = matrix.power(2).sum(axis=0)
-    return np.sort(np.argsort(-weights, kind="stable")[: min(most, np.count_nonzero(weights))])
+def _totals(labels: Array, amounts: Array | None = None) -> Array:
+    """The amount, or else the count, that has each label. Label -1 is none."""
+    return np.bincount(labels + 1, amounts, 1)[1:]
 
 
 def _batches(texts: pa.Array) -> list[pa.Array]:
@@ -120,30 +98,28 @@ def _kind_count(texts: int, k: int | None) -> int:
 
 def _by_size(labels: Array, repeats: Array) -> Array:
     """The labels in use, renumbered from the one with most rows."""
-    sizes = np.bincount(labels + 1, repeats, 1)[1:]
+    sizes = _totals(labels, repeats)
     renumbered: Array = np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels].astype(np.int32)
     return renumbered
 
 
-def _described(
-    texts: pa.Array, places: Array, clusters: Array, families: Array, vectors: Matrix, vocabulary: Vocabulary
-) -> Clusters:
-    count, labels = clusters.max(initial=-1) + 1, clusters[places]
+def _described(texts: pa.Array, clusters: Array, families: Array, space: Space, labels: Array) -> Clusters:
+    count = clusters.max(initial=-1) + 1
     parents = np.zeros(count, np.int32)
     parents[clusters[clusters >= 0]] = families[clusters >= 0]
-    sampled = np.flatnonzero(clusters[: vectors.shape[0]] >= 0)
-    centres = sums_by(clusters[sampled], vectors[sampled], count)
-    cells = vectors[sampled].tocoo()
-    typical = np.zeros(len(texts))
-    if cells.nnz:
-        products = cells.data * centres.toarray()[clusters[sampled][cells.row], cells.col]
-        typical[sampled] = np.bincount(cells.row, products, len(sampled))
-    examples = first_of_each(clusters, np.argsort(-typical, kind="stable"), count, _EXAMPLES)
+    typical_first = np.argsort(-_typicality(clusters, space.sampled), kind="stable")
     return Clusters(
         labels,
-        names_of(texts, clusters, count, vocabulary),
-        np.bincount(labels + 1, minlength=1)[1:],
-        [texts.take(rows).to_pylist() for rows in examples],
+        names_of(texts, clusters, count, space.vocabulary),
+        _totals(labels),
+        [texts.take(rows).to_pylist() for rows in first_of_each(clusters, typical_first, count, _EXAMPLES)],
         parents,
-        names_of(texts, families, families.max(initial=-1) + 1, vocabulary),
+        names_of(texts, families, families.max(initial=-1) + 1, space.vocabulary),
     )
+
+
+def _typicality(clusters: Array, sampled: Matrix) -> Array:
+    """The product of each sampled text with the sum of its cluster, and zero for the other texts."""
+    cells = sampled.tocoo()
+    _, cell = np.unique(clusters[cells.row].astype(np.int64) * sampled.shape[1] + cells.col, return_inverse=True)
+    return np.bincount(cells.row, cells.data * np.bincount(cell, cells.data)[cell], len(clusters))

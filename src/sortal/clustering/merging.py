@@ -33,6 +33,14 @@ class Groups:
         likeness = self._products[some, some] / np.outer(self._weights[some], self._weights[some])
         return max(float(np.quantile(likeness, 0.25)), 0) if likeness.size else 0
 
+    def belonging(self, labels: Array) -> Array:
+        """The cosine of each group with the sum of the others that have its label."""
+        own = self._products.diagonal()
+        shared = sums_by(labels, self._products, labels.max(initial=-1) + 1)[labels, np.arange(len(labels))]
+        rest = np.bincount(labels, shared)[labels] - 2 * shared + own
+        cosines: Array = (shared - own) / np.sqrt(np.maximum(own * rest, 1e-9))
+        return cosines
+
     def joined(self, labels: Array) -> "Groups":
         """The groups that `merged` has numbered."""
         count = labels.max(initial=-1) + 1
@@ -68,7 +76,7 @@ def _merge(products: Array, weights: Array, count: int, least: float, power: flo
         partners[one] = costs[one].argmin()
         best[one] = costs[one, partners[one]]
     for left in range(size, 1, -1):
-        kept = best.argmin()
+        kept = int(best.argmin())
         gone = partners[kept]
         if best[kept] == np.inf or (left <= count and best[kept] > 0):
             break

@@ -1,6 +1,6 @@
 """Names for groups of texts, in the texts' own words."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import count, pairwise
 from typing import NamedTuple
 
@@ -57,16 +57,16 @@ def _read(texts: pa.Array, vocabulary: Vocabulary) -> list[_Text]:
     terms = terms_of(texts)
     lists = terms.stems.tolist(), vocabulary.weights(terms)[1].tolist(), terms.origins.tolist()
     spans = enumerate(pairwise(terms.starts.tolist()))
-    return [_Text(row, *(values[start:end] for values in lists)) for row, (start, end) in spans]  # type: ignore[arg-type]
+    return [_Text(row, *(values[start:end] for values in lists)) for row, (start, end) in spans]
 
 
 def _leading(members: list[_Text]) -> list[int]:
     """The stems by their weight in the texts, favouring those that many have."""
-    totals, texts = Counter[int](), Counter[int]()
+    totals, texts = defaultdict[int, float](float), Counter[int]()
     for text in members:
         whole = sum(weight * weight for weight in text.weights) ** 0.5
         for stem, weight in dict(zip(text.stems[::-1], text.weights[::-1], strict=True)).items():
-            totals[stem] += weight / whole  # type: ignore[assignment]
+            totals[stem] += weight / whole
             texts[stem] += 1
     return sorted(totals, key=lambda stem: -totals[stem] * texts[stem] ** 0.3)
 

@@ -13,7 +13,7 @@ from sortal.learner.words import BASE, NUMERIC, spellings
 
 _MARK = "丶"
 _SKIP, _CLOSE, _TERM = range(3)
-_STEM = 6
+_STEM = 7
 _MOST_WORDS = 56
 
 

@@ -12,8 +12,8 @@ from sortal.learner import Array, KeyTable, kernel
 Matrix = Any  # A SciPy CSR array of float32.
 
 _DECAY = 0.4  # How fast a term's weight falls with its distance from the noun.
-_NOUN_POWER = 0.2
-_ECHO = 0.7  # The share of its weight that a word of a stock phrase loses.
+_NOUN_POWER = 0.1
+_ECHO = 0.8  # The share of its weight that a word of a stock phrase loses.
 _LANGUAGE_WEIGHT = 1.5  # In nats, beside the entropies of the two ends.
 
 
