@@ -8,6 +8,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
+from sortal.reference.task import Predictor, Task, trained
 from sortal.reference.text import tfidf
 
 
@@ -23,7 +24,19 @@ def random_forest(trees: int = 100, ngrams: int = 1, threads: int = 1, seed: int
     )
 
 
-def neural_network(units: int = 128, epochs: int = 10, seed: int = 0) -> Any:
+def neural_network(units: int = 128, epochs: int = 10, rate: float = 0.01, seed: int = 0) -> Any:
     """One hidden layer over the 20,000 commonest words, trained by Adam."""
-    network = MLPClassifier((units,), learning_rate_init=0.003, max_iter=epochs, random_state=seed)
-    return make_pipeline(tfidf(max_features=20_000, dtype=np.float32), network)
+    layers = MLPClassifier((units,), learning_rate_init=rate, max_iter=epochs, random_state=seed)
+    return make_pipeline(tfidf(max_features=20_000, dtype=np.float32), layers)
+
+
+def svm(task: Task, catalogue: bool = False, **setting: Any) -> Predictor:
+    return trained(linear_svm(**setting, seed=task.seed), task, catalogue)
+
+
+def forest(task: Task, catalogue: bool = False, **setting: Any) -> Predictor:
+    return trained(random_forest(**setting, threads=task.threads, seed=task.seed), task, catalogue)
+
+
+def network(task: Task, catalogue: bool = False, **setting: Any) -> Predictor:
+    return trained(neural_network(**setting, seed=task.seed), task, catalogue)

@@ -1,7 +1,7 @@
 """cleanlab's confident learning, over TF-IDF and logistic regression."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from cleanlab.filter import find_label_issues
@@ -9,16 +9,8 @@ from cleanlab.rank import get_label_quality_scores
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from sortal.learner import Array
+from sortal.reference.task import Findings, Task
 from sortal.reference.text import Texts, tfidf
-
-
-class Findings(NamedTuple):
-    """For each row: whether its label is flagged, how suspect it is (higher is worse), and its label after repair."""
-
-    flagged: Array
-    scores: Array
-    repaired: Array
 
 
 def cleanlab_findings(
@@ -33,3 +25,7 @@ def cleanlab_findings(
         flagged = find_label_issues(given, odds, n_jobs=1)
     repaired = classes[np.where(flagged, odds.argmax(axis=1), given)]
     return Findings(flagged, 1 - get_label_quality_scores(given, odds), repaired)
+
+
+def cleanlab(task: Task, **setting: Any) -> Findings:
+    return cleanlab_findings(*task.examples(catalogue=False), seed=task.seed, **setting)

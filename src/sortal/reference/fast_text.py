@@ -9,6 +9,7 @@ import fasttext
 import numpy as np
 
 from sortal.learner import Array
+from sortal.reference.task import Predictor, Task, trained
 from sortal.reference.text import Texts, cleaned
 
 _PREFIX = "__label__"
@@ -68,3 +69,7 @@ class FastText:
             path = Path(folder, "model.bin")
             self.model_.save_model(str(path))
             return path.stat().st_size
+
+
+def fast_text(task: Task, catalogue: bool = False, **setting: Any) -> Predictor:
+    return trained(FastText(**setting, threads=task.threads, seed=task.seed), task, catalogue)

@@ -1,0 +1,38 @@
+"""Wrong labels as outliers: a one-class SVM for each class."""
+
+from contextlib import suppress
+
+import numpy as np
+from sklearn.svm import OneClassSVM
+
+from sortal.learner import Array
+from sortal.reference.embedding import NoVectorsError, embedding
+from sortal.reference.task import Findings, Task
+from sortal.reference.text import tfidf
+
+_FEWEST_ROWS, _MOST_ROWS = 5, 2_000
+
+
+def one_class_svm(task: Task, nu: float = 0.1, gamma: float = 1.0) -> Findings:
+    """Flag the rows outside their class's boundary, and relabel them by keyword rules or else by word vectors."""
+    if "tfidf" not in task.kept:
+        task.kept["tfidf"] = tfidf().fit_transform(task.texts)
+    vectors, given = task.kept["tfidf"], task.cut[task.nodes]
+    scores, random = np.full(len(given), -1.0), np.random.default_rng(task.seed)
+    for node in np.unique(given):
+        rows = random.permutation(np.flatnonzero(given == node))
+        if len(rows) >= _FEWEST_ROWS and vectors[rows].nnz:
+            model = OneClassSVM(kernel="sigmoid", nu=nu, gamma=gamma).fit(vectors[rows[:_MOST_ROWS]])
+            # As a share of the offset, so that classes of every size are on one scale.
+            scores[rows] = -model.decision_function(vectors[rows]) / max(abs(model.offset_[0]), 1e-9)
+    flagged, repaired = scores > 0, given.copy()
+    repaired[flagged] = _relabelled(task, flagged)
+    return Findings(flagged, scores, np.where(repaired >= 0, repaired, given))
+
+
+def _relabelled(task: Task, outliers: Array) -> Array:
+    texts = task.rows["text"].filter(outliers).combine_chunks()
+    nodes = task.forced(texts)
+    with suppress(NoVectorsError):  # Classes that are bare codes have no names to match.
+        nodes[nodes < 0] = embedding(task)(texts.filter(nodes < 0))
+    return nodes
