@@ -70,6 +70,12 @@ def test_quantity_times_price_as_a_brazilian_spreadsheet_has_them(tmp_path):
     assert "not spending" in Report(tmp_path, tmp_path / "in.csv", "--amount", "Valor Unitário").text
 
 
+def test_a_sheets_own_total_is_not_added_again_after_classify(tmp_path):
+    table = {"text": ["bread", "milk", "Total"], "amount": [5, 7, 12], "sortal_code": ["X", "X", None]}
+    report = Report(tmp_path, {**table, "sortal_status": ["coded", "coded", "unsure"]}, suffix=".csv")
+    assert report.column("amount") == {"X": 12, "uncoded": 0}
+
+
 def test_a_bare_id_is_a_repeat_only_in_a_whole_copy(tmp_path):
     table = {"id": ["1", "1", "1", None, None], "amount": [5, 5, 7, 1, 1], "sortal_code": ["X"] * 5}
     report = Report(tmp_path, table)

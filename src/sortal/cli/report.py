@@ -65,7 +65,7 @@ def command(
     named = [*filter(None, [amount, quantity, unit_price, label]), *(text or ["text"])]
     source = open_table(files, [CODE, *named], ReadOptions(sheet, encoding))
     totals = totals or output.parent / f"{output.stem}-totals.csv"
-    inputs = [*source.paths, *filter(None, [model]), *(taxonomy or ())]
+    inputs: list[str | Path] = [*source.paths, *filter(None, [model]), *(taxonomy or ())]
     with open_page(output, inputs) as write, open_output(totals, source, exact=exact, inputs=inputs, rows=0) as writer:
         if not (source.find(CODE) or model):
             label = label or source.find("sortal_label") or (source.find("label") if taxonomy else None)

@@ -14,7 +14,7 @@ from sortal.report.spending_columns import Array, Column, rows_at
 from sortal.report.spending_groups import Grouping
 from sortal.report.spending_status import SET_ASIDE, UNCODED
 from sortal.report.spending_totals import Cells, cells_of
-from sortal.tables import texts_of
+from sortal.tables import fold, texts_of
 
 # These bound the page's size. Smaller groups are merged into one; the table of totals has them all.
 MOST_GROUPS, MOST_CELLS, MOST_TEXTS = 60, 100_000, 3000
@@ -74,7 +74,7 @@ class Summary:
 
     def _dominant(self) -> Array:
         sizes = np.abs(self._measure.units) * (self._spending.lines >= UNCODED)
-        priced = np.count_nonzero(sizes)
+        priced = int(np.count_nonzero(sizes))
         least = max(_DOMINANT_SHARE, min(_DOMINANT_TIMES / max(priced, 1), 0.75)) * sizes.sum()
         found: Array = (sizes >= least) & (priced > 1)
         return found
@@ -151,7 +151,7 @@ def _split(
     labels = _labels(spending, summary.words, grouping, column, kept)
     if merged := len(ranked) - len(kept):
         labels.append(summary.words["others"].format(count=number(merged, 0, spending.language)))
-    name = summary.words.get(f"by_{grouping.name}", grouping.name)
+    name = summary.words.get(f"by_{fold(grouping.name)}", grouping.name)
     about = {"name": name, "labels": labels, "ordered": bool(grouping.period), "merged": bool(merged)}
     return about, cells_of(measure, spending.lines, numbers[column.of_row], summary.rows)
 
@@ -159,9 +159,10 @@ def _split(
 def _labels(spending: Spending, words: dict[str, str], grouping: Grouping, column: Column, kept: Array) -> list[str]:
     """The values as people read them: a buyer by its name, and a sphere by its word."""
     values = [value or "" for value in column.values.take(kept).to_pylist()]
-    labels = [words.get(f"{grouping.name}={value.lower()}", value[:_TEXT_LENGTH]) or words["empty"] for value in values]
+    role = fold(grouping.name)
+    labels = [words.get(f"{role}={value.lower()}", value[:_TEXT_LENGTH]) or words["empty"] for value in values]
     naming = list(filter(None, map(spending.source.find, ("buyer_name", "buyer_unit"))))
-    if grouping.name != "buyer" or not naming:
+    if role != "buyer" or not naming:
         return labels
     rows = column.first_rows()[kept].tolist()
     names = _texts(spending, np.array(rows, np.int64), naming)
