@@ -18,9 +18,7 @@ class Classes:
     """A tree cut at the deepest level that leaves at most `MOST_CLASSES` nodes, with any labelled nodes above it."""
 
     def __init__(self, tree: Taxonomy, labelled: Nodes | None = None) -> None:
-        cuts = [
-            (tree.levels == level) | (tree.is_leaf & (tree.levels < level)) for level in range(1, tree.depth + 1)
-        ]
+        cuts = [(tree.levels == level) | (tree.is_leaf & (tree.levels < level)) for level in range(1, tree.depth + 1)]
         self.level = sum(int(cut.sum()) <= MOST_CLASSES for cut in cuts)
         if not self.level:
             raise InputError(

@@ -13,14 +13,16 @@ from sortal.semantic.prototypes import Prototypes
 from sortal.taxonomy import Taxonomy
 
 _MOST_TEXTS = 4_000  # Synonyms, everyday names and names of deeper nodes, beside the classes' own.
-_RELATED, _LEAST_RELATED, _LEAST_SHARE = 8, 0.3, 0.1
+_RELATED = 8
+_PROBE = ("a box of blue pens",)
 _LIST_MARKS = re.compile(r"[,/&;()]| (?:and|or|e|ou|-) ")
 _MOST_PARTS, _MOST_WORDS = 6, 12
 _WORD = re.compile(r"[^\W\d_]{3,}")
 # The log odds that a whole unit of cosine is worth: with the name, with the nearest view, and of a word.
-_NAME, _VIEW, _WORD_SHARPNESS = 7.0, 3.5, 9.0
+_NAME, _VIEW, _WORD_SHARPNESS = 7.0, 5.5, 6.0
 _FROM_TOP = 1.5  # The weight of the top ancestor's name beside the class's own.
-_CROWDING, _VOTES, _NO_VOTE, _HEAD = 4.0, 0.4, 0.3, 0.5
+_CROWDING, _VOTES, _NO_VOTE = 5.0, 0.5, 0.3
+_HEAD, _ENDS = 0.7, (0.3, 0.7)  # The share of the vote that the first clause's ends have, and how they split it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Names:
 
     centres: Vectors
     views: Prototypes  # The name, each thing that it lists, synonyms, deeper names and related words.
+    probe: Vectors  # The vector of a fixed text, by which the encoder is known again.
 
     @staticmethod
     def of(encoder: Encoder, classes: Classes, widen: bool = True, advance: Advance = None) -> "Names":
@@ -48,7 +51,12 @@ class Names:
         tops = encoder.encode(names[tree.ancestors_at(1)[classes.nodes]])
         tops[tree.levels[classes.nodes] == 1] = 0
         centres = unit(own + np.float32(_FROM_TOP) * tops * views.present[:, None])
-        return Names(centres, _widened(encoder, views, own, advance) if widen else views)
+        return Names(centres, _widened(encoder, views, own, advance) if widen else views, encoder.encode(_PROBE))
+
+    def are_from(self, encoder: Encoder) -> bool:
+        """Whether this is the encoder that made these vectors."""
+        probe = encoder.encode(_PROBE)
+        return probe.shape == self.probe.shape and bool(np.abs(probe - self.probe).max() < 0.005)
 
     def scores(self, encoder: Encoder, texts: list[str]) -> Vectors:
         """Rows by classes: log odds, about 0 for a text that has nothing to do with the class."""
@@ -90,7 +98,6 @@ def _voters(text: str) -> dict[str, float]:
         weights[word] += _HEAD * share
     return weights
 
-_ENDS = (0.3, 0.7)
 
 def _parts(name: str, split: bool) -> list[str]:
     """A name, and each thing that it lists."""
@@ -108,7 +115,7 @@ def _widened(encoder: Encoder, views: Prototypes, centres: Vectors, advance: Adv
     claims /= claims.sum(axis=1, keepdims=True)
     best = np.argsort(-claims * np.exp(6 * nearness), axis=0, kind="stable")[:_RELATED]
     classes: Nodes = np.broadcast_to(np.arange(views.count, dtype=np.int32), best.shape)
-    kept = (nearness[best, classes] >= _LEAST_RELATED) & (claims[best, classes] >= _LEAST_SHARE) & views.present
+    kept = views.present[classes]
     return Prototypes.of(
         np.vstack([views.vectors, words[best[kept]]]), np.append(views.classes, classes[kept]), views.count
     )
