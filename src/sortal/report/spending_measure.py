@@ -1,11 +1,9 @@
 """What is added up: a column, or quantity times unit price, as whole units so that every sum is exact."""
 
 import re
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from sortal.errors import InputError
 from sortal.report.spending_columns import Array, first_named
@@ -80,10 +78,8 @@ def _usual(source: Source) -> tuple[list[str], Array]:
 
 
 def _product(source: Source, columns: list[str]) -> tuple[list[str], Array]:
-    own = copy(source)  # Without the results, whose words would hide that a last row is the sheet's total.
-    own.schema = pa.schema(one for one in source.schema if one.name in columns or not one.name.startswith("sortal_"))
     with np.errstate(over="ignore"):
-        return columns, np.prod([numbers_of(own, column) for column in columns], axis=0)
+        return columns, np.prod([numbers_of(source, column) for column in columns], axis=0)
 
 
 def _scale(source: Source, sizes: Array) -> int:

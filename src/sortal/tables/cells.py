@@ -136,9 +136,10 @@ def blank_rows(table: pa.Table) -> NDArray[np.bool_]:
     return blank
 
 
-def texts_of(batch: pa.RecordBatch | pa.Table, columns: Sequence[str]) -> pa.Array:
-    """The text of each row, as valid UTF-8 with no nulls. Several columns are joined by a space."""
-    texts, *others = (filled(_valid(strings_of(batch.column(name)))) for name in columns)
+def texts_of(batch: pa.RecordBatch | pa.Table, columns: Sequence[str], checked: bool = True) -> pa.Array:
+    """The text of each row, with no nulls, and as valid UTF-8 if `checked`. Several columns are joined by a space."""
+    strings = (strings_of(batch.column(name)) for name in columns)
+    texts, *others = map(filled, map(_valid, strings) if checked or len(columns) > 1 else strings)
     if others:
         return pc.utf8_trim(pc.binary_join_element_wise(texts, *others, literal(" ")), " ")
     return texts

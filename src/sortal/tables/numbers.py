@@ -72,7 +72,8 @@ def _settled(source: Source, column: str, span: slice, readings: list[Any]) -> F
 def _ends_in_total(source: Source, values: Floats, last: int) -> bool:
     if len(values) < 2 or not np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-6, atol=0.01):
         return False
-    cells = [fold(str(cell)) for cell in _row(source, last).values() if isinstance(cell, str) and cell.strip()]
+    own = (cell for name, cell in _row(source, last).items() if not name.startswith("sortal_"))
+    cells = [fold(cell) for cell in own if isinstance(cell, str) and cell.strip()]
     words = [cell for cell in cells if re.search(r"[a-z]{2}", cell)]
     return bool(words) and all(re.match(_TOTAL, cell) for cell in words)
 
