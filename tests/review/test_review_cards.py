@@ -98,7 +98,7 @@ def test_a_taxonomy_without_a_model_gives_the_whole_tree(audited, shop):
 
 def test_a_file_saved_by_a_brazilian_spreadsheet_gives_the_same_cards(coded, tmp_path):
     rows = [[str(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in row] for row in CODED]
-    saved = write(tmp_path / "saved.csv", COLUMNS, rows, delimiter=";")
+    saved = write(tmp_path / "saved.csv", [f" {name.title()}" for name in COLUMNS], rows, delimiter=";")
     saved.write_bytes(("Relatório\r\n\r\n" + saved.read_text("utf-8")).encode("cp1252"))
     assert opened(saved).state(View()) == opened(coded).state(View())
 
@@ -124,6 +124,7 @@ def test_files_that_cannot_be_reviewed_are_refused_and_leave_no_store(tmp_path, 
     refusals = {
         write(tmp_path / "raw.csv", ["text"], [["luva"]]): "not an output of classify",
         write(tmp_path / "empty.csv", COLUMNS, []): "no rows",
+        write(tmp_path / "blank.csv", COLUMNS, [("", *CODED[0][1:])]): "no words in 'text'",
         tmp_path / "absent.csv": "not a file",
         coded: "--only-flagged",
     }

@@ -2,7 +2,7 @@
 
 import pyarrow.parquet as pq
 import pytest
-from review_world import CODED, COLUMNS, card, decide, exported, opened, read, sortal, text, write
+from review_world import CODED, COLUMNS, FILLERS, KNOWN, card, decide, exported, opened, read, sortal, text, write
 
 from sortal import load
 from sortal.errors import InputError
@@ -48,6 +48,22 @@ def test_corrections_teach_a_model(coded, shop, tmp_path):
     assert [(row["text"], row["label"]) for row in rows] == [("Marcador azul 2 mm", "22"), ("azul marcador 5 mm", "22")]
     sortal("train", tmp_path / "corrections.csv", "--from", shop, "-o", tmp_path / "next.sortal")
     assert load(tmp_path / "next.sortal").ask("MARCADOR AZUL, 2 MM").code == "22"
+
+
+def test_decisions_on_the_flagged_rows_apply_to_the_whole_audit(tmp_path):
+    truths = {f"{text} {filler}": code for code, texts in KNOWN.items() for text in texts for filler in FILLERS}
+    rows = [(text, list(KNOWN)[n % 6] if n % 7 == 0 else code) for n, (text, code) in enumerate(truths.items())]
+    raw, flagged = write(tmp_path / "raw.csv", ["text", "label"], rows), tmp_path / "flagged.csv"
+    sortal("audit", raw, "--only-flagged", "-o", flagged)
+    review = opened(flagged)
+    shown = card(review)
+    given = shown["given"]["code"]
+    assert shown["suggestions"][0]["code"] == truths[text(shown)] != given
+    decide(review, given)
+    exported(flagged, "corrections")
+    sortal("audit", raw, "--decisions", tmp_path / "corrections.csv", "-o", tmp_path / "repaired.csv")
+    (row,) = (row for row in read(tmp_path / "repaired.csv") if row["text"] == text(shown))
+    assert (row["sortal_verdict"], row["sortal_label"]) == ("ok", given)
 
 
 def test_a_rule_catches_what_its_preview_showed_and_never_overrules_a_person(coded, shop, tmp_path):

@@ -59,11 +59,12 @@ def _table(ledger: Ledger, chosen: Array | None = None) -> Iterator[pa.RecordBat
     items, start = ledger.items, 0
     outcomes, places = _outcomes(ledger)
     row_places = np.where(items.row_checked, -1, places[items.of_row])
+    filled = {items.headings.get(name, name): part for name, part in _FILLED[items.kind].items()}
     for batch in items.source.batches():
         span = slice(start, start := start + len(batch))
         settled = row_places[span] >= 0
         found = outcomes.take(pa.array(row_places[span], mask=~settled))
-        columns = {name: _overlaid(batch, name, found[part], settled) for name, part in _FILLED[items.kind].items()}
+        columns = {name: _overlaid(batch, name, found[part], settled) for name, part in filled.items()}
         names = list(dict.fromkeys([*batch.schema.names, *columns]))
         finished = with_columns(batch, columns).select(names)
         yield finished if chosen is None else finished.filter(pa.array(chosen[span]))
@@ -74,8 +75,8 @@ def _overlaid(batch: pa.RecordBatch, name: str, new: Any, settled: Array) -> Any
         return new
     old = decoded(batch.column(name))
     if pa.types.is_string(new.type) or not (pa.types.is_integer(old.type) or pa.types.is_floating(old.type)):
-        old, new = strings_of(old), strings_of(new)
-        if name == "sortal_confidence" and pc.any(pc.match_substring(old, ",")).as_py():
+        is_fraction, old, new = pa.types.is_floating(new.type), strings_of(old), strings_of(new)
+        if is_fraction and pc.any(pc.match_substring(old, ",")).as_py():
             new = pc.replace_substring(new, ".", ",")
     return pc.if_else(pa.array(settled), new, old)
 

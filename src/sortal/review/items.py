@@ -21,10 +21,11 @@ from sortal.model.labelled import group_keys
 from sortal.model.rules import ALL_WORDS
 from sortal.tables import ReadOptions, Source, codes_of, fold, numbers_of, open_table, texts_of
 from sortal.tables.cells import strings_of, whole
+from sortal.tables.names import key, listed
 
 MOST_ROWS = 5_000_000
 _MARKS = {"sample": "sortal_checked", "audit": "sortal_verdict", "classify": "sortal_status"}
-_NAMED_ELSEWHERE = re.compile(r"sortal_(level|row|weight|reviewer|time)")
+_UNUSED = re.compile(r"sortal_(level|row|weight|reviewer|time)")
 _SHUFFLE = 7_919  # The seed of a sample's order.
 
 
@@ -49,17 +50,20 @@ class Items:
         self.label = _label_column(source, self.kind, reading.label)
         # A column that is merely called "code" may hold ids, unless the user or an audit took it for labels.
         self.has_labels = bool(reading.label) or self.answered_by == "audit" or fold(self.label or "") == "label"
-        results = [n for n in source.schema.names if n.startswith("sortal_") and not _NAMED_ELSEWHERE.fullmatch(n)]
-        table = _read(source, [*self.text, *filter(None, [self.label]), *results])
+        self.headings = _result_headings(source)
+        results = {name: heading for name, heading in self.headings.items() if not _UNUSED.fullmatch(name)}
+        table = _read(source, [*self.text, *filter(None, [self.label]), *results.values()])
         self.row_labels = codes_of(table[self.label]) if self.label else pa.nulls(len(table), pa.string())
         texts = texts_of(table, self.text)
         exact, near = _text_keys(texts)
+        if not exact.any():
+            raise InputError(f"{source.name} has no words in {listed(self.text)}. Name the right column with --text.")
         self._keys, self.first_rows, self.of_row = np.unique(
             self._keyed(exact, self.row_labels), return_index=True, return_inverse=True
         )
         self.texts, self.labels = texts.take(self.first_rows), self.row_labels.take(self.first_rows)
         self.rows = np.bincount(self.of_row, minlength=len(self._keys))
-        self._results = table.select(results).combine_chunks().take(self.first_rows)
+        self._results = table.select(list(results.values())).rename_columns(list(results)).take(self.first_rows)
         if self.answered_by == "audit":
             self.proposed, self.coded = self.column("sortal_suggestion"), pa.nulls(len(self), pa.string())
         else:
@@ -69,7 +73,7 @@ class Items:
         self.groups = np.arange(len(self)) if self.kind == "sample" else np.unique(near, return_inverse=True)[1]
         self.row_checked = np.zeros(len(table), bool)
         if self.kind == "sample":
-            self.row_checked = _true(codes_of(table["sortal_checked"]).is_valid())
+            self.row_checked = _true(codes_of(table[results["sortal_checked"]]).is_valid())
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -102,11 +106,11 @@ class Items:
             cells = pc.replace_substring(self.column(name), ",", ".")
             values: Array = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
-            values = numbers_of(self.source, name)[self.first_rows]
-        if ((values < 0) | (values > 1)).any():
+            values = numbers_of(self.source, self.headings[name])[self.first_rows]
+        if (wrong := (values < 0) | (values > 1)).any():
             raise InputError(
-                f"{self.source.name}: {name} should run from 0 to 1. A spreadsheet may have lost its decimal marks; "
-                "review the file as Sortal wrote it."
+                f"{self.source.where(self.first_rows[wrong].min())}: {name} should run from 0 to 1. Remove the row "
+                "if it is a total. If a spreadsheet lost the decimal marks, review the file as Sortal wrote it."
             )
         return values
 
@@ -145,10 +149,16 @@ def _text_keys(texts: pa.Array) -> tuple[Array, Array]:
     return np.concatenate(exact), np.concatenate(near)
 
 
+def _result_headings(source: Source) -> dict[str, str]:
+    """Sortal's own columns, each with its heading in the file, which may have been retyped: `Sortal Code`."""
+    plain = {key(heading).replace(" ", "_"): heading for heading in source.schema.names}
+    return {name: heading for name, heading in plain.items() if name.startswith("sortal_")}
+
+
 def _latest(source: Source, *kinds: str) -> str | None:
     """Which of these commands wrote to the file last: each puts its columns at the end."""
     marks = {_MARKS[kind]: kind for kind in kinds}
-    return next((marks[name] for name in reversed(source.schema.names) if name in marks), None)
+    return next((marks[name] for name in reversed(_result_headings(source)) if name in marks), None)
 
 
 def _kind_of(source: Source) -> str:
@@ -163,10 +173,10 @@ def _kind_of(source: Source) -> str:
 
 def _label_column(source: Source, kind: str, given: str | None) -> str | None:
     """An audit shows which column it judged: the one that `sortal_label` repeats."""
-    names = source.schema.names
-    if not given and "sortal_label" in names and len(batch := next(source.batches()).slice(0, 500)):
-        judged = codes_of(batch.column("sortal_label"))
-        others = [name for name in names if name == "sortal_code" or not name.startswith("sortal_")]
+    own = _result_headings(source)
+    if not given and "sortal_label" in own and len(batch := next(source.batches()).slice(0, 500)):
+        judged = codes_of(batch.column(own["sortal_label"]))
+        others = [name for name in source.schema.names if name not in own.values() or name == own.get("sortal_code")]
         others.sort(key=lambda name: name != source.find("label"))
         shares = {name: _true(pc.equal(codes_of(batch.column(name)), judged)).mean() for name in others}
         if max(shares.values(), default=0) > 0.5:
