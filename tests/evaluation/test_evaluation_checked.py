@@ -62,3 +62,9 @@ def test_weighted_intervals_hold_the_truth():
     shares = [weighted_share(random.random(300) < rates, weights) for _ in range(400)]
     assert sum(share.low <= truth <= share.high for share in shares) >= 380
     assert np.mean([share.high - share.low for share in shares]) < 0.09
+
+
+@pytest.mark.parametrize("total", ["", "10"])
+def test_a_total_under_the_sample_is_not_an_unchecked_row(tmp_path, total):
+    (tmp_path / "s.csv").write_text(f"text,value,sortal_weight,sortal_checked\na,1,4,A\nb,2,6,B\nTotal,3,{total},\n")
+    assert read_checked(tmp_path / "s.csv").weights.tolist() == [4, 6]

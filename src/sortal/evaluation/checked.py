@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,7 +87,18 @@ class CheckedTable(Labelled):
         if not self.weight:
             return np.ones(len(batch))
         weights = plain_numbers(batch.column(self.weight), self.source, self.weight)
-        return weights * (self.counts.total() / self.rows)
+        return weights * (self._drawn / self.rows)
+
+    @cached_property
+    def _drawn(self) -> int:
+        """The rows of the sample, checked or not. A note or a total that someone added is none of them."""
+        if not self.counts[None]:
+            return self.rows
+        weights = np.concatenate([_numbers(batch.column(0)) for batch in self.source.batches([str(self.weight)])])
+        weights = weights[weights > 0]
+        return len(weights) - int(
+            len(weights) > max(self.rows, 2) and np.isclose(weights[-1], weights[:-1].sum(), 1e-3)
+        )
 
     def _refuse_unfilled(self) -> None:
         advice = "Type the true code of every row that you check, also where the old label is right."
@@ -156,14 +168,19 @@ def was_learnt(paths: Sequence[Path], info: Mapping[str, Any] | None) -> bool:
 
 
 def plain_numbers(cells: Any, source: Source, column: str) -> Array:
-    """A column of positive numbers that `sample` wrote. They have no thousands mark, so `12.345` is not in doubt."""
-    written = pc.replace_substring(pc.utf8_trim_whitespace(strings_of(cells)), ",", ".")
-    is_number = pc.match_substring_regex(written, r"^\d+(\.\d*)?([eE][-+]?\d{1,2})?$")
-    numbers = floats_of(pc.if_else(is_number, written, literal(None)))
+    """A column of positive numbers that `sample` wrote."""
+    numbers = _numbers(cells)
     if not (numbers > 0).all():
-        cell = written[int(np.argmin(numbers > 0))].as_py() or ""
+        cell = strings_of(cells)[int(np.argmin(numbers > 0))].as_py() or ""
         raise InputError(
             f"{source.name} has {cell[:40]!r} in its column {column}, which needs a number above 0 in every checked "
             "row. Leave that column as `sortal sample` wrote it, and add no rows."
         )
     return numbers
+
+
+def _numbers(cells: Any) -> Array:
+    """NaN for what is no number. Sortal's own columns have no thousands mark, so `12.345` is not in doubt."""
+    written = pc.replace_substring(pc.utf8_trim_whitespace(strings_of(cells)), ",", ".")
+    is_number = pc.match_substring_regex(written, r"^\d+(\.\d*)?([eE][-+]?\d{1,2})?$")
+    return floats_of(pc.if_else(is_number, written, literal(None)))
