@@ -62,6 +62,9 @@ def test_an_audit_shows_which_column_it_judged(tmp_path):
     columns = "codigo,text,ncm,sortal_verdict,sortal_wrong,sortal_suggestion,sortal_name,sortal_confidence,sortal_label"
     path = write(tmp_path / "a.csv", columns.split(","), [(f"id{n}", *row) for n, row in enumerate(AUDITED)])
     assert card(opened(path))["given"]["code"] == "31"
+    columns = columns.replace("codigo", "truth").replace("ncm", "label")
+    replaced = write(tmp_path / "b.csv", columns.split(","), [("21", *AUDITED[0])])
+    assert card(opened(replaced))["given"]["code"] == "31"
 
 
 @pytest.mark.parametrize("labels", [["cats", "dogs"], ["11", "12", "21", "31", "32"]])

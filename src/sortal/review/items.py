@@ -172,15 +172,17 @@ def _kind_of(source: Source) -> str:
 
 
 def _label_column(source: Source, kind: str, given: str | None) -> str | None:
-    """An audit shows which column it judged: the one that `sortal_label` repeats."""
+    """An audit shows which column it judged: the one that `sortal_label` repeats where it replaces nothing."""
     own = _result_headings(source)
-    if not given and "sortal_label" in own and len(batch := next(source.batches()).slice(0, 500)):
+    if not given and {"sortal_label", "sortal_verdict"} <= own.keys():
+        batch = next(source.batches())
+        batch = batch.filter(pc.not_equal(codes_of(batch.column(own["sortal_verdict"])), "replace")).slice(0, 500)
         judged = codes_of(batch.column(own["sortal_label"]))
         others = [name for name in source.schema.names if name not in own.values() or name == own.get("sortal_code")]
         others.sort(key=lambda name: name != source.find("label"))
-        shares = {name: _true(pc.equal(codes_of(batch.column(name)), judged)).mean() for name in others}
-        if max(shares.values(), default=0) > 0.5:
-            return str(max(others, key=shares.__getitem__))
+        repeats = {name: _true(pc.equal(codes_of(batch.column(name)), judged)).sum() for name in others}
+        if 2 * max(repeats.values()) > len(batch):
+            return str(max(others, key=repeats.__getitem__))
     return source.column("label", given) if kind == "audit" else source.find("label", given)
 
 
