@@ -59,7 +59,7 @@ _EMBEDDING: _Options = {
     "spelling": (True, False),
 }
 _FASTTEXT: _Options = {"rate": (0.5, 1.0), "epochs": (25, 50), "subwords": (False, True), "loss": ("softmax", "hs")}
-_ONE_CLASS: _Options = {"nu": (0.1, 0.03, 0.2, 0.3), "gamma": (1.0, 0.1, 10.0)}
+_ONE_CLASS: _Options = {"nu": (0.2, 0.05, 0.1, 0.3), "gamma": (1.0, 0.1, 10.0)}
 _GENSIM = ("sklearn", "gensim")
 
 METHODS = {

@@ -86,7 +86,9 @@ def _lda(counts: Any, topics: int, seed: int) -> Projection:
     from gensim.models import LdaModel
 
     passes = int(np.clip(10_000 // counts.shape[0], 2, 20))
-    return _shares(LdaModel(_bags(counts), topics, _numbers(counts), passes=passes, eval_every=0, random_state=seed))
+    # With the usual prior of 1 / topics, or in float32, the topic shares of a short text underflow.
+    options = {"alpha": 0.1, "dtype": np.float64, "passes": passes, "eval_every": 0, "random_state": seed}
+    return _shares(LdaModel(_bags(counts), topics, _numbers(counts), **options))
 
 
 def _hdp(counts: Any, topics: int, seed: int) -> Projection:

@@ -3,6 +3,8 @@
 from contextlib import suppress
 
 import numpy as np
+from sklearn.decomposition import TruncatedSVD
+from sklearn.preprocessing import normalize
 from sklearn.svm import OneClassSVM
 
 from sortal.learner import Array
@@ -11,23 +13,33 @@ from sortal.reference.task import Findings, Task
 from sortal.reference.text import tfidf
 
 _FEWEST_ROWS, _MOST_ROWS = 5, 2_000
+_DIMENSIONS = 100
 
 
-def one_class_svm(task: Task, nu: float = 0.1, gamma: float = 1.0) -> Findings:
+def one_class_svm(task: Task, nu: float = 0.2, gamma: float = 1.0) -> Findings:
     """Flag the rows outside their class's boundary, and relabel them by keyword rules or else by word vectors."""
-    if "tfidf" not in task.kept:
-        task.kept["tfidf"] = tfidf().fit_transform(task.texts)
-    vectors, given = task.kept["tfidf"], task.cut[task.nodes]
+    if "lsa" not in task.kept:
+        task.kept["lsa"] = _reduced(task)
+    vectors, given = task.kept["lsa"], task.cut[task.nodes]
     scores, random = np.full(len(given), -1.0), np.random.default_rng(task.seed)
     for node in np.unique(given):
         rows = random.permutation(np.flatnonzero(given == node))
-        if len(rows) >= _FEWEST_ROWS and vectors[rows].nnz:
+        if len(rows) >= _FEWEST_ROWS and vectors[rows].any():
             model = OneClassSVM(kernel="sigmoid", nu=nu, gamma=gamma).fit(vectors[rows[:_MOST_ROWS]])
             # As a share of the offset, so that classes of every size are on one scale.
             scores[rows] = -model.decision_function(vectors[rows]) / max(abs(model.offset_[0]), 1e-9)
     flagged, repaired = scores > 0, given.copy()
     repaired[flagged] = _relabelled(task, flagged)
     return Findings(flagged, scores, np.where(repaired >= 0, repaired, given))
+
+
+def _reduced(task: Task) -> Array:
+    """TF-IDF reduced by LSA: among sparse vectors nearly every row would lie on its class's boundary."""
+    weights = tfidf(dtype=np.float32).fit_transform(task.texts)
+    vectors: Array = normalize(
+        TruncatedSVD(min(_DIMENSIONS, *weights.shape), random_state=task.seed).fit_transform(weights)
+    )
+    return vectors
 
 
 def _relabelled(task: Task, outliers: Array) -> Array:

@@ -16,8 +16,7 @@ _REHEARSAL_ROWS = 200
 
 
 def coder(task: Task, encoder: bool = False) -> Predictor:
-    grouped = "group" if "group" in task.rows.column_names else None
-    rows = Labelled(_labelled(task), group=grouped) if task.job == LABELS else None
+    rows = Labelled(_labelled(task), group=_group(task)) if task.job == LABELS else None
     catalogue = _catalogue(task)
     # A flat tree also lists the labels that only the test has, which a model trained for real would not know.
     tree = None if task.flat and rows and not task.rules else task.tree
@@ -40,6 +39,7 @@ def findings(task: Task, encoder: bool = False) -> Findings:
         taxonomy=None if task.flat else task.tree,
         catalogue=_catalogue(task),
         rules=task.rules,
+        group=_group(task),
         encoder=task.encoder if encoder else None,
         seed=task.seed,
         threads=task.threads,
@@ -68,6 +68,10 @@ def rehearse(task: Task) -> None:
         clusters(small)
     else:
         coder(small)(texts)
+
+
+def _group(task: Task) -> str | None:
+    return "group" if "group" in task.rows.column_names else None
 
 
 def _labelled(task: Task) -> pa.Table:

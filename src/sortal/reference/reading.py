@@ -60,8 +60,8 @@ class _File:
         if not self.source.rows:
             raise InputError(f"{self.source.name} has no rows.")
         self._request, self.text = request, self.source.text_columns(request.text)
-        self.label = self._labelled(request.label or "label")
-        self.truth = self._labelled(*[request.truth] if request.truth else _TRUTH_COLUMNS)
+        truths = [self.source.column("truth", request.truth)] if request.truth else _TRUTH_COLUMNS
+        self.label, self.truth = self._labelled(request.label or "label"), self._labelled(*truths)
         if not self.label or (self.truth and self.truth.label == self.label.label):
             self.label, self.truth = self.label if request.label else self.label or self.truth, None
 

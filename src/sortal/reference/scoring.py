@@ -27,14 +27,16 @@ def merit(exam: Exam, answers: Any) -> float:
 
 def gap(exam: Exam, answers: Array, others: Array) -> Figures:
     """How far one method's accuracy is above another's on the same rows, and the 95% margin of that difference."""
-    gains = _hits(exam, answers, exam.task.level).astype(float) - _hits(exam, others, exam.task.level)
+    (truth, ours), (_, theirs) = (_judged(exam, given, exam.task.level) for given in (answers, others))
+    gains = (ours == truth).astype(float) - (theirs == truth)
     return {"gap": float(gains.mean()), "gap_margin": float(1.96 * gains.std() / np.sqrt(len(gains)))}
 
 
-def _hits(exam: Exam, answers: Array, level: int) -> Array:
-    """An answer is right if it lies under the true label, which may be coarser than the level."""
-    tree = exam.task.tree
-    return tree.contains(tree.ancestors_at(level)[exam.column("truth")], answers[:, level - 1])
+def _judged(exam: Exam, answers: Array, level: int) -> tuple[Array, Array]:
+    """True and answered nodes at a level. As in `evaluate`, a row whose label stops above it is not judged there."""
+    tree, truth = exam.task.tree, exam.column("truth")
+    judged = tree.is_leaf[truth] | (tree.levels[truth] >= level)
+    return tree.ancestors_at(level)[truth[judged]], answers[judged, level - 1]
 
 
 def _of_codes(exam: Exam, answers: Array) -> Figures:
@@ -42,10 +44,10 @@ def _of_codes(exam: Exam, answers: Array) -> Figures:
 
     levels = []
     for level in range(1, exam.task.level + 1):
-        hits, truth = _hits(exam, answers, level), exam.task.tree.ancestors_at(level)[exam.column("truth")]
-        guesses = np.where(hits, truth, answers[:, level - 1])
-        f1 = f1_score(truth, guesses, labels=np.unique(truth), average="macro", zero_division=0)
-        levels.append({"level": level, "accuracy": float(hits.mean()), "macro_f1": float(f1)})
+        truth, guesses = _judged(exam, answers, level)
+        if len(truth):
+            f1 = f1_score(truth, guesses, labels=np.union1d(truth, guesses[guesses >= 0]), average="macro")
+            levels.append({"level": level, "accuracy": float(np.mean(truth == guesses)), "macro_f1": float(f1)})
     return {"accuracy": levels[-1]["accuracy"], "levels": levels}
 
 

@@ -1,5 +1,7 @@
 """Which rows train, which choose the settings, and which are scored."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -13,27 +15,11 @@ _MOST_SEARCH_ROWS, _MOST_VALIDATION_ROWS = 20_000, 5_000
 
 
 def exams_of(task: Task, tables: list[pa.Table]) -> tuple[Exam | None, Exam]:
-    """The validation exam and the test. No row is scored in both."""
-    if task.job == LABELS:
-        return _for_learning(task, tables)
-    rows = pa.concat_tables(tables)
-    known, last = _known(rows), np.arange(len(rows)) >= len(rows) - len(tables[-1])
-    pool = known & ~last if (known & ~last).any() else known
-    choosing = np.zeros(len(rows), bool)
-    if pool.any():
-        choosing[pool] = _held_out(rows.filter(pool), task.seed)
-    scored = last & ~choosing & (known | ~known.any())
-    if not scored.any():
-        raise InputError("The last file has no row with a true label to score. Fill its column, or leave the file out.")
-    if task.job == NO_LABELS:
-        task = task.with_rows(_shown(tables[0], task.job))
-        validation = Exam(task.with_rows(_sample(task.rows, task.seed)), _few(rows.filter(choosing), task.seed))
-        return validation, Exam(task, rows.filter(scored))
-    test = _in_place(task, rows, scored)
-    # The search sees the validation rows among at most so many others.
-    seen = _drawn(choosing, _MOST_VALIDATION_ROWS, task.seed)
-    seen |= _drawn(~choosing, _MOST_SEARCH_ROWS, task.seed)
-    return _in_place(task, rows.filter(seen), choosing[seen]) if choosing.any() else None, test
+    """The validation exam and the test. No row is scored in both, and none below the test's deepest label."""
+    validation, test = (_for_learning if task.job == LABELS else _without_learning)(task, tables)
+    truth = test.column("truth")
+    level = min(task.level, int(task.tree.levels[truth[truth >= 0]].max(initial=1)))
+    return validation and _down_to(level, validation), _down_to(level, test)
 
 
 def planted(tables: list[pa.Table], share: float, tree: Taxonomy, level: int, seed: int) -> tuple[list[pa.Table], int]:
@@ -54,6 +40,32 @@ def planted(tables: list[pa.Table], share: float, tree: Taxonomy, level: int, se
         changed.append(_replaced(_replaced(table, "truth", truth), "node", given))
         errors += int((given != truth).sum())
     return changed, errors
+
+
+def _down_to(level: int, exam: Exam) -> Exam:
+    return replace(exam, task=replace(exam.task, level=level))
+
+
+def _without_learning(task: Task, tables: list[pa.Table]) -> tuple[Exam | None, Exam]:
+    """Settings are chosen on 15% of the first file that has true labels. The last file's other rows are scored."""
+    rows = pa.concat_tables(tables)
+    known, last = _known(rows), np.arange(len(rows)) >= len(rows) - len(tables[-1])
+    pool = known & ~last if (known & ~last).any() else known
+    choosing = np.zeros(len(rows), bool)
+    if pool.any():
+        choosing[pool] = _held_out(rows.filter(pool), task.seed)
+    scored = last & ~choosing & (known | ~known.any())
+    if not scored.any():
+        raise InputError("The last file has no row with a true label to score. Fill its column, or leave the file out.")
+    if task.job == NO_LABELS:
+        task = task.with_rows(_shown(tables[0], task.job))
+        validation = Exam(task.with_rows(_sample(task.rows, task.seed)), _few(rows.filter(choosing), task.seed))
+        return validation, Exam(task, rows.filter(scored))
+    test = _in_place(task, rows, scored)
+    # The search sees the validation rows among at most so many others.
+    seen = _drawn(choosing, _MOST_VALIDATION_ROWS, task.seed)
+    seen |= _drawn(~choosing, _MOST_SEARCH_ROWS, task.seed)
+    return _in_place(task, rows.filter(seen), choosing[seen]) if choosing.any() else None, test
 
 
 def _for_learning(task: Task, tables: list[pa.Table]) -> tuple[Exam, Exam]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from sortal.evaluation.wording import aligned
 from sortal.report.charts import Axis, bar_chart, line_chart
 from sortal.report.page import number, percent, render
 
@@ -192,8 +193,7 @@ class Wording:
 def comparison_text(summary: Summary) -> str:
     wording = Wording(summary)
     headings, rows = wording.table()
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in (headings, *rows)]
+    lines = list(aligned([headings, *rows], left=1))
     settings = [f"{r['method']}: {wording.setting(r['setting'])}" for r in summary["methods"] if r["setting"]]
     return "\n\n".join("\n".join(part) for part in ([wording.conditions()], lines, wording.notes(), settings) if part)
 
