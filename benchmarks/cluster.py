@@ -41,14 +41,12 @@ def drawn(paths, rows):
 
 
 def speed():
-    rows = []
-    for name, path in {"foods": "foods/train.parquet", "municipal": "unlabelled/municipal_items.parquet"}.items():
-        texts = drawn([path], 100_000)
-        find_clusters(texts[:1000], K)  # Loads the compiled code.
-        ours, peer = timed(find_clusters, texts, K, threads=1)[1], timed(k_means, texts.to_pylist(), K)[1]
-        rows.append([name, f"{len(texts):,}", f"{peer:.1f} s", f"{ours:.1f} s", f"{peer / ours:.1f}x"])
-    print(f"Time from texts to clusters, k = {K}. Sortal has one thread, and also names them.\n")
-    markdown(["Set", "Distinct texts", "k-means++", "Sortal", "Ratio"], rows)
+    texts = drawn(["foods/train.parquet"], 100_000)
+    find_clusters(texts[:1000], K)  # Loads the compiled code.
+    ours, peer = timed(find_clusters, texts, K, threads=1)[1], timed(k_means, texts.to_pylist(), K)[1]
+    print(f"Time from texts to clusters on foods, k = {K}. Sortal has one thread, and also names them.\n")
+    row = [f"{len(texts):,}", f"{peer:.1f} s", f"{ours:.1f} s", f"{peer / ours:.0f}x"]
+    markdown(["Distinct texts", "k-means++", "Sortal", "Ratio"], [row])
 
 
 def scale():

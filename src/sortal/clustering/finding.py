@@ -11,13 +11,14 @@ from sortal.clustering.kinds import Kinds
 from sortal.clustering.merging import Groups
 from sortal.clustering.naming import first_of_each, names_of
 from sortal.clustering.space import Space
+from sortal.clustering.terms import text_keys
 from sortal.clustering.vocabulary import Matrix
 from sortal.errors import InputError
-from sortal.learner import Array, Progress, exact_keys, folding_table, in_order, split_words, uniform
+from sortal.learner import Array, Progress, in_order, uniform
 from sortal.tables import texts_of
 
 MOST_CLUSTERS = 2000
-_SAMPLE, _BATCH = 40_000, 16_384
+_SAMPLE, _BATCH = 100_000, 16_384
 _KINDS_PER_CLUSTER, _MOST_KINDS = 4, 4000
 _MOST_SUMS = 60_000_000  # Terms times kinds.
 _LEAST_LIKENESS = 0.2  # A text that is less like every kind is left out.
@@ -38,7 +39,7 @@ def find_clusters(
 ) -> Clusters:
     """Group texts by what they name, into `k` clusters if the texts allow so many, or as many as they show.
 
-    `model` is a model or its path, and `encoder` the name of one. Neither threads nor row order change the result.
+    `model` is a model or its path, and `encoder` the name of one. Neither threads nor row order change the groups.
     """
     if k is not None and not (isinstance(k, Integral) and 1 <= k <= MOST_CLUSTERS):
         raise InputError(f"-k is a number of clusters from 1 to {MOST_CLUSTERS:,}, not {k!r}. It may be left out.")
@@ -83,9 +84,7 @@ def _batches(texts: pa.Array) -> list[pa.Array]:
 
 def _distinct(texts: pa.Array, seed: int, threads: int | None) -> tuple[pa.Array, Array, Array]:
     """The distinct texts, in a random order that favours the repeated; the rows of each; and each row's text."""
-    folding = folding_table()
-    parts = in_order(lambda some: exact_keys(split_words(some, folding)), _batches(texts), threads)
-    keys = np.concatenate([np.empty(0, np.uint64), *parts])
+    keys = np.concatenate([np.empty(0, np.uint64), *in_order(text_keys, _batches(texts), threads)])
     keys, firsts, places, repeats = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     order = np.argsort(uniform(keys, seed) / repeats, kind="stable")
     return texts.take(firsts[order]), repeats[order], np.argsort(order)[places]
@@ -107,7 +106,7 @@ def _described(texts: pa.Array, clusters: Array, families: Array, space: Space, 
     count = clusters.max(initial=-1) + 1
     parents = np.zeros(count, np.int32)
     parents[clusters[clusters >= 0]] = families[clusters >= 0]
-    typical_first = np.argsort(-_typicality(clusters, space.sampled), kind="stable")
+    typical_first = np.argsort(-_typicality(clusters, space.sampled[:, : space.vocabulary.stems.size]), kind="stable")
     return Clusters(
         labels,
         names_of(texts, clusters, count, space.vocabulary),

@@ -14,6 +14,7 @@ from sortal.learner import Array
 Knowledge = Callable[[pa.Array], Matrix]
 
 _MODEL_WEIGHT, _ENCODER_WEIGHT = 1.25, 0.7  # Beside the terms, which have 1.
+_AVERAGED = 4000  # Texts enough for a mean.
 
 
 class Space:
@@ -63,7 +64,7 @@ def _nodes(model: Any, sample: pa.Array, width: int) -> Knowledge:
 
     squares = chances(sample).power(2).sum(axis=0)
     used = np.sort(np.argsort(-squares, kind="stable")[: min(width, np.count_nonzero(squares))])
-    sureness = coder.by_level(sample).confidences.mean() if len(sample) else 0
+    sureness = coder.by_level(sample[:_AVERAGED]).confidences.mean() if len(sample) else 0
     paths = paths[:, used] * float(_MODEL_WEIGHT * sureness**2)
     return chances
 
@@ -73,5 +74,6 @@ def _meanings(name: str, sample: pa.Array) -> Knowledge:
     from sortal.semantic import Encoder
 
     encoder = Encoder.open(name)
-    mean = encoder.encode(sample).sum(axis=0) / (len(sample) + 1)
+    some = encoder.encode(sample[:_AVERAGED])
+    mean = some.sum(axis=0) / (len(some) + 1)
     return lambda texts: unit_rows(sparse.csr_array(encoder.encode(texts) - mean)) * _ENCODER_WEIGHT

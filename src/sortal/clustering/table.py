@@ -34,11 +34,11 @@ def cluster(
     return source.give_back(pa.Table.from_batches(list(clustered(source, found))))
 
 
-def read_texts(data: Any, text: str | Sequence[str] | None, options: ReadOptions) -> tuple[Source, pa.ChunkedArray]:
+def read_texts(data: Any, text: str | Sequence[str] | None, options: ReadOptions) -> tuple[Source, pa.Array]:
     """A table, and the text of each of its rows."""
     source = open_table(data, [text] if isinstance(text, str) else text or ["text"], options)
     columns = source.text_columns(text)
-    return source, pa.chunked_array([texts_of(batch, columns) for batch in source.batches(columns)])
+    return source, pa.concat_arrays([texts_of(batch, columns) for batch in source.batches(columns)])
 
 
 def clustered(source: Source, found: Clusters) -> Iterator[pa.RecordBatch]:

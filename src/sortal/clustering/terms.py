@@ -8,13 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.clustering.wordlists import CLOSERS, ENGLISH, PORTUGUESE, UNITS
-from sortal.learner import Array, KeyTable, folding_table, kernel, split_words, step
+from sortal.learner import Array, KeyTable, Words, exact_keys, folding_table, kernel, split_words, step
 from sortal.learner.words import BASE, NUMERIC, spellings
 
 _MARK = "丶"
 _SKIP, _CLOSE, _TERM = range(3)
 _STEM = 7
-_MOST_WORDS = 56
+_PHRASE_LAG = 2
+_FIRST_UNSPACED = 0x0E00  # From Thai on, one character may be a word.
+_MOST_WORDS, _MOST_CHARACTERS = 56, 1000
 
 
 class Terms(NamedTuple):
@@ -24,12 +26,12 @@ class Terms(NamedTuple):
     stems: Array
     origins: Array  # The term's place among all the words of its text.
     forward: Array  # Its distance from the first term.
-    backward: Array  # Its distance from the last term of the first phrase. Later phrases stand further still.
+    backward: Array  # Its distance from the last term of its phrase, with a lag for each phrase before.
     lean: float  # From -1 to 1: how far the listed words show English, or Portuguese.
 
 
 def terms_of(texts: pa.Array) -> Terms:
-    words = split_words(_marked(texts), _folding(), _MOST_WORDS)
+    words = _words(texts)
     listed, roles, languages = _listed()
     found = listed.find(words.hashes)
     votes = languages[found]
@@ -38,13 +40,22 @@ def terms_of(texts: pa.Array) -> Terms:
     return Terms(*_terms(words.row_starts, roles, words.letter_starts, words.letters), lean)
 
 
+def text_keys(texts: pa.Array) -> Array:
+    """One key for each text, shared by texts that have the same words and phrases."""
+    return exact_keys(_words(texts))
+
+
 def typed_words(texts: pa.Array) -> list[list[str]]:
     """The words of a few texts as they were typed, in the places that `Terms.origins` counts."""
-    return [spellings(text, _folding()) for text in pc.utf8_slice_codeunits(_marked(texts), 0, 2000).to_pylist()]
+    return [spellings(text, _folding()) for text in _marked(texts).to_pylist()]
+
+
+def _words(texts: pa.Array) -> Words:
+    return split_words(_marked(texts), _folding(), _MOST_WORDS)
 
 
 def _marked(texts: pa.Array) -> pa.Array:
-    return pc.replace_substring(texts, " - ", ",")
+    return pc.replace_substring(pc.utf8_slice_codeunits(texts, 0, _MOST_CHARACTERS), " - ", ",")
 
 
 @cache
@@ -86,17 +97,16 @@ def _terms(
     origins, forward, backward = np.empty((3, len(roles)), np.uint8)
     count = 0
     for row in range(len(row_starts) - 1):
-        first, phrase = count, 0
+        first, phrase, lag = count, count, 0
         for word in range(row_starts[row], row_starts[row + 1]):
             begin, end = letter_starts[word], letter_starts[word + 1]
-            if roles[word] == _CLOSE and not phrase:
-                phrase = count - first
-            elif roles[word] == _TERM and (end - begin > 1 or letters[begin] >= 0x0E00):
+            if roles[word] == _CLOSE and count > phrase:
+                phrase, lag = count, lag + _PHRASE_LAG
+            elif roles[word] == _TERM and (end - begin > 1 or letters[begin] >= _FIRST_UNSPACED):
                 stems[count], origins[count] = _stem(letters, begin, end), word - row_starts[row]
+                forward[count], backward[count] = count - first, lag
+                for earlier in range(phrase, count):
+                    backward[earlier] += 1
                 count += 1
-        phrase = phrase or count - first
-        for place in range(count - first):
-            forward[first + place] = place
-            backward[first + place] = phrase - 1 - place if place < phrase else place + 2
         starts[row + 1] = count
     return starts, stems[:count], origins[:count], forward[:count], backward[:count]
