@@ -92,4 +92,4 @@ def _best_doubt(wrong: Array, weights: Array) -> float:
     """The threshold with the best expected F1, which is half of that F1."""
     order = np.argsort(-wrong, kind="stable")
     found = np.cumsum((wrong * weights)[order])
-    return float(np.clip((found / (np.cumsum(weights[order]) + found[-1])).max(), 0.3, 0.5))
+    return float(np.clip((found / (np.cumsum(weights[order]) + found[-1])).max(), 0.15, 0.5))

@@ -10,7 +10,7 @@ from sortal.auditing.panel import Evidence
 from sortal.learner import Array
 
 _FEWEST_TO_JUDGE, _WELL_FILLED = 10, 30
-_FAINT = 0.25  # Of the score that three quarters of a class's rows reach.
+_FAINT = 0.2  # Of the score that nine in ten of a class's rows reach.
 _MOST_OUTLIERS = 0.01
 _LEAST_KNOWN, _LEAST_SCORE = 0.3, 4.0
 
@@ -31,7 +31,7 @@ class Guards:
         is_taught = (cores >= FEWEST_IN_CORE) | (odds.support.min(0) - sizes >= FEWEST_IN_CORE)
         fragile = ~is_taught & (odds.noise.inflow(sizes) < sizes / 3)
         rare = fragile & (np.bincount(given, minlength=size) < _FEWEST_TO_JUDGE)
-        return cls(rare, ~is_taught, _faint_scores(evidence.take(wrong < 0.5), size))
+        return cls(rare, fragile, _faint_scores(evidence.take(wrong < 0.5), size))
 
     def outliers(self, evidence: Evidence) -> Array:
         return _is_below(evidence, self.faint)
@@ -46,8 +46,8 @@ def is_unknown(evidence: Evidence) -> Array:
 def _faint_scores(evidence: Evidence, size: int) -> Array:
     given, scores = evidence.given, evidence.own_score
     counts = np.bincount(given, minlength=size)
-    quartiles = np.append(scores[np.lexsort((scores, given))], 0)[np.cumsum(counts) - counts + counts // 4]
-    faint = np.where(counts >= _WELL_FILLED, _FAINT * quartiles, -np.inf)
+    deciles = np.append(scores[np.lexsort((scores, given))], 0)[np.cumsum(counts) - counts + counts // 10]
+    faint = np.where(counts >= _WELL_FILLED, _FAINT * deciles, -np.inf)
     below = np.bincount(given, _is_below(evidence, faint), size)
     return np.where((faint > 0) & (below <= 3 + _MOST_OUTLIERS * counts), faint, -np.inf)
 

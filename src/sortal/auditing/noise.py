@@ -47,7 +47,7 @@ class Noise:
     targets: Array  # Kinds by nodes: the chance that such an error lands on the node.
     families: Array  # Each node's parent, from 1 up, or 0.
     leaks: Pairs  # From the true class to the given one: the rate among anchors, beyond the scattered errors.
-    steady: Pairs  # The part of each that does not thin out as the models grow surer.
+    steady: Pairs  # The part of each that is put down to errors, and not to an overlap of the classes.
     proven: Pairs  # The leaks that an overlap of the two classes cannot explain. Only these are repaired.
 
     @classmethod
@@ -123,7 +123,7 @@ class Noise:
             counted, (ranks < _ANCHORS, ranks < _SUREST, ranks >= _ANCHORS)
         )
         by_chance = self.scattered(true, wrong) * anchors
-        excess = hits - heaviest.values - by_chance - 2 * np.sqrt(by_chance)  # No text proves its own leak.
+        excess = hits - heaviest.values - 1.5 * by_chance - 3 * np.sqrt(by_chance)  # No text proves its own leak.
         rates = np.minimum(excess / (anchors + 5), (surest_hits + 0.7 * np.sqrt(surest_hits + 1)) / (surest + 1))
         steadiness = ((hits + 1.5 * np.sqrt(hits)) / anchors * (unsure + 1) / (unsure_hits + 1e-9)).clip(max=1)
 
@@ -133,7 +133,11 @@ class Noise:
         rows = rates.clip(0) * (anchors + unsure)
         if rows[proven].sum() < 1.5 * rows[~proven].sum():  # Where overlaps abound, some pass that test by luck.
             proven &= (hits >= _PLAIN_LEAK) & (alike <= _UNLIKE)
-        leaks, steady, safe = (heaviest.with_values(rates * share) for share in (1, steadiness, proven))
+        # An overlap is the likelier to hide errors, the less of the trouble other causes explain.
+        credit = rows[~proven].sum() / (rows.sum() + self.rates.sum() * weights.sum())
+        leaks, steady, safe = (
+            heaviest.with_values(rates * share) for share in (1, np.where(proven, 1, credit * steadiness), proven)
+        )
         return replace(self, leaks=leaks, steady=steady, proven=safe)
 
 

@@ -17,10 +17,11 @@ from sortal.auditing.panel import Evidence
 from sortal.learner import Array
 from sortal.taxonomy import Taxonomy
 
-_MOST_REAL, _FEWEST_DECOYS = 60_000, 15_000
+_MOST_REAL, _FEWEST_DECOYS = 60_000, 20_000
 _TEMPER = 0.8
 # The slopes of the first terms in `Odds._terms` where there are too few rows to learn them; the others' are zero.
 _USUAL, _USUAL_RIVAL = (0.0, 3.0, -4.0), (-0.5, 1.0, 1.5)
+_HIGHEST_FLOOR = 1.3  # What leaks have beyond this is the overlap of their classes.
 _TRUST = 3.0
 Rescore = Callable[[Array, Array], Evidence]  # The evidence for some of the rows, were they to have other labels.
 
@@ -77,8 +78,8 @@ class Odds:
 
     def _beliefs(self, terms: _Terms) -> Beliefs:
         scattered = self.floors[0] * (1 - terms.leaking[0])
-        floor, steady, proven = scattered + self.floors[1] * terms.leaking
-        total = floor + np.exp(weighed(self.slopes, terms.inputs))
+        steady, proven = scattered + min(self.floors[1], _HIGHEST_FLOOR) * terms.leaking[1:]
+        total = scattered + self.floors[1] * terms.leaking[0] + np.exp(weighed(self.slopes, terms.inputs))
         recovered = chance(weighed(self.rival_slopes, terms.rival_inputs)) * (terms.rivals >= 0)
         return Beliefs(steady / total, proven / total, terms.rivals, recovered)
 
