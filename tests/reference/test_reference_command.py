@@ -13,16 +13,17 @@ from typer.testing import CliRunner
 
 from sortal.cli import app
 from sortal.errors import InputError
-from sortal.reference import methods
-from sortal.reference.isolation import isolated
+from sortal.reference import comparing, methods
+from sortal.reference.isolation import Outcome, isolated
 from sortal.report.compare import comparison_page, comparison_text
-from sortal.tables import write_table
+from sortal.tables import open_table, write_table
 
 
 @pytest.fixture
-def rows(goods, tmp_path, monkeypatch):
+def rows(goods, tree, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_table(goods(), "rows.csv")
+    write_table(tree.to_table(), "tree.csv")
 
 
 def compare(*arguments):
@@ -49,6 +50,27 @@ def test_the_whole_command(rows, tmp_path):
     assert "atingiu o limite de tempo" in page
     assert "100,0%" in page
     assert "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    ("arguments", "columns", "shown"),
+    [
+        ("--job audit --methods cleanlab", ["true_label", "sortal_flagged", "sortal_score", "sortal_label"], "ROC"),
+        ("-k 4 --methods k-means++", ["sortal", "k-means++"], "AMI"),
+        ("--job no-labels --taxonomy tree.csv --methods tfidf,embedding", ["sortal", "tfidf"], "Against Sortal"),
+    ],
+)
+def test_the_other_jobs_print_and_keep_their_answers(arguments, columns, shown, rows, tmp_path, monkeypatch):
+    def here(work, given, *_limits):
+        return Outcome("done", list(work(*given))[1:])
+
+    monkeypatch.setattr(comparing, "isolated", here)  # Only to spare the start of a process for each method.
+    outputs = "--search-limit 0 --report page.html --predictions kept.csv --language en"
+    result = compare("rows.csv", *arguments.split(), *outputs.split())
+    assert "scored on 170. Each method has its usual setting." in result.stdout
+    assert shown in result.stdout
+    assert shown in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert open_table("kept.csv").schema.names[3 : 3 + len(columns)] == columns
 
 
 def steps(*works):
@@ -90,7 +112,7 @@ def test_failures_are_reported():
 def test_bad_usage_is_refused_before_any_work(arguments, message, rows, tmp_path):
     with pytest.raises(InputError, match=message):
         compare("rows.csv", *arguments.split())
-    assert [path.name for path in tmp_path.iterdir()] == ["rows.csv"]
+    assert {path.name for path in tmp_path.iterdir()} == {"rows.csv", "tree.csv"}
 
 
 def test_a_missing_extra(rows, monkeypatch):

@@ -188,3 +188,13 @@ def test_rules_bind_every_method(goods, tree, sit):
     apples = problem.test.column("truth") == tree.node("F1")
     for name in ("sortal", "svm"):
         assert set(sit(problem, name)[0][apples, 1]) == {tree.node("T2")}
+
+
+def test_an_encoder_supplies_word_vectors_and_a_second_row(goods, tree, sit):
+    pytest.importorskip("sentence_transformers")
+    unseen = pa.table({"text": ["mozzarella", "apples", "hammers"], "label": ["F2", "F1", "T1"]})
+    problem = read_problem(
+        [goods(), unseen], Request("no-labels", tree, encoder="sentence-transformers/all-MiniLM-L6-v2")
+    )
+    assert sit(problem, "embedding", min_count=0, similar=0.15)[1]["accuracy"] == 1
+    assert sit(problem, "sortal-encoder")[1]["accuracy"] == 1

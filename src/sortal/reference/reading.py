@@ -64,6 +64,11 @@ class _File:
         self.label, self.truth = self._labelled(request.label or "label"), self._labelled(*truths)
         if not self.label or (self.truth and self.truth.label == self.label.label):
             self.label, self.truth = self.label if request.label else self.label or self.truth, None
+        if self.label and self.label.label in self.text:
+            raise InputError(
+                f"In {self.source.name}, {self.label.label!r} would be both the text and the label, which gives the "
+                "answer away. Name two different columns with --text and --label."
+            )
 
     def _labelled(self, *names: str) -> Labelled | None:
         columns = (Labelled(self.source, self.text, found) for found in map(self.source.find, names) if found)

@@ -14,7 +14,9 @@ _ROC_POINTS = 101
 
 def figures(exam: Exam, answers: Any) -> Figures:
     """`answers` are for the exam's own rows."""
-    return {AUDIT: _of_findings, CLUSTER: _of_clusters}.get(exam.task.job, _of_codes)(exam, answers)
+    if exam.task.job == AUDIT:
+        return _of_findings(exam, answers)
+    return _of_clusters(exam, answers) if exam.task.job == CLUSTER else _of_codes(exam, answers)
 
 
 def merit(exam: Exam, answers: Any) -> float:

@@ -60,7 +60,7 @@ class Wording:
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Headings, and a row for each method."""
         own = {"audit": self._audit_columns, "cluster": self._cluster_columns}.get(self.job, self._coding_columns)
-        columns = [(self.say("Method", "Método"), lambda result: result["method"]), *own()]
+        columns: list[Column] = [(self.say("Method", "Método"), lambda result: result["method"]), *own()]
         columns.append((self.say("Peak MB", "Pico, MB"), lambda result: self.number(_megabytes(result))))
         rows = [[write(result) for _, write in columns] for result in self.summary["methods"]]
         for row, result in zip(rows, self.summary["methods"], strict=True):
