@@ -71,3 +71,6 @@ Encoding = Annotated[
 Exact = Annotated[bool, Option("--exact", help="Write cells as they are, even those that a spreadsheet would run.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 ReportPage = Annotated[Path | None, Option("--report", metavar="PAGE", help="Also write one offline HTML page.")]
+Host = Annotated[str, Option(metavar="ADDRESS", help="Where to listen. Off loopback a token is needed.")]
+Token = Annotated[str | None, Option(metavar="TEXT", envvar="SORTAL_TOKEN", help="Default: off loopback, a new one.")]
+AllowHost = Annotated[list[str] | None, Option(metavar="NAME", help="A further name of this server.")]

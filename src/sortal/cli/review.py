@@ -39,16 +39,12 @@ def command(
     reviewer: Annotated[str | None, Option(metavar="NAME", help="Who decides. Default: your login.")] = None,
     store: StoreFile = None,
     language: o.Language = None,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Off loopback a token is needed.")
-    ] = "127.0.0.1",
+    host: o.Host = "127.0.0.1",
     port: Annotated[
         int | None, Option(metavar="N", min=0, max=65535, help=f"Default: {_USUAL_PORT}, or any that is free.")
     ] = None,
-    token: Annotated[
-        str | None, Option(metavar="TEXT", envvar="SORTAL_TOKEN", help="Default: off loopback, a new one.")
-    ] = None,
-    allow_host: Annotated[list[str] | None, Option(metavar="NAME", help="A further name of this server.")] = None,
+    token: o.Token = None,
+    allow_host: o.AllowHost = None,
     browser: Annotated[bool, Option(help="Open the page in a browser, when run from a terminal.")] = True,
     text: o.Text = None,
     label: o.Label = None,

@@ -11,14 +11,10 @@ from sortal.cli.console import language_of, load_model, say, show
 
 def command(
     model: o.ModelName = "hs",
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Off loopback a token is needed.")
-    ] = "127.0.0.1",
+    host: o.Host = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")] = 8000,
-    token: Annotated[
-        str | None, Option(metavar="TEXT", envvar="SORTAL_TOKEN", help="Default: off loopback, a new one.")
-    ] = None,
-    allow_host: Annotated[list[str] | None, Option(metavar="NAME", help="A further name of this server.")] = None,
+    token: o.Token = None,
+    allow_host: o.AllowHost = None,
     rules: o.RulesFile = None,
     checked: o.Checked = None,
     text: Annotated[list[str] | None, Option(metavar="COL", help="The descriptions in the checked file.")] = None,
