@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from sortal import InputError, Taxonomy
 from sortal.cli import app
 from sortal.learner import Limits
 
-LINES = {"ripe bananas": "11", "cheddar": "12", "leather sneakers": "21", "wool hat": "22", "sailing yacht": "32"}
+LINES = {"ripe bananas": "11", "cheddar": "12", "leather sneakers": "21", "baseball cap": "22", "sailing yacht": "32"}
 
 
 def guesses(model, texts, **options):
@@ -130,3 +131,7 @@ def test_with_labels_it_helps_stays_calibrated_and_reads_only_unsure_texts(banki
     figures = helped.evaluate(banking[-300:])
     assert figures["accuracy"] > plain.evaluate(banking[-300:])["accuracy"] + 0.03
     assert figures["levels"][0]["calibration_error"] < 0.1
+
+
+def test_a_model_in_use_can_be_pickled(named):
+    assert guesses(named, LINES) == guesses(pickle.loads(pickle.dumps(named)), LINES)

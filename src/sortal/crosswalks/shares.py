@@ -1,5 +1,7 @@
 """For each node of one tree, the shares of its texts that a model of another tree gives to each of its nodes."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
@@ -9,7 +11,9 @@ from sortal.model import Coder
 from sortal.model.coder import slices
 from sortal.taxonomy import Taxonomy
 
-Shares = sparse.csr_array  # Each row adds up to at most one; the rest is doubt, or has no place in the target.
+Shares: TypeAlias = (
+    sparse.csr_array
+)  # Each row adds up to at most one; the rest is doubt, or has no place in the target.
 _ANSWERS = 5  # Counted for each text, at least.
 _CONTEXT = 20  # The matches of a parent that its leaves hear of.
 _INHERITED = 0.35  # The part of a leaf's shares that always follows its parent.
@@ -64,7 +68,8 @@ def _in_context(own: Shares, context: Shares) -> Shares:
 
 def _upward(tree: Taxonomy, described: Array) -> Shares:
     """Nodes by nodes: weights that give half to an inner node's own texts, and half to the leaves under it."""
-    below = above = np.flatnonzero(tree.is_leaf)
+    below: Array = np.flatnonzero(tree.is_leaf)
+    above = below
     pairs = [(np.flatnonzero(described & ~tree.is_leaf),) * 2]
     while len(below):
         pairs.append((above, below))

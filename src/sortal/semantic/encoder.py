@@ -15,7 +15,6 @@ from sortal.errors import InputError, need
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Vectors = NDArray[np.float32]
-Texts = Iterable[str] | pa.Array | pa.ChunkedArray
 Advance = Callable[[int], object] | None
 
 _GRID = 2048
@@ -41,13 +40,16 @@ class Encoder:
         self.dimensions: int = probes.shape[1]
         self._chance = np.float32(round(float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean()), 2))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Encoder.open, (self.name,)
+
     @staticmethod
     def open(name: str | Path = "default") -> "Encoder":
         """A model from the Hugging Face Hub or a folder. "default" is multilingual. No code that it brings is run."""
         with _OPENING:
             return _opened(full_name(name))
 
-    def encode(self, texts: Texts, advance: Advance = None) -> Vectors:
+    def encode(self, texts: Iterable[str] | pa.Array, advance: Advance = None) -> Vectors:
         """A float32 unit vector for each text, and zeros for an empty one. `advance` is told of rows as they are done.
 
         Each distinct text is read once, and its vector does not depend on the other texts.
@@ -62,7 +64,8 @@ class Encoder:
             vectors[some] = self._remembered(distinct[some])
             if advance:
                 advance(int(rows[some].sum()))
-        return vectors[places]
+        by_row: Vectors = vectors[places]
+        return by_row
 
     def above_chance(self, cosines: Vectors) -> Vectors:
         """Cosines on one scale for all encoders: 0 between unrelated things, and 1 for the same."""
@@ -119,6 +122,8 @@ _OPENING = threading.Lock()
 def _opened(name: str) -> Encoder:
     library = need("sentence_transformers", "semantic")
     need("transformers.utils.logging", "semantic").disable_progress_bar()
+    torch = need("torch", "semantic")
+    torch.set_num_threads(min(torch.get_num_threads(), pa.cpu_count()))  # Arrow's count follows --threads.
     options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True, "dtype": "float32"}}
     try:
         try:  # A model that is on the disk needs no network.

@@ -13,7 +13,7 @@ from sortal.semantic.prototypes import Prototypes
 from sortal.taxonomy import Taxonomy
 
 _MOST_TEXTS = 4_000  # Synonyms, everyday names and names of deeper nodes, beside the classes' own.
-_RELATED = 8
+_RELATED, _CLAIM_SHARPNESS = 8, 18.0
 _PROBE = ("a box of blue pens",)
 _LIST_MARKS = re.compile(r"[,/&;()]| (?:and|or|e|ou|-) ")
 _MOST_PARTS, _MOST_WORDS = 6, 12
@@ -109,11 +109,11 @@ def _widened(encoder: Encoder, views: Prototypes, centres: Vectors, advance: Adv
     """Add the everyday words of the built-in index that lie nearest to each class, and not much nearer to another."""
     everyday = Taxonomy.hs().everyday_names()["text"]
     words = encoder.encode(everyday.filter(pc.invert(pc.match_substring(everyday, " "))).unique(), advance)
-    nearness = np.vstack([(views.nearest(some) + some @ centres.T) / 2 for some in np.array_split(words, 16)])
-    nearness = encoder.above_chance(nearness)
-    claims = np.exp(18 * nearness)
+    sums = [views.nearest(some) + some @ centres.T for some in np.array_split(words, 16)]
+    nearness = encoder.above_chance(np.vstack(sums, dtype=np.float32) / np.float32(2))
+    claims = np.exp(_CLAIM_SHARPNESS * nearness)
     claims /= claims.sum(axis=1, keepdims=True)
-    best = np.argsort(-claims * np.exp(6 * nearness), axis=0, kind="stable")[:_RELATED]
+    best = np.argsort(-claims * np.exp(_WORD_SHARPNESS * nearness), axis=0, kind="stable")[:_RELATED]
     classes: Nodes = np.broadcast_to(np.arange(views.count, dtype=np.int32), best.shape)
     kept = views.present[classes]
     return Prototypes.of(

@@ -47,4 +47,5 @@ class Prototypes:
 
     def similarity(self, vectors: Vectors) -> Vectors:
         """Rows by classes: the mean of the cosines with the class's centre and with its nearest vector."""
-        return (vectors @ self.centres.T + self.nearest(vectors)) / np.float32(2)
+        both: Vectors = vectors @ self.centres.T + self.nearest(vectors)
+        return both / np.float32(2)

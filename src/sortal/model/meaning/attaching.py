@@ -1,5 +1,6 @@
 """Giving a model an encoder: when it is trained, when it is used, and when it learns on."""
 
+import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +54,9 @@ def trained_with_encoder(coder: Coder, name: str, material: "Material", settings
     if outcome is None:
         return _untuned(coder, replace(meaning, blend=meaning.blend._replace(examples=_FEW_EXAMPLES)))
     if not outcome.helps:
+        logging.getLogger("sortal").warning(
+            "The encoder gains nothing clear on held-out rows, so the model leaves it out."
+        )
         return _without(coder, {"name": encoder.name, "used": False, "held_out": outcome.summary})
     return replace(meaning, blend=outcome.blend).attached(replace(coder, curve=outcome.curve), held_out=outcome.summary)
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from sortal.errors import InputError
 from sortal.learner import Array, Candidates, Limits
-from sortal.model.coder import Coder, Texts
+from sortal.model.coder import Coder
 from sortal.model.meaning.masses import allowed_classes, class_masses, owners, reweighted, spliced, taken, verdict
 from sortal.semantic import Classes, Encoder, Names, Prototypes
 
@@ -61,7 +61,9 @@ class Meaning:
             )
         return encoder
 
-    def refine(self, coder: Coder, texts: Texts, found: Candidates, width: int, limits: Limits | None) -> Candidates:
+    def refine(
+        self, coder: Coder, texts: pa.Array | str, found: Candidates, width: int, limits: Limits | None
+    ) -> Candidates:
         """The candidates, with those of unsure texts weighed again. No row's result depends on another row."""
         changed, parts = [], []
         for evidence in self.evidence(coder, texts, found, limits):
@@ -72,21 +74,21 @@ class Meaning:
         return spliced(found, np.concatenate(changed), parts) if changed else found
 
     def evidence(
-        self, coder: Coder, texts: Texts, found: Candidates, limits: Limits | None = None
+        self, coder: Coder, texts: pa.Array | str, found: Candidates, limits: Limits | None = None
     ) -> Iterator[Evidence]:
         """Encode the texts that have a word, are unsure, and are not limited to part of a class."""
-        texts = pa.array([texts], pa.large_string()) if isinstance(texts, str) else texts
+        column: pa.Array = pa.array([texts], pa.large_string()) if isinstance(texts, str) else texts
         sureness, outside = verdict(found, self.classes, len(coder.scorer.layout.branches))
-        unsure = (sureness < self.blend.sure) & pc.match_substring_regex(texts, r"\pL\pL").to_numpy(False)
+        unsure = (sureness < self.blend.sure) & pc.match_substring_regex(column, r"\pL\pL").to_numpy(False)
         if limits is not None and len(limits.starts):
             unsure[owners(limits.starts)[coder.taxonomy.levels[limits.nodes] > self.classes.level]] = False
         chosen = np.flatnonzero(unsure)
         if len(chosen):  # All at once, since the encoder is quicker so, and remembers them.
-            self.encoder.encode(texts.take(chosen))
+            self.encoder.encode(column.take(chosen))
         for start in range(0, len(chosen), _ROWS):
             rows = chosen[start : start + _ROWS]
             some = taken(found, rows)
-            odds = self._odds(texts.take(rows).to_pylist(), class_masses(some, self.classes, outside[rows]))
+            odds = self._odds(column.take(rows).to_pylist(), class_masses(some, self.classes, outside[rows]))
             yield Evidence(rows, some, outside[rows], odds)
 
     def _odds(self, texts: list[str], masses: Array) -> Array:
@@ -117,7 +119,7 @@ class Meaning:
     def attached(self, coder: Coder, **facts: Any) -> Coder:
         """The model with this meaning, ready to be saved. `facts` go into its record."""
         record = {"format": FORMAT, "name": self.encoder_name, "used": True, "level": self.classes.level}
-        arrays = {"nodes": self.classes.nodes, "centres": self.names.centres.astype(np.float16)}
+        arrays: dict[str, Array] = {"nodes": self.classes.nodes, "centres": self.names.centres.astype(np.float16)}
         arrays["probe"] = self.names.probe.astype(np.float16)
         for name, prototypes in (("views", self.names.views), ("examples", self.examples)):
             arrays |= {name: prototypes.vectors.astype(np.float16), f"{name}_classes": prototypes.classes}

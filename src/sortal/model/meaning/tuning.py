@@ -61,8 +61,8 @@ class Trial:
 
     def outcome(self) -> Outcome | None:
         """The best blend and what it gains, or None where too few rows can be held out."""
-        held = np.flatnonzero(self._pool.folds)
-        held = self._pool.take(np.random.default_rng(self._settings.seed).permutation(held)[:_MOST_HELD])
+        foldable = np.flatnonzero(self._pool.folds)
+        held = self._pool.take(np.random.default_rng(self._settings.seed).permutation(foldable)[:_MOST_HELD])
         if len(held.texts.unique()) < FEWEST_HELD:
             return None
         folds = [(self._without(fold), held.take(np.flatnonzero(held.folds == fold))) for fold in np.unique(held.folds)]
@@ -94,7 +94,7 @@ class Trial:
         """A sample of the labelled rows that is small enough to keep."""
         random, parts = np.random.default_rng(self._settings.seed), []
         for batch, folds in self._labelled():
-            kept = random.random(len(folds)) * self._rows < np.where(folds, _MOST_HELD / self._share, _POOL).clip(_POOL)
+            kept = random.random(len(folds)) * self._rows < np.where(folds, _MOST_HELD / self._share, _POOL)
             parts.append(_Rows(batch.texts, batch.nodes, folds).take(np.flatnonzero(kept)))
         return _joined(parts)
 
