@@ -24,8 +24,8 @@ from sortal.learner.weights import MOST_CELLS, Weights, packed, packed_squares, 
 from sortal.learner.words import split_words
 from sortal.taxonomy import Taxonomy
 
-_EPOCHS, _RATE, _MARGIN, _CELLS = 3, 1.5, 3.0, 256
-_RATE_FOR_NEW_CLASS = 3.0  # Times the usual: it starts from nothing.
+_EPOCHS, _RATE, _MARGIN, _CELLS = 4, 5.0, 8.0, 256
+_RATE_FOR_NEW_CLASS = 1.5  # Times the usual: it starts from nothing.
 
 
 def extended(
@@ -74,7 +74,7 @@ def _column_map(old: Layout, new: Layout, new_nodes: Array) -> Any:
 
 
 def _grown(old: Lexicon, texts: pa.Array) -> tuple[Lexicon, Any]:
-    """The lexicon with the texts' words and links, and new tokens by old: a new word starts as the sum of its pieces."""
+    """The lexicon with the texts' words and links, and new tokens by old. A new word starts as its pieces' sum."""
     from scipy.sparse import csr_array, eye_array, vstack
 
     recipe, split = old.recipe, split_words(texts, old.folding)

@@ -18,7 +18,7 @@ PREFIX_WEIGHT, GRAM_WEIGHT = 1.3, 1.4  # Shared by all the pieces of that kind i
 # A SOURCE link stands for where an example came from. It takes up each source's own mix of classes, so that a
 # catalogue's mix does not sway real rows.
 PAIR, FIRST, LAST, NEAR, SOURCE = range(5)
-LINK_WEIGHTS = np.array([0.75, 0.65, 0.65, 0.4, 2.5], np.float32)
+LINK_WEIGHTS = np.array([0.7, 0.8, 0.65, 0.4, 2.5], np.float32)
 
 
 def piece_keys(words: Words, chosen: Array, recipe: Recipe) -> tuple[Array, Array, Array]:

@@ -49,6 +49,8 @@ class Layout:
         tops = top.columns[top.classes[np.append(self.branches, -1)]] if top else np.empty(0)
         fine_ends = np.where(tree.levels[self.branches] == cut, tree.ends[self.branches], self.branches + 1)
         leaves = np.flatnonzero(tree.is_leaf)
+        # By branch, its node; by node, its branch; by branch, its top-level column and the end of its fine nodes;
+        # by node, the end of its subtree and its first leaf; by branch, what its size costs it.
         self.arrays = (
             self.branches,
             branch_of,

@@ -24,7 +24,7 @@ _MOST_SPELLINGS = 150_000
 
 
 def merged(trainer: Trainer, threads: int | None, held_fold: int = 0) -> Scorer:
-    """The scorer of what has been trained. With a fold, one that is only to score it, and knows no word from it alone."""
+    """The scorer of what has been trained. With a fold: one just for that fold, without the words that only it has."""
     dataset, words = trainer.dataset, trainer.dataset.words.size
     counts, wanted = dataset.counts, _learnt(trainer)
     if held_fold:

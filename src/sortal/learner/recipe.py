@@ -58,6 +58,7 @@ MEDIUM = Recipe(
     faint=0.5,
     lean=False,
 )
+GENTLE = replace(MEDIUM, epochs=4, rate=1.8, margin=13.0)
 SMALL = replace(
     MEDIUM,
     prefixes=(3, 4, 5, 6),
@@ -80,5 +81,5 @@ def recipe_for(words: int, real_share: float, quick: bool = False) -> Recipe:
         return LARGE
     is_clean = real_share < 0.1
     if quick or words > (100_000 if is_clean else 600_000):
-        return replace(MEDIUM, rate=5.0, epochs=5, spelling_count=1) if is_clean else MEDIUM
+        return replace(MEDIUM, rate=5.0, epochs=5, spelling_count=1) if is_clean else MEDIUM if quick else GENTLE
     return replace(SMALL, runs=3 if words < 200_000 else 1, rate=5.0 if is_clean else SMALL.rate)

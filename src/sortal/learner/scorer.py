@@ -14,7 +14,9 @@ from sortal.learner.weights import Weights
 
 NO_ROWS = np.empty(0, np.int32)
 SIGNALS = 3
-_BRANCHES, _LEAVES, _REACH = 12, 4, 6.0
+_BRANCHES, _LEAVES = 12, 4
+_REACH = 6.0  # Nodes this far below the best score are not listed.
+_WORTH_OPENING = 0.01  # Nor are the nodes under a branch that is this unlikely beside the best.
 
 
 class Candidates(NamedTuple):
@@ -55,7 +57,13 @@ class Scorer:
         """Score a batch of a few thousand texts. `width` asks for at least that many candidates, however unlikely."""
         tokens = texts if isinstance(texts, Tokens) else self.lexicon.tokens(texts)
         layout = self.layout
-        shape = (max(_BRANCHES, 2 * width), max(_LEAVES, width), 40.0 if width else _REACH)
+        if (
+            len(wanted) not in (0, len(tokens.known))
+            or wanted.size
+            and wanted.max() >= len(layout.layers[0].classes) - 1
+        ):
+            raise ValueError("`wanted` needs a node of this tree, or -1, for every text.")
+        shape = (max(_BRANCHES, 2 * width), max(_LEAVES, width), *((40.0, 0.0) if width else (_REACH, _WORTH_OPENING)))
         return Candidates(
             *score_rows(
                 (tokens.starts, tokens.ids, tokens.values, tokens.known, tokens.lengths),

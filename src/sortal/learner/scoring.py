@@ -1,7 +1,7 @@
 """The kernels that score rows of tokens.
 
-A branch's score is its own, plus that of its top-level ancestor, plus that of its best node in the fine layer. A softmax
-over the likeliest branches gives their probabilities, and a second one shares each out among the nodes under it.
+A branch's score is its own, plus that of its top-level ancestor, plus that of its best node in the fine layer.
+A softmax over the likeliest branches gives their probabilities, and a second shares each out among its nodes.
 """
 
 from typing import Any
@@ -15,7 +15,6 @@ from sortal.learner.weights import COLUMN_BITS, COLUMN_MASK, MOST_CELLS, WEIGHT_
 _FINE_SHARPNESS = np.float32(1.8)  # Within a branch only one layer speaks.
 _ALLOWED = np.float32(100)  # Added to the scores of the nodes that a row is limited to.
 _PENDING = 1024  # Cells gathered before they are added to the scores.
-_WORTH_OPENING = 0.01  # A less likely branch is not shared out.
 Arrays = tuple[Array, ...]
 
 
@@ -75,16 +74,17 @@ def _best_few(scores: Array, first: int, end: int, floor: Any, places: Array, fo
 
 
 @step
-def _share_out(
-    scores: Array, first: int, end: int, peak: Any, reach: float, places: Array, found: Array
-) -> tuple[int, Any]:
-    """List the best nodes of a branch with their weights beside the best, and give the weight of all its nodes."""
-    count = _best_few(scores, first, end, np.float32(max(peak - reach / _FINE_SHARPNESS, 0)), places, found)
+def _share_out(scores: Array, tree: Arrays, branch: int, fine: tuple[Any, ...]) -> tuple[int, Any, Any]:
+    """List a branch's best nodes with their weights. Gives their number, the best score, and the weight of all."""
+    first_fine, reach, places, weights = fine
+    first, end = first_fine + tree[0][branch], first_fine + tree[3][branch]
+    peak = highest(scores, first, end)
+    count = _best_few(scores, first, end, np.float32(max(peak - reach / _FINE_SHARPNESS, 0)), places, weights)
     total = np.float32(end - first - count) * np.exp(-_FINE_SHARPNESS * peak)
     for k in range(count):
-        found[k] = np.exp(_FINE_SHARPNESS * (found[k] - peak))
-        total += found[k]
-    return count, total
+        weights[k] = np.exp(_FINE_SHARPNESS * (weights[k] - peak))
+        total += weights[k]
+    return count, peak, total
 
 
 @step
@@ -108,32 +108,51 @@ def _emit(out: Arrays, count: int, node: int, leaf: int, probability: Any) -> in
 
 @step
 def _emit_fine(
-    out: Arrays,
-    count: int,
-    scores: Array,
-    tree: Arrays,
-    branch: int,
-    share: Any,
-    peak: Any,
-    first_fine: int,
-    reach: float,
-    places: Array,
-    found: Array,
+    out: Arrays, count: int, scores: Array, tree: Arrays, branch: int, share: Any, fine: tuple[Any, ...]
 ) -> int:
     """Write a branch's best nodes, and then the branch with what is left of its probability."""
-    node, end, first_leaves = tree[0][branch], tree[3][branch], tree[5]
-    listed, total = _share_out(scores, first_fine + node, first_fine + end, peak, reach, places, found)
+    node, first_leaves, first_fine, places, weights = tree[0][branch], tree[5], fine[0], fine[2], fine[3]
+    listed, _, total = _share_out(scores, tree, branch, fine)
     rest, leaf = share, -1
     for k in range(listed):
         under = places[k] - first_fine
         if under != node:
-            count = _emit(out, count, under, first_leaves[under], share * found[k] / total)
-            rest, leaf = rest - share * found[k] / total, first_leaves[under] if leaf < 0 else leaf
+            count = _emit(out, count, under, first_leaves[under], share * weights[k] / total)
+            rest, leaf = rest - share * weights[k] / total, first_leaves[under] if leaf < 0 else leaf
     return _emit(out, count, node, first_leaves[node] if leaf < 0 else leaf, max(rest, 0))
 
 
+@step
+def _weigh(scores: Array, tree: Arrays, columns: int, first_fine: int, chosen: Array, found: Array) -> tuple[Any, Any]:
+    """Turn the chosen branches' scores into weights beside the best. Gives the best score, and the weight of all."""
+    branches, tops, fine_ends, penalties = tree[0], tree[2], tree[3], tree[6]
+    best, outside = np.float32(0), scores[(len(branches) + BLOCK - 1) // BLOCK * BLOCK]
+    for k in range(len(chosen)):
+        if first_fine:
+            peak = highest(scores, first_fine + branches[chosen[k]], first_fine + fine_ends[chosen[k]])
+            found[k] += peak + penalties[chosen[k]]
+        best = max(best, found[k])
+    outside += (scores[tops[-1]] if len(tops) else 0) + (scores[columns - 1] if first_fine else 0)
+    total = np.exp(np.float32(min(outside - best, 60))) + np.float32(len(branches) - len(chosen)) * np.exp(-best)
+    for k in range(len(chosen)):
+        found[k] = np.exp(found[k] - best)
+        total += found[k]
+    return best, total
+
+
+@step
+def _log_chances(scores: Array, tree: Arrays, node: int, log_total: Any, fine: tuple[Any, ...]) -> tuple[float, float]:
+    """The log probability of a node's branch, and of the node within it."""
+    branch, first_fine = tree[1][node], fine[0]
+    if not first_fine:
+        return np.float64(scores[branch] - log_total), 0.0
+    _, peak, within = _share_out(scores, tree, branch, fine)
+    own = _FINE_SHARPNESS * (scores[first_fine + node] - peak) - np.log(within)
+    return np.float64(scores[branch] + peak + tree[6][branch] - log_total), np.float64(own)
+
+
 @kernel
-def score_rows(  # noqa: C901 - the loop over rows, with a line for each optional layer
+def score_rows(
     tokens: Arrays,
     table: Arrays,
     tree: Arrays,
@@ -142,20 +161,20 @@ def score_rows(  # noqa: C901 - the loop over rows, with a line for each optiona
     limit_starts: Array,
     limits: Array,
 ) -> Arrays:
-    columns, first_fine, sharpness, most_branches, most_leaves, reach = settings
-    branches, branch_of, tops, fine_ends, _, _, penalties = tree
-    rows, blocks, count = len(tokens[3]), (len(branches) + BLOCK - 1) // BLOCK, 0
-    room = rows * most_branches * (most_leaves + 1 if first_fine else 1)
+    """The fields of `Candidates`. `tree` is a layout's arrays."""
+    columns, first_fine, sharpness, most_branches, most_leaves, reach, worth_opening = settings
+    branches, tops, fine_ends, known, lengths = tree[0], tree[2], tree[3], tokens[3], tokens[4]
+    rows, count, room = len(known), 0, len(known) * most_branches * (most_leaves + 1 if first_fine else 1)
     out = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
-    starts, signals = np.zeros(rows + 1, np.int64), np.zeros(3 * rows, np.float32)
-    logs, scores = np.zeros(2 * len(wanted), np.float32), np.zeros(columns + BLOCK, np.float32)
-    pending = np.empty(_PENDING + MOST_CELLS + LANES, np.int32), np.empty(_PENDING + MOST_CELLS + LANES, np.float32)
-    chosen, found, fine = (
-        np.zeros(most_branches, np.int32),
-        np.zeros(most_branches, np.float32),
-        np.zeros(most_branches, np.float32),
+    starts, signals, logs = (
+        np.zeros(rows + 1, np.int64),
+        np.empty((rows, 3), np.float32),
+        np.empty((len(wanted), 2), np.float32),
     )
-    places, weights = np.zeros(most_leaves, np.int32), np.zeros(most_leaves, np.float32)
+    pending = np.empty(_PENDING + MOST_CELLS + LANES, np.int32), np.empty(_PENDING + MOST_CELLS + LANES, np.float32)
+    chosen, found = np.empty(most_branches, np.int32), np.empty(most_branches, np.float32)
+    fine = first_fine, reach, np.empty(most_leaves, np.int32), np.empty(most_leaves, np.float32)
+    scores = np.zeros(columns + BLOCK, np.float32)
     for row in range(rows):
         for k in range(np.uint64(columns)):
             scores[k] = 0
@@ -167,45 +186,22 @@ def score_rows(  # noqa: C901 - the loop over rows, with a line for each optiona
         for k in range(np.uint64(max(len(tops) - 1, 0))):
             scores[k] += scores[np.uint32(tops[k])]
         floor = max(highest(scores, 0, len(branches)) - np.float32(reach), np.float32(0))
-        listed = _best_few(scores, 0, len(branches) if tokens[3][row] > 0 or lift else 0, floor, chosen, found)
-        best = np.float32(0)
-        for k in range(listed):
-            if first_fine:
-                fine[k] = highest(scores, first_fine + branches[chosen[k]], first_fine + fine_ends[chosen[k]])
-                found[k] += fine[k] + penalties[chosen[k]]
-            best = max(best, found[k])
-        outside = (
-            scores[blocks * BLOCK] + (scores[tops[-1]] if len(tops) else 0) + (scores[columns - 1] if first_fine else 0)
-        )
-        total = np.exp(np.float32(min(outside - best, 60))) + np.float32(len(branches) - listed) * np.exp(-best)
-        for k in range(listed):
-            found[k] = np.exp(found[k] - best)
-            total += found[k]
+        listed = _best_few(scores, 0, len(branches) if known[row] > 0 or lift else 0, floor, chosen, found)
+        best, total = _weigh(scores, tree, columns, first_fine, chosen[:listed], found)
         for k in range(listed):
             branch, share = chosen[k], found[k] / total
-            if fine_ends[branch] > branches[branch] + 1 and (found[k] > _WORTH_OPENING or reach > 10):
-                count = _emit_fine(out, count, scores, tree, branch, share, fine[k], first_fine, reach, places, weights)
+            if fine_ends[branch] > branches[branch] + 1 and found[k] >= worth_opening:
+                count = _emit_fine(out, count, scores, tree, branch, share, fine)
             else:
                 count = _emit(out, count, branches[branch], _best_leaf(scores, tree, branch), share)
-        starts[row + 1], signals[3 * row] = count, np.log(np.float32(1) + max(best - lift, np.float32(0)))
-        signals[3 * row + 1], signals[3 * row + 2] = tokens[3][row], 1 / max(tokens[4][row], 1)
-        if len(wanted) and wanted[row] >= 0:
-            branch = branch_of[wanted[row]]
-            logs[2 * row] = scores[branch] - best - np.log(total)
-            if first_fine:
-                first, end = first_fine + branches[branch], first_fine + fine_ends[branch]
-                peak = highest(scores, first, end)
-                logs[2 * row] += peak + penalties[branch]
-                within = _share_out(scores, first, end, peak, reach, places, weights)[1]
-                logs[2 * row + 1] = _FINE_SHARPNESS * (scores[first_fine + wanted[row]] - peak) - np.log(within)
-    return (
-        starts,
-        out[0][:count],
-        out[1][:count],
-        out[2][:count],
-        signals.reshape(rows, 3),
-        logs.reshape(len(wanted), 2),
-    )
+        starts[row + 1], signals[row, 0] = count, np.log(np.float32(1) + max(best - lift, np.float32(0)))
+        signals[row, 1], signals[row, 2] = known[row], 1 / max(lengths[row], 1)
+        if len(wanted):
+            chances = (
+                _log_chances(scores, tree, wanted[row], best + np.log(total), fine) if wanted[row] >= 0 else (0.0, 0.0)
+            )
+            logs[row, 0], logs[row, 1] = chances
+    return starts, out[0][:count], out[1][:count], out[2][:count], signals, logs
 
 
 @kernel

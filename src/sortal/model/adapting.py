@@ -24,7 +24,7 @@ def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
     if material.rows and material.rows.rows * _BYTES_PER_ROW > settings.memory:
         raise InputError(
             f"--from takes up to {settings.memory // _BYTES_PER_ROW:,} rows within this memory budget, and "
-            f"{material.rows.source.name} has {material.rows.rows:,}. Raise --memory, or train a new model on all the rows."
+            f"{material.rows.source.name} has {material.rows.rows:,}. Raise --memory, or train afresh on all the rows."
         )
     tree = _with_new_classes(base.taxonomy, material) if material.taxonomy is None else material.taxonomy
     new_nodes = pc.index_in(base.taxonomy.codes, value_set=tree.codes).fill_null(-1).to_numpy()

@@ -56,9 +56,7 @@ def _read_header(header: bytes, path: Path) -> tuple[int, int]:
         raise InputError(f"{path} is not a Sortal model. Give a file that `sortal train` made, or 'hs'.")
     _, version, checksum, length = _HEADER.unpack(header)
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} was made by a newer Sortal (format {version}; this one reads up to {FORMAT_VERSION}). Upgrade Sortal."
-        )
+        raise InputError(f"{path} was made by a newer Sortal (format {version}, not {FORMAT_VERSION}). Upgrade Sortal.")
     if version < 1:
         raise ValueError("it has no format version")
     return checksum, length

@@ -16,7 +16,7 @@ _TAXONOMY, _CATALOGUE = 1, 2
 def background(
     taxonomy: Taxonomy, catalogue: tuple[pa.Array, Array] | None, rows: int, seed: int = 0
 ) -> list[Examples]:
-    """The examples to train on beside so many labelled rows: names, everyday words, texts that get no code, a catalogue."""
+    """What to train on beside so many labelled rows: names, everyday words, texts with no code, and a catalogue."""
     outside = pa.array(taxonomy.outside(), pa.large_string())
     batches = [
         examples_in(taxonomy.examples())._replace(source=_TAXONOMY),
@@ -37,4 +37,4 @@ def catalogue_sample(texts: pa.Array, nodes: Array, rows: int, seed: int) -> Exa
     ranks = np.arange(len(order)) - np.searchsorted(nodes[order], nodes[order])
     per_node = max(_FEWEST_PER_NODE, int(np.searchsorted(np.cumsum(np.bincount(ranks)), room, "right")))
     chosen = order[ranks < per_node]
-    return Examples(texts.take(chosen), nodes[chosen], 0.35 + 0.65 / (1 + rows / _MANY_ROWS), source=_CATALOGUE)
+    return Examples(texts.take(chosen), nodes[chosen], 0.2 + 0.8 / (1 + rows / _MANY_ROWS), source=_CATALOGUE)

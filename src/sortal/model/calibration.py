@@ -41,7 +41,7 @@ def fitted_sharpness(scorer: Scorer, tokens: Tokens, nodes: Array) -> float:
 
 
 def fitted_curve(outcomes: Sequence[tuple[Array, Array, Array, Array]], depth: int) -> Array:
-    """The curve that best tells right from wrong, given (raw probability, signals, level, right) of held-out answers."""
+    """The curve that best fits held-out answers, each batch given as (raw probability, signals, level, right)."""
     probabilities, signals, levels, right = (np.concatenate(part) for part in zip(*outcomes, strict=True))
     p = probabilities.astype(np.float64).clip(EDGE, 1 - EDGE)
     deeper = levels[:, None] > np.arange(1, depth)

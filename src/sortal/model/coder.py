@@ -52,7 +52,7 @@ class _Settled(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Coder:
-    """A trained model. Every method takes a string array with no nulls, or one text, and is safe to call from threads."""
+    """A trained model. Its methods take a string array with no nulls, or one text, and are safe in threads."""
 
     taxonomy: Taxonomy
     scorer: Scorer

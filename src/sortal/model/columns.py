@@ -73,8 +73,10 @@ def classified(
 ) -> Iterator[pa.RecordBatch]:
     """Every row of a table, in order, with its result columns."""
 
+    checked = bool(choices.explain or coder.meaning)  # The tokeniser itself is safe on broken UTF-8.
+
     def work(batch: pa.RecordBatch) -> Any:
-        return with_columns(batch, result_columns(coder, texts_of(batch, text), choices, plain))
+        return with_columns(batch, result_columns(coder, texts_of(batch, text, checked), choices, plain))
 
     parts = (
         batch.slice(at, _BATCH_ROWS) for batch in source.batches() for at in range(0, len(batch) or 1, _BATCH_ROWS)

@@ -82,7 +82,7 @@ def rank(candidates: Arrays, ancestors: Array, stops: Array, levels: Array, curv
 def decide(
     candidates: Arrays, ancestry: Array, is_leaf: Array, levels: Array, curve: Array, level: int, threshold: float
 ) -> Arrays:
-    """Each row's code, guess, confidence, status and no rule. The code is the deepest likeliest node that is sure enough."""
+    """The fields of `Answers`. The code is the likeliest node of the deepest level at which it is sure enough."""
     rows, work = len(candidates[0]) - 1, _workspace(candidates[0])
     codes, guesses, confidences = np.empty(rows, np.int32), np.empty(rows, np.int32), np.empty(rows, np.float32)
     statuses, rules = np.empty(rows, np.int32), np.empty(rows, np.int32)
