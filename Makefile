@@ -30,5 +30,5 @@ lock: .venv/dev
 	@touch $@
 
 .venv/dev: .venv/core
-	$(INSTALL) --no-compile --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
 	@touch $@
