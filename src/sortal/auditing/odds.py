@@ -18,9 +18,9 @@ from sortal.learner import Array
 from sortal.taxonomy import Taxonomy
 
 _MOST_REAL, _FEWEST_DECOYS = 60_000, 20_000
-_TEMPER = 0.8
+_USUAL_SHARPNESS, _USUAL_HESITATION = 0.8, 0.06
 # The slopes of the first terms in `Odds._terms` where there are too few rows to learn them; the others' are zero.
-_USUAL, _USUAL_RIVAL = (0.0, 3.0, -4.0), (-0.5, 1.0, 1.5)
+_USUAL, _USUAL_RIVAL = (0.0, 4.0, -4.0), (-0.5, 1.0, 1.5)
 _HIGHEST_FLOOR = 1.3  # What leaks have beyond this is the overlap of their classes.
 _TRUST = 3.0
 Rescore = Callable[[Array, Array], Evidence]  # The evidence for some of the rows, were they to have other labels.
@@ -53,6 +53,7 @@ class Odds:
     cores: Array  # Folds by nodes: the rows in other folds that have this label and are put there by the models.
     likeness: Pairs
     suggestible: Array
+    sharpness: float  # Multiplies the models' log probabilities.
     slopes: Array
     floors: Array  # For scattered errors and for leaks: the real ones for each that the anchors led us to expect.
     rival_slopes: Array
@@ -69,8 +70,9 @@ class Odds:
         suggestible[evidence.given] = True
         noise = Noise.fit(evidence.take(slice(even)), weights[:even], tree)
         known = tree, noise, support, cores.sum(0) - cores, likeness(evidence, weights), suggestible
-        odds = cls(*known, np.zeros(0), np.ones(2), np.zeros(0))
         real = slice(min(even, _MOST_REAL))
+        sharpness = _sharpness(evidence.take(real), weights[real])
+        odds = cls(*known, sharpness, np.zeros(0), np.ones(2), np.zeros(0))
         return odds._calibrated(evidence.take(real), weights[real], rescore, np.random.default_rng(seed))
 
     def beliefs(self, evidence: Evidence) -> Beliefs:
@@ -87,11 +89,11 @@ class Odds:
         """What speaks for each label and for its rival, scaled so that a slope of 1 is a strong one."""
         noise, given, nodes, logs = self.noise, evidence.given, evidence.nodes, evidence.logs
         rows, column = np.arange(len(given)), given[:, None]
-        agrees, tempered = related(self.tree, nodes, column), np.exp(_TEMPER * logs) * (nodes >= 0)
+        agrees, tempered = related(self.tree, nodes, column), np.exp(self.sharpness * logs) * (nodes >= 0)
         own = np.maximum(evidence.own, np.log((np.exp(logs) * agrees).sum(1) + 1e-13))
         leaks = np.array([some(nodes, column) for some in (noise.leaks, noise.steady, noise.proven)])
         mistakes, others = noise.scattered(nodes, column) + leaks[0] + 1e-9, tempered * ~agrees
-        ways, unlisted = others * mistakes, 2 * np.exp(_TEMPER * logs[:, -1])
+        ways, unlisted = others * mistakes, 2 * np.exp(self.sharpness * logs[:, -1])
         erring = ways.sum(1) + unlisted * (noise.scattered(given, given) / 2 + 1e-9)
         offered = ways * self.suggestible[nodes]
         best = offered.argmax(1)
@@ -104,7 +106,13 @@ class Odds:
 
         support, rival_core = size(self.support, given), size(self.cores, rivals)
         shared = [evidence.signals[:, 0] - 2, evidence.signals[:, 1] - 1, rival_core]
-        inputs = [np.ones(len(given)), own / 4, np.log(erring / (tempered.sum(1) + unlisted)) / 4, *shared, rival / 4]
+        inputs = [
+            np.ones(len(given)),
+            self.sharpness * own / 4,
+            np.log(erring / (tempered.sum(1) + unlisted)) / 4,
+            *shared,
+            rival / 4,
+        ]
         inputs += [support, support * own.clip(-12) / 4, size(self.cores, given), evidence.signals[:, 2]]
         inputs += [np.log(self.likeness(rivals, given) + 1e-4) / 2 + 3, np.log(mistakes[rows, best]) / 4 + 2]
         lead = np.minimum(logs[:, 0] - logs[:, 1], 15) * (best == 0)
@@ -133,6 +141,12 @@ class Odds:
         right = related(self.tree, decoys.rivals, evidence.given[rows])
         decoy_weights /= decoy_weights.mean() * repeats
         return replace(odds, rival_slopes=logistic(decoys.rival_inputs, right, decoy_weights, usual_rival, _TRUST))
+
+
+def _sharpness(evidence: Evidence, weights: Array) -> float:
+    """Models that hardly ever hesitate have classes that lie far apart, and are surer than their scores can show."""
+    hesitation = np.average(1 - np.exp(evidence.logs[:, 0]), weights=weights) + 1 / weights.sum()
+    return float(_USUAL_SHARPNESS * np.clip((_USUAL_HESITATION / hesitation) ** 0.35, 1, 2.25))
 
 
 def _padded(usual: tuple[float, ...], inputs: Array) -> Array:
