@@ -57,7 +57,7 @@ def command(
             writer.write(batch)
     say_written(writer, output)
     if taxonomy_out:
-        say(f"Wrote a draft taxonomy of {len(found.family_names):,} families to {taxonomy_out}.")
+        say(f"Wrote a draft taxonomy to {taxonomy_out}.")
     say("\n".join(_summary(found, k)))
     if json:
         show_json(found.to_dict())
