@@ -2,10 +2,8 @@
 
 import argparse
 import csv
-import tempfile
 from collections import Counter
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import sortal
-from benchmarks.common import DATA, OWN_DATA, command, markdown, timed
+from benchmarks.common import DATA, OWN_DATA, markdown, timed
 from sortal.auditing import Audit
 
 KINDS = {"any": "any class", "sibling": "a sibling", "systematic": "one other class"}

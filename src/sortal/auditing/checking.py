@@ -21,7 +21,7 @@ _CLASS_ROWS = 15  # A class's own error rate is pulled to the overall one by so 
 
 
 class Truths(NamedTuple):
-    """Checked rows beside the labels that they carry in the table. A text with several labels there has a row for each."""
+    """Checked rows beside their labels in the table. A text with several labels there has a row for each."""
 
     origins: Array  # The checked row.
     texts: pa.Array
@@ -32,7 +32,7 @@ class Truths(NamedTuple):
 
     @classmethod
     def of(cls, checked: Checked, given: Array | None, alike: Sample, tree: Taxonomy, seed: int) -> "Truths":
-        """`alike` holds the table's rows that have a checked text, and `given` the nodes that the file says they had."""
+        """`alike` holds the table's rows that have a checked text, and `given` their nodes, if the file has them."""
         words, order = split_words(checked.texts, folding_table()), np.argsort(alike["key"], kind="stable")
         first = np.searchsorted(alike["key"][order], exact_keys(words))
         counts = np.searchsorted(alike["key"][order], exact_keys(words), "right") - first

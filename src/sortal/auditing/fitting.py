@@ -9,17 +9,17 @@ import pyarrow as pa
 from sortal.auditing.auditor import Auditor
 from sortal.auditing.checking import Correction, Truths
 from sortal.auditing.guards import Guards
-from sortal.auditing.odds import Beliefs, Odds
+from sortal.auditing.odds import Beliefs, Odds, boosted
 from sortal.auditing.panel import Evidence, Panel
 from sortal.auditing.rows import RowReader
 from sortal.auditing.sample import Sample
 from sortal.auditing.settled import Overrides
-from sortal.auditing.verdicts import SURE
 from sortal.learner import Array, Examples, Settings, in_order
 
 BATCH_ROWS = 1 << 14
 # The folds of each round, for up to so many examples.
-_ROUNDS = ((20_000, (4, 10)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+_ROUNDS = ((12_000, (3, 15)), (25_000, (3, 10)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+_LARGE_TREE, _LARGE_TREE_COST = 2_000, 3
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ def fit_auditor(sample: Sample, knowledge: Knowledge, settings: Settings) -> tup
     tree, weights = knowledge.overrides.tree, sample.weights
     taught, is_settled = knowledge.overrides.nodes_to_learn(sample.texts, sample["node"])
     examples = len(sample) + sum(len(batch.nodes) for batch in knowledge.examples)
+    examples *= _LARGE_TREE_COST if len(tree) > _LARGE_TREE else 1
     rounds, nodes = next(folds for most, folds in _ROUNDS if examples <= most), taught
     settings.progress.begin("Training", len(sample) * (sum(rounds) + len(rounds)))
     for folds in rounds:
@@ -53,9 +54,11 @@ def fit_auditor(sample: Sample, knowledge: Knowledge, settings: Settings) -> tup
         panel = Panel.fit(sample, nodes, knowledge.examples, tree, folds, settings, knowledge.encoder)
         odds, (_, evidence, beliefs) = _calibrated(panel, sample, knowledge, settings)
         guards = Guards.fit(evidence, weights, beliefs.wrong, odds)
-        mended = np.where(beliefs.sureness >= SURE, beliefs.rivals, np.where(beliefs.wrong >= 0.5, -1, taught))
+        mended = np.where(beliefs.sureness >= 0.5, beliefs.rivals, np.where(beliefs.wrong >= 0.5, -1, taught))
         nodes = np.where(is_settled | guards.rare[evidence.given], taught, mended).astype(np.int32)
     assert panel
+    odds = odds.wary(evidence, beliefs.wrong, weights * ~guards.fragile[evidence.given])
+    beliefs = beliefs._replace(wrong=boosted(beliefs.wrong, odds.boost))
     correction = None
     if truths := knowledge.truths:
         checked = panel.evidence(truths.texts, truths.given, truths.slots)
@@ -92,4 +95,4 @@ def _best_doubt(wrong: Array, weights: Array) -> float:
     """The threshold with the best expected F1, which is half of that F1."""
     order = np.argsort(-wrong, kind="stable")
     found = np.cumsum((wrong * weights)[order])
-    return float(np.clip((found / (np.cumsum(weights[order]) + found[-1])).max(), 0.15, 0.5))
+    return float(np.clip((found / (np.cumsum(weights[order]) + found[-1])).max(), 0.3, 0.5))

@@ -22,6 +22,7 @@ _USUAL_SHARPNESS, _USUAL_HESITATION = 0.8, 0.06
 # The slopes of the first terms in `Odds._terms` where there are too few rows to learn them; the others' are zero.
 _USUAL, _USUAL_RIVAL = (0.0, 4.0, -4.0), (-0.5, 1.0, 1.5)
 _HIGHEST_FLOOR = 1.3  # What leaks have beyond this is the overlap of their classes.
+_FLATLY, _LEAST_WRONG_IF_DENIED, _BOOSTS = 0.9, 0.35, np.geomspace(1, 64, 13)
 _TRUST = 3.0
 Rescore = Callable[[Array, Array], Evidence]  # The evidence for some of the rows, were they to have other labels.
 
@@ -57,6 +58,7 @@ class Odds:
     slopes: Array
     floors: Array  # For scattered errors and for leaks: the real ones for each that the anchors led us to expect.
     rival_slopes: Array
+    boost: float = 1.0  # Multiplies the odds of a wrong label, for errors that the anchors cannot show.
 
     @classmethod
     def fit(
@@ -75,6 +77,15 @@ class Odds:
         odds = cls(*known, sharpness, np.zeros(0), np.ones(2), np.zeros(0))
         return odds._calibrated(evidence.take(real), weights[real], rescore, np.random.default_rng(seed))
 
+    def wary(self, evidence: Evidence, wrong: Array, weights: Array) -> "Odds":
+        """People err most on hard rows, which are no anchors. So the labels that the models flatly contradict are
+        given a least share of errors, however clean the anchors are. That makes suspects, and never repairs.
+        """
+        denied = (evidence.logs[:, 0] > np.log(_FLATLY)) & ~related(self.tree, evidence.top, evidence.given)
+        wrong, weights = wrong[denied], weights[denied]
+        enough = (b for b in _BOOSTS if (weights * (boosted(wrong, b) - _LEAST_WRONG_IF_DENIED)).sum() >= -1)
+        return replace(self, boost=float(next(enough, _BOOSTS[-1])))
+
     def beliefs(self, evidence: Evidence) -> Beliefs:
         return self._beliefs(self._terms(evidence))
 
@@ -83,7 +94,7 @@ class Odds:
         steady, proven = scattered + min(self.floors[1], _HIGHEST_FLOOR) * terms.leaking[1:]
         total = scattered + self.floors[1] * terms.leaking[0] + np.exp(weighed(self.slopes, terms.inputs))
         recovered = chance(weighed(self.rival_slopes, terms.rival_inputs)) * (terms.rivals >= 0)
-        return Beliefs(steady / total, proven / total, terms.rivals, recovered)
+        return Beliefs(boosted(steady / total, self.boost), proven / total, terms.rivals, recovered)
 
     def _terms(self, evidence: Evidence) -> _Terms:
         """What speaks for each label and for its rival, scaled so that a slope of 1 is a strong one."""
@@ -141,6 +152,10 @@ class Odds:
         right = related(self.tree, decoys.rivals, evidence.given[rows])
         decoy_weights /= decoy_weights.mean() * repeats
         return replace(odds, rival_slopes=logistic(decoys.rival_inputs, right, decoy_weights, usual_rival, _TRUST))
+
+
+def boosted(chances: Array, boost: float) -> Array:
+    return chances * boost / (1 + (boost - 1) * chances)
 
 
 def _sharpness(evidence: Evidence, weights: Array) -> float:

@@ -16,7 +16,6 @@ from sortal.learner import Array
 from sortal.learner.dataset import in_chunks
 from sortal.taxonomy import Taxonomy
 
-
 _FEWEST_ROWS, _OWN_SHARE, _MOST_OF_CLASS = 5, 0.8, 0.7
 _SMOOTHING = 200.0  # Words' worth of the whole table that is added to each class.
 _LEAST_STRENGTH = 1.0

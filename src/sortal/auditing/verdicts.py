@@ -38,9 +38,21 @@ _REASONS = {
     Reason.FITS: (OK, "the text fits the label", "o texto condiz com o código"),
     Reason.COARSE: (OK, "the label is right but coarse", "o código está certo, mas é genérico"),
     Reason.PLAUSIBLE: (OK, "too little speaks against the label", "há pouco que pese contra o código"),
-    Reason.ELSEWHERE: (REPLACE, "texts like this one belong to the suggested class", "textos assim são da classe sugerida"),
-    Reason.LEAK: (REPLACE, "rows of the suggested class often get this label", "itens da classe sugerida recebem muito este código"),
-    Reason.LIKELIER: (SUSPECT, "the suggested class fits the text better", "a classe sugerida condiz melhor com o texto"),
+    Reason.ELSEWHERE: (
+        REPLACE,
+        "texts like this one belong to the suggested class",
+        "textos assim são da classe sugerida",
+    ),
+    Reason.LEAK: (
+        REPLACE,
+        "rows of the suggested class often get this label",
+        "itens da classe sugerida recebem muito este código",
+    ),
+    Reason.LIKELIER: (
+        SUSPECT,
+        "the suggested class fits the text better",
+        "a classe sugerida condiz melhor com o texto",
+    ),
     Reason.MISFIT: (SUSPECT, "the text does not fit the label", "o texto não condiz com o código"),
     Reason.OUTLIER: (SUSPECT, "the text is unlike the rest of its class", "o texto destoa do resto da classe"),
     Reason.NO_LABEL: (UNJUDGED, "no label", "sem código"),
@@ -52,9 +64,13 @@ _REASONS = {
     Reason.DECIDED: (REPLACE, "a person decided on another label", "uma pessoa decidiu por outro código"),
     Reason.BY_RULE: (OK, "a rule gives this label", "uma regra dá este código"),
     Reason.FORCED: (REPLACE, "a rule gives another label", "uma regra dá outro código"),
-    Reason.LIMITED: (REPLACE, "a rule bars the label, and the text fits the suggestion", "uma regra veda o código, e o texto condiz com a sugestão"),
+    Reason.LIMITED: (
+        REPLACE,
+        "a rule bars the label, and the text fits the suggestion",
+        "uma regra veda o código, e o texto condiz com a sugestão",
+    ),
     Reason.BARRED: (SUSPECT, "a rule bars the label", "uma regra veda o código"),
-}  # fmt: skip
+}
 _VERDICT_OF = np.array([_REASONS[reason][0] for reason in Reason])
 
 
