@@ -27,6 +27,8 @@ def _lines(info: dict[str, Any]) -> Iterator[str]:
     yield "Settings: " + ", ".join(
         f"{name} {value}" for name, value in (info["settings"] | info.get("learner", {})).items() if value is not None
     )
+    if name := info.get("encoder", {}).get("name"):
+        yield f"Encoder: {name}"
     for file in info["files"]:
         yield f"  {file['role']}: {file['name']}" + (
             f", {file['bytes']:,} bytes, SHA-256 {file['sha256']}" if file["sha256"] else ""

@@ -13,6 +13,12 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Casts for kernels. An unsigned index spares Numba the test for a negative one. Numba's rules for mixing these types
+# are not NumPy's, so the type checker is told nothing of them.
+u64: Any = np.uint64
+i64: Any = np.int64
+f32: Any = np.float32
+
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 

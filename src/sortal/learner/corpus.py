@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ _BYTES_PER_WORD = 600  # Of the budget, for each distinct word: it brings pieces
 ROW = np.dtype(
     [("node", np.int32), ("weight", np.float32), ("length", np.int16), ("fold", np.int8), ("source", np.int8)]
 )
+Ticket = Array | tuple[int, int, np.dtype[Any]]  # An array in memory, or its place, length and type in a file.
 
 
 class Examples(NamedTuple):
@@ -40,7 +41,7 @@ class Spill:
         self._room = in_memory
         self._file = SpooledTemporaryFile(1)  # noqa: SIM115 - closed by close()
 
-    def put(self, array: Array) -> "Array | tuple[int, int, np.dtype]":
+    def put(self, array: Array) -> Ticket:
         if array.nbytes <= self._room:
             self._room -= array.nbytes
             return array
@@ -48,7 +49,7 @@ class Spill:
         self._file.write(array.view(np.uint8).data)
         return place, len(array), array.dtype
 
-    def get(self, ticket: "Array | tuple[int, int, np.dtype]") -> Array:
+    def get(self, ticket: Ticket) -> Array:
         if not isinstance(ticket, tuple):
             return ticket
         array = np.empty(ticket[1], ticket[2])
@@ -70,7 +71,7 @@ class Corpus:
         self._expected, self._folds, self.seed = max(expected_rows, 1), folds, seed
         self._most_words = memory // _BYTES_PER_WORD
         self._spill = Spill(memory // 16)
-        self._buckets: list[list[tuple[object, object]]] = [[] for _ in range(-(-self._expected // _BUCKET_ROWS))]
+        self._buckets: list[list[tuple[Ticket, Ticket]]] = [[] for _ in range(-(-self._expected // _BUCKET_ROWS))]
         self._fresh: list[Words] = [split_words("", folding_table())]
         self._held: list[pa.Table] = []
 
@@ -103,7 +104,7 @@ class Corpus:
                 if tickets := self._buckets.pop():
                     rows, ids = (
                         np.concatenate([self._spill.get(t) for t in part]) for part in zip(*tickets, strict=True)
-                    )  # type: ignore[arg-type]
+                    )
                     yield rows, ids
         finally:
             self._spill.close()

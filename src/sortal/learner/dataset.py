@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel
-from sortal.learner.corpus import Corpus, Spill, tallied
+from sortal.learner.compiled import Array, f32, kernel, u64
+from sortal.learner.corpus import Corpus, Spill, Ticket, tallied
 from sortal.learner.features import (
     LINK_WEIGHTS,
-    NUMBER_WEIGHT,
-    WORD_WEIGHT,
     link_keys,
+    own_weights,
     piece_keys,
     stem_keys,
     word_places,
@@ -71,7 +70,7 @@ class Dataset:
         self.others.reserve(min(corpus.length // 3, self._most_others))
         self._add_pieces()
         self._spill = Spill(memory // 8)
-        self._tickets: list[list[object]] = []
+        self._tickets: list[list[Ticket]] = []
         self.held: list[Bucket] = []
         self._add_links(corpus, threads)
 
@@ -83,7 +82,7 @@ class Dataset:
         return self.words.size + self.others.size
 
     def bucket(self, number: int) -> Bucket:
-        return Bucket(*map(self._spill.get, self._tickets[number]))  # type: ignore[arg-type]
+        return Bucket(*map(self._spill.get, self._tickets[number]))
 
     def close(self) -> None:
         self._spill.close()
@@ -91,7 +90,7 @@ class Dataset:
     def rarity(self, counts: Array) -> Array:
         """Inverse document frequency, in steps."""
         table = np.maximum(np.log((1 + self.rows) / np.arange(1, 4097)), 0) + 1
-        rarities = (table / RARITY_STEP).round().clip(max=UNKNOWN - 1).astype(np.uint8).take(counts, mode="clip")
+        rarities: Array = (table / RARITY_STEP).round().clip(max=UNKNOWN - 1).astype(np.uint8).take(counts, mode="clip")
         common = np.flatnonzero(counts >= len(table))
         rarities[common] = ((np.maximum(np.log((1 + self.rows) / (1 + counts[common])), 0) + 1) / RARITY_STEP).round()
         return rarities
@@ -104,7 +103,7 @@ class Dataset:
             (self.part_starts, self.parts["feature"], self.parts["value"]),
             self.other_values,
             place_weights,
-            45 if self.recipe.grams else 1 + len(self.recipe.prefixes),
+            46 if self.recipe.grams else 2 + len(self.recipe.prefixes),
         )
         rows = bucket.rows.take(chosen)
         return Chunk(*vectors, rows["node"].copy(), rows["weight"].copy())
@@ -122,7 +121,7 @@ class Dataset:
         is_piece = np.ones(len(self.parts), bool)
         is_piece[self.part_starts[:-1]] = False
         self.parts["feature"][is_piece], self.parts["feature"][~is_piece] = size + pieces, np.arange(size)
-        own = np.where(self.vocabulary.shapes >= NUMERIC, NUMBER_WEIGHT, WORD_WEIGHT) * self.rarities
+        own = own_weights(self.vocabulary.shapes, self.recipe) * self.rarities
         self.parts["value"][is_piece], self.parts["value"][~is_piece] = weights * self.other_values[pieces], own
         self.parts["value"] *= RARITY_STEP
 
@@ -131,7 +130,7 @@ class Dataset:
         for bucket in in_order(self._linked, corpus.drain(), threads):
             keys = bucket.links
             links, fresh = self.others.add(keys, max(self._most_others, self.pieces * 2))
-            kinds.append((keys[fresh] >> np.uint64(60)).astype(np.uint8))
+            kinds.append((keys[fresh] >> u64(60)).astype(np.uint8))
             counts = tallied(counts, links, self.others.size)
             bucket = bucket._replace(links=links)
             self._tickets.append([self._spill.put(array) for array in bucket])
@@ -170,39 +169,39 @@ def _vectors(
     word_starts, words, places, link_starts, links, link_places = bucket
     part_starts, part_features, part_values = parts
     first_other, room, last = len(part_starts) - 1, 1, len(chosen) - 1
-    one, last_word, last_link = np.uint64(1), np.uint64(len(words) - 1), np.uint64(len(links) - 1)
+    one, last_word, last_link = u64(1), u64(len(words) - 1), u64(len(links) - 1)
     for row in chosen:
         room += (word_starts[row + 1] - word_starts[row]) * most_parts + link_starts[row + 1] - link_starts[row]
     starts, features, values = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
-    count, starts[0] = np.uint64(0), 0
+    count, starts[0] = u64(0), 0
     for i in range(len(chosen)):
         far, near, soon, row = chosen[min(i + 9, last)], chosen[min(i + 6, last)], chosen[min(i + 3, last)], chosen[i]
         prefetch(words, word_starts[far])
         prefetch(places, word_starts[far])
         prefetch(links, link_starts[far])
         prefetch(link_places, link_starts[far])
-        for j in range(np.uint64(_FEW if len(links) else 0)):
-            prefetch(part_starts, words[min(np.uint64(word_starts[near]) + j, last_word)])
-            prefetch(other_values, links[min(np.uint64(link_starts[near]) + j, last_link)])
-            prefetch(part_features, 2 * part_starts[max(words[min(np.uint64(word_starts[soon]) + j, last_word)], 0)])
-        norm = np.float32(1e-9)
-        for j in range(np.uint64(word_starts[row]), np.uint64(word_starts[row + 1])):
-            weight, word = place_weights[places[j]], np.uint64(max(words[j], 0))
-            first, end = np.uint64(part_starts[word]), np.uint64(part_starts[word + one])
+        for j in range(u64(_FEW if len(links) else 0)):
+            prefetch(part_starts, words[min(u64(word_starts[near]) + j, last_word)])
+            prefetch(other_values, links[min(u64(link_starts[near]) + j, last_link)])
+            prefetch(part_features, 2 * part_starts[max(words[min(u64(word_starts[soon]) + j, last_word)], 0)])
+        norm = f32(1e-9)
+        for j in range(u64(word_starts[row]), u64(word_starts[row + 1])):
+            weight, word = place_weights[places[j]], u64(max(words[j], 0))
+            first, end = u64(part_starts[word]), u64(part_starts[word + one])
             is_used, k = (words[j] >= 0) & (weight > 0), first
-            while k < first + np.uint64(3) or k < end:  # Three steps at least, so that the loop's end is foreseen.
+            while k < first + u64(3) or k < end:  # Three steps at least, so that the loop's end is foreseen.
                 at, is_part = min(k, end - one), is_used & (k < end)
                 features[count], values[count] = part_features[at], part_values[at] * weight
                 norm, count, k = (
-                    norm + values[count] * values[count] * np.float32(is_part),
-                    count + np.uint64(is_part),
+                    norm + values[count] * values[count] * f32(is_part),
+                    count + u64(is_part),
                     k + one,
                 )
-        for j in range(np.uint64(link_starts[row]), np.uint64(link_starts[row + 1])):
-            value = other_values[np.uint32(max(links[j], 0))] * np.float32(RARITY_STEP) * place_weights[link_places[j]]
-            features[count], values[count], count = first_other + links[j], value, count + np.uint64(links[j] >= 0)
-        scale = np.float32(1) / np.sqrt(norm)
-        for j in range(np.uint64(starts[i]), np.uint64(count)):
+        for j in range(u64(link_starts[row]), u64(link_starts[row + 1])):
+            value = other_values[np.uint32(max(links[j], 0))] * f32(RARITY_STEP) * place_weights[link_places[j]]
+            features[count], values[count], count = first_other + links[j], value, count + u64(links[j] >= 0)
+        scale = f32(1) / np.sqrt(norm)
+        for j in range(u64(starts[i]), u64(count)):
             values[j] *= scale
         starts[i + 1] = count
     return starts, features[:count], values[:count]

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.compiled import Array, f32, i64, kernel, step, u64
 from sortal.learner.ragged import starts_of
 from sortal.learner.recipe import Recipe
 from sortal.learner.vectors import BLOCK, LANES, above, copy_run, fill_run, highest, lowest_bit, matching, prefetch
 
-_START = np.float32(0.3)  # Adagrad's sum before the first step.
-_REACH = np.float32(5.5)  # Classes this far below the best are taken to score nothing.
+_START = f32(0.3)  # Adagrad's sum before the first step.
+_REACH = f32(5.5)  # Classes this far below the best are taken to score nothing.
 _LEAST_GRADIENT = 0.01
 _MOST_RIVALS = 64
 _PENDING = 1024  # Cells gathered before they are added to the scores.
@@ -48,7 +48,7 @@ class Descent:
             (heads, heads.view(np.float32), self._cells, self._cells.view(np.float32)),
             self._used,
             self.classes,
-            (np.float32(recipe.rate), np.float32(recipe.margin), np.float32(recipe.rival), recipe.cells),
+            (f32(recipe.rate), f32(recipe.margin), f32(recipe.rival), recipe.cells),
         )
         return leads
 
@@ -94,30 +94,30 @@ def _score(rows: Arrays, row: int, store: Arrays, pending: Arrays, scores: Array
     """Add a row's weights to the scores. Its cells are first laid end to end, to be added in one long loop."""
     (starts, features, values), heads, cells = rows, store[0], store[2]
     classes, weights, factors = pending
-    i, end, last = np.uint64(starts[row]), np.uint64(starts[row + 1]), np.uint64(starts[-1] - 1)
+    i, end, last = u64(starts[row]), u64(starts[row + 1]), u64(starts[-1] - 1)
     while i < end:
         count = 0
         while i < end and count < _PENDING:
-            prefetch(heads, 3 * np.int64(features[min(i + np.uint64(48), last)]))
-            soon = np.int64(heads[np.uint64(3 * features[min(i + np.uint64(24), last)])])
+            prefetch(heads, 3 * i64(features[min(i + u64(48), last)]))
+            soon = i64(heads[u64(3 * features[min(i + u64(24), last)])])
             for line in range(3):
                 prefetch(cells, soon + line * LANES)
-            head = np.uint64(3 * features[i])
-            start, size, run = np.int64(heads[head]), np.int64(heads[head + np.uint64(1)]), 0
+            head = u64(3 * features[i])
+            start, size, run = i64(heads[head]), i64(heads[head + u64(1)]), 0
             while run == 0 or run < size & _LENGTH:
                 copy_run(classes, count + run, cells, start + run)
                 copy_run(weights, count + run, cells, start + run + (size >> 16))
                 fill_run(factors, count + run, values[i])
                 run += LANES
-            i, count = i + np.uint64(1), count + (size & _LENGTH)
-        for j in range(np.uint64(count)):
+            i, count = i + u64(1), count + (size & _LENGTH)
+        for j in range(u64(count)):
             scores[classes[j]] += factors[j] * weights[j]
 
 
 @step
 def _rivals(scores: Array, best: Any, active: Array, found: Array) -> int:
     """List the classes near the best score, with their scores."""
-    floor, count = max(best - _REACH, np.float32(0.01)), _MOST_RIVALS
+    floor, count = max(best - _REACH, f32(0.01)), _MOST_RIVALS
     while count == _MOST_RIVALS:
         count = 0
         for first in range(0, len(scores), BLOCK):
@@ -125,7 +125,7 @@ def _rivals(scores: Array, best: Any, active: Array, found: Array) -> int:
             while bits and count < _MOST_RIVALS:
                 active[count] = first + lowest_bit(bits)
                 found[count], count, bits = scores[np.uint32(active[count])], count + 1, bits & bits - 1
-        floor += max((best - floor) / np.float32(3), np.float32(0.01))
+        floor += max((best - floor) / f32(3), f32(0.01))
     return count
 
 
@@ -133,7 +133,7 @@ def _rivals(scores: Array, best: Any, active: Array, found: Array) -> int:
 def _add_cell(store: Arrays, head: int, label: int, weight: Any, used: int, most: int) -> int:
     """Give a row a cell: in its room, in more room, or in place of a fainter one. Returns the storage now in use."""
     heads, cells, weights = store[0], store[2], store[3]
-    start, room, length = np.int64(heads[head]), np.int64(heads[head + 1] >> 16), np.int64(heads[head + 1] & _LENGTH)
+    start, room, length = i64(heads[head]), i64(heads[head + 1] >> 16), i64(heads[head + 1] & _LENGTH)
     wider = min(most, max(2, 2 * room if room >= LANES else min(4 * room, LANES)))
     if length == room < wider and used + 2 * wider + 2 * LANES <= len(cells):
         for j in range(length):
@@ -144,9 +144,9 @@ def _add_cell(store: Arrays, head: int, label: int, weight: Any, used: int, most
         heads[head + 1] = room << 16 | length + 1
     else:
         faintest = abs(weight)
-        for j in range(np.uint64(length)):
-            size = abs(weights[np.uint64(start + room) + j])
-            place, faintest = np.int64(j) if size < faintest else place, min(size, faintest)
+        for j in range(u64(length)):
+            size = abs(weights[u64(start + room) + j])
+            place, faintest = i64(j) if size < faintest else place, min(size, faintest)
     if place < room:
         cells[start + place], weights[start + room + place] = label, weight
     return used
@@ -159,20 +159,20 @@ def _update(
     """Step every feature of a row along the gradient, which is a list of classes and one of slopes."""
     (starts, features, values), (heads, squares, cells, weights) = rows, store
     (labels, slopes), (rate, rival, most) = gradient, settings
-    for i in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-        head, value = np.uint64(3 * features[i]), values[i]
-        squares[head + np.uint64(2)] += energy * value * value
-        stride = rate * value / np.sqrt(_START + squares[head + np.uint64(2)])
+    for i in range(u64(starts[row]), u64(starts[row + 1])):
+        head, value = u64(3 * features[i]), values[i]
+        squares[head + u64(2)] += energy * value * value
+        stride = rate * value / np.sqrt(_START + squares[head + u64(2)])
         for k in range(len(labels)):
-            start, size = np.int64(heads[head]), np.int64(heads[head + np.uint64(1)])
+            start, size = i64(heads[head]), i64(heads[head + u64(1)])
             place = lowest_bit(matching(cells, start, labels[k]) | 1 << LANES)
             run = LANES
             while place == run < size & _LENGTH:
                 place, run = run + lowest_bit(matching(cells, start + run, labels[k]) | 1 << LANES), run + LANES
             is_there = place < size & _LENGTH
-            weights[np.uint64(start + (size >> 16) + place if is_there else len(weights) - 1)] -= stride * slopes[k]
+            weights[u64(start + (size >> 16) + place if is_there else len(weights) - 1)] -= stride * slopes[k]
             if (k == 0 or slopes[k] > rival) and not is_there:
-                used = _add_cell(store, np.int64(head), labels[k], -stride * slopes[k], used, most)
+                used = _add_cell(store, i64(head), labels[k], -stride * slopes[k], used, most)
     return used
 
 
@@ -188,7 +188,7 @@ def _learn(
     active, found = np.zeros(_MOST_RIVALS, np.int32), np.zeros(_MOST_RIVALS, np.float32)
     for row in range(len(truths)):
         truth, weight = truths[row], row_weights[row]
-        for k in range(np.uint64(len(scores))):
+        for k in range(u64(len(scores))):
             scores[k] = 0
         _score(rows, row, store, pending, scores)
         own, scores[truth] = scores[truth], 0
@@ -197,17 +197,17 @@ def _learn(
         if weight == 0 or own - margin - best > _REACH + 4:
             continue
         count, own = _rivals(scores, best, active, found), np.exp(own - margin - top)
-        total = own + np.float32(classes - 1 - count) * np.exp(-top)
+        total = own + f32(classes - 1 - count) * np.exp(-top)
         for k in range(count):
             found[k] = np.exp(found[k] - top)
             total += found[k]
         if own > 0.98 * total:
             continue
-        labels[0], slopes[0], moved, energy = truth, own / total - 1, 1, (own / total - np.float32(1)) ** 2
+        labels[0], slopes[0], moved, energy = truth, own / total - 1, 1, (own / total - f32(1)) ** 2
         for k in range(count):
             labels[moved], slopes[moved] = active[k], found[k] / total
             energy += slopes[moved] * slopes[moved]
             moved += slopes[moved] > _LEAST_GRADIENT
-        gradient, energy = (labels[:moved], slopes[:moved]), np.float32(energy * weight * weight)
+        gradient, energy = (labels[:moved], slopes[:moved]), f32(energy * weight * weight)
         used = _update(rows, row, store, gradient, energy, (rate * weight, rival, most), used)
     return leads, used

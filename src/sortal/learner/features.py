@@ -1,19 +1,22 @@
 """The features besides whole words: pieces of one word, and links between two."""
 
+from typing import Any
+
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.compiled import Array, i64, kernel, step, u64
 from sortal.learner.recipe import LINK, REPEAT, Recipe
 from sortal.learner.words import BASE, NUMERIC, Words
 
-_PREFIX, _GRAM = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0x165667B19E3779F9)
+_PREFIX, _GRAM = u64(0xC2B2AE3D27D4EB4F), u64(0x165667B19E3779F9)
+_SINGULAR = u64(0x27D4EB2F165667C5)
 _LONGEST = 20  # Letters of a word that give pieces.
 _STEM = 5
 NOWHERE = 63  # The position of a token that comes from no word.
 REAL_ROWS = np.empty(0, np.int8)
 
 # What each kind of feature counts for, beside its rarity.
-WORD_WEIGHT, NUMBER_WEIGHT = 1.15, 0.75
+WORD_WEIGHT, NUMBER_WEIGHT, SINGULAR_WEIGHT = 1.15, 0.75, 1.2
 PREFIX_WEIGHT, GRAM_WEIGHT = 1.3, 1.4  # Shared by all the pieces of that kind in a word.
 # A SOURCE link stands for where an example came from. It takes up each source's own mix of classes, so that a
 # catalogue's mix does not sway real rows.
@@ -21,17 +24,39 @@ PAIR, FIRST, LAST, NEAR, SOURCE = range(5)
 LINK_WEIGHTS = np.array([0.7, 0.8, 0.65, 0.4, 2.5], np.float32)
 
 
+def own_weights(shapes: Array, recipe: Recipe) -> Array:
+    """What each word counts for in itself. One that has a singular leaves most of its say to that."""
+    has_singular = recipe.singulars & (shapes >= 3)
+    return np.where(shapes >= NUMERIC, NUMBER_WEIGHT, np.where(has_singular, WORD_WEIGHT / 2, WORD_WEIGHT))
+
+
 def piece_keys(words: Words, chosen: Array, recipe: Recipe) -> tuple[Array, Array, Array]:
     """The offsets, keys and weights of the prefixes and letter runs of the chosen words."""
     share = PREFIX_WEIGHT / len(recipe.prefixes) ** 0.5
-    return _pieces(words.letter_starts, words.letters, words.shapes, chosen, recipe.prefix_mask, share, recipe.grams)
+    return _pieces(
+        words.letter_starts,
+        words.letters,
+        words.shapes,
+        chosen,
+        recipe.prefix_mask,
+        share,
+        recipe.grams,
+        recipe.singulars,
+    )
 
 
 @kernel
 def _pieces(
-    letter_starts: Array, letters: Array, shapes: Array, chosen: Array, prefixes: int, share: float, grams: bool
+    letter_starts: Array,
+    letters: Array,
+    shapes: Array,
+    chosen: Array,
+    prefixes: int,
+    share: float,
+    grams: bool,
+    singulars: bool,
 ) -> tuple[Array, Array, Array]:
-    room = len(chosen) * (4 + 2 * _LONGEST * grams)
+    room = len(chosen) * (5 + 2 * _LONGEST * grams)
     starts, keys, weights = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.float32)
     count = starts[0] = 0
     for i in range(len(chosen)):
@@ -40,10 +65,13 @@ def _pieces(
         damping = NUMBER_WEIGHT / WORD_WEIGHT if shapes[chosen[i]] >= NUMERIC else 1.0
         value = _PREFIX
         for size in range(1, min(length, 6) + 1):
-            value = value * BASE + np.uint64(letters[first + size - 1])
+            value = value * BASE + u64(letters[first + size - 1])
             if prefixes >> size & 1 and count - starts[i] < 4:
                 keys[count], weights[count] = value, share * damping
                 count += 1
+        if singulars and shapes[chosen[i]] < NUMERIC and length >= 3:
+            keys[count], weights[count] = _singular(letters, first, length, _LONGEST), SINGULAR_WEIGHT
+            count += 1
         for size in range(3, 5 if grams else 3):
             for start in range(-1, length + 2 - size):
                 keys[count] = _gram(letters, first, length, start, size)
@@ -54,10 +82,22 @@ def _pieces(
 
 
 @step
-def _gram(letters: Array, first: int, length: int, start: int, size: int) -> np.uint64:
+def _singular(letters: Array, first: int, length: int, most: int) -> Any:
+    """A key of at most so many letters that a word shares with its regular plural: bus and buses, luva and luvas."""
+    end = first + length
+    end -= length > 3 and letters[end - 1] == ord("s") and letters[end - 2] != ord("s")
+    end -= end - first > 3 and letters[end - 1] == ord("e")
+    value = _SINGULAR
+    for at in range(first, min(end, first + most)):
+        value = (value + u64(ord("i") if letters[at] == ord("y") else letters[at])) * BASE
+    return value
+
+
+@step
+def _gram(letters: Array, first: int, length: int, start: int, size: int) -> Any:
     value = _GRAM
     for at in range(start, start + size):
-        value = value * BASE + np.uint64(letters[first + at] if 0 <= at < length else 32)
+        value = value * BASE + u64(letters[first + at] if 0 <= at < length else 32)
     return value
 
 
@@ -66,16 +106,14 @@ def stem_keys(letter_starts: Array, letters: Array) -> Array:
     """A 30-bit hash of each word's first letters. Words near each other are linked by these."""
     stems = np.empty(len(letter_starts) - 1, np.int32)
     for word in range(len(stems)):
-        value = _PREFIX
-        for at in range(letter_starts[word], min(letter_starts[word + 1], letter_starts[word] + _STEM)):
-            value = (value + np.uint64(letters[at])) * BASE
-        stems[word] = value >> np.uint64(34)
+        first = letter_starts[word]
+        stems[word] = _singular(letters, first, letter_starts[word + 1] - first, _STEM) >> u64(34)
     return stems
 
 
 @step
-def _link(kind: int, left: int, right: int) -> np.uint64:
-    return np.uint64(kind << 60 | np.int64(left) << 30 | np.int64(right))
+def _link(kind: int, left: int, right: int) -> Any:
+    return u64(kind << 60 | i64(left) << 30 | i64(right))
 
 
 @kernel
@@ -109,7 +147,7 @@ def link_keys(
                 partners[count] = max(place - 1, 0)
                 count += 1
             if window and i == end - 1:
-                keys[count], partners[count] = _link(LAST, 0, ids[i]), place
+                keys[count], partners[count] = _link(LAST, 0, stems[ids[i]]), place
                 count += 1
             for j in range(max(first, i - window), i if place < near_words else 0):
                 if ids[j] >= 0:

@@ -1,14 +1,16 @@
 """A hash table that numbers 64-bit keys in the order in which they come."""
 
+from typing import Any
+
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.compiled import Array, i64, kernel, step, u64
 from sortal.learner.vectors import LANES, lowest_bit, prefetch, stopping
 
 # A slot is empty (0), or holds 38 bits of the mixed key above 26 bits of id + 1.
-_ID_BITS = np.uint64(26)
-_ID_MASK = np.uint64((1 << 26) - 1)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_ID_BITS = u64(26)
+_ID_MASK = u64((1 << 26) - 1)
+_MIXER = u64(0x9E3779B97F4A7C15)
 _AHEAD = 24
 _WINDOW = LANES // 2  # Slots compared at once.
 MOST_KEYS = (1 << 26) - 2
@@ -57,35 +59,35 @@ def frozen(array: Array) -> Array:
 
 
 @step
-def _tag(key: np.uint64) -> np.uint64:
-    return (key ^ (key >> np.uint64(31))) * _MIXER & ~_ID_MASK
+def _tag(key: np.uint64) -> Any:
+    return (key ^ (key >> u64(31))) * _MIXER & ~_ID_MASK
 
 
 @step
-def _home(slots: Array, tag: np.uint64) -> np.uint64:
-    return (tag >> np.uint64(32)) * np.uint64(len(slots)) >> np.uint64(32)
+def _home(slots: Array, tag: np.uint64) -> Any:
+    return (tag >> u64(32)) * u64(len(slots)) >> u64(32)
 
 
 @step
-def _probe(slots: Array, place: np.uint64, tag: np.uint64) -> np.uint64:
+def _probe(slots: Array, place: np.uint64, tag: np.uint64) -> Any:
     while slots[place] & ~_ID_MASK != tag and slots[place]:
-        place += np.uint64(1)
-        if place == np.uint64(len(slots)):
-            place = np.uint64(0)
+        place += u64(1)
+        if place == u64(len(slots)):
+            place = u64(0)
     return place
 
 
 @step
-def _place(slots: Array, tag: np.uint64) -> np.uint64:
+def _place(slots: Array, tag: np.uint64) -> Any:
     """The slot that holds this tag, or the empty one where it belongs."""
     home = _home(slots, tag)
-    stops = stopping(slots, np.int64(home), tag, ~_ID_MASK) if np.int64(home) + _WINDOW <= len(slots) else 0
-    return home + np.uint64(lowest_bit(stops)) if stops else _probe(slots, home, tag)
+    stops = stopping(slots, i64(home), tag, ~_ID_MASK) if i64(home) + _WINDOW <= len(slots) else 0
+    return home + u64(lowest_bit(stops)) if stops else _probe(slots, home, tag)
 
 
 @step
 def _fetch(slots: Array, key: np.uint64) -> None:
-    home = np.int64(_home(slots, _tag(key)))
+    home = i64(_home(slots, _tag(key)))
     prefetch(slots, home)
     prefetch(slots, home + _WINDOW - 1)
 
@@ -107,8 +109,8 @@ def _add(slots: Array, keys: Array, size: int, limit: int) -> tuple[Array, Array
         tag = _tag(keys[i])
         place = _place(slots, tag)
         is_new = (slots[place] == 0) & (size + count < limit)
-        fresh[np.uint64(count)], count = i, count + is_new
-        slots[place] |= (tag | np.uint64(size + count)) * np.uint64(is_new)
+        fresh[u64(count)], count = i, count + is_new
+        slots[place] |= (tag | u64(size + count)) * u64(is_new)
         ids[i] = np.int32(slots[place] & _ID_MASK) - 1
     return ids, fresh[:count]
 
@@ -118,11 +120,11 @@ def _rebuilt(slots: Array, new_ids: Array, rebuilt: Array) -> Array:
     kept, count = np.empty(1024, np.uint64), 0
     for i in range(len(slots)):
         if len(new_ids) and i + 2 * _AHEAD < len(slots):
-            prefetch(new_ids, np.int64(slots[i + 2 * _AHEAD] & _ID_MASK) - 1)
-        number, tag = np.int64(slots[i] & _ID_MASK), slots[i] & ~_ID_MASK
+            prefetch(new_ids, i64(slots[i + 2 * _AHEAD] & _ID_MASK) - 1)
+        number, tag = i64(slots[i] & _ID_MASK), slots[i] & ~_ID_MASK
         if len(new_ids):
             number = (new_ids[max(number - 1, 0)] + 1) * (number > 0)
-        kept[np.uint64(count)], count = tag | np.uint64(number), count + (number > 0)
+        kept[u64(count)], count = tag | u64(number), count + (number > 0)
         if count == len(kept) or i == len(slots) - 1:
             for k in range(count):
                 rebuilt[_probe(rebuilt, _home(rebuilt, kept[k]), kept[k] & ~_ID_MASK)] = kept[k]
@@ -132,7 +134,7 @@ def _rebuilt(slots: Array, new_ids: Array, rebuilt: Array) -> Array:
 
 @kernel
 def _is_sound(slots: Array, size: int) -> bool:
-    highest, empty = np.uint64(0), 0
+    highest, empty = u64(0), 0
     for i in range(len(slots)):
         highest = max(highest, slots[i] & _ID_MASK)
         empty += slots[i] == 0

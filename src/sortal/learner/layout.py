@@ -16,7 +16,7 @@ from sortal.taxonomy import Taxonomy
 
 MOST_NODES = 500_000
 _MOST_BRANCHES = 2_000
-_SIZE_PENALTY = 0.15  # The best of many leaves scores high by chance.
+_SIZE_PENALTY = 0.03  # The best of many leaves scores high by chance.
 
 
 class Layer(NamedTuple):
@@ -42,10 +42,13 @@ class Layout:
         has_fine, has_top = cut < tree.depth, cut > 1 and not lean
         branch_of = _classes(tree.levels <= cut)
         own = np.append(np.arange(len(self.branches)), self.columns - 1)
-        centroids = has_fine and not lean
-        self.layers.append(Layer("branch", branch_of, own, 0.16 if has_fine else 0.3, 1.5 * centroids))
+        self.layers.append(Layer("branch", branch_of, own, 0.16 if has_fine else 0.3, 0.0))
         top = self._add("top", _classes(tree.levels == 1), 0.14 if has_fine else 0.1, 0.0) if has_top else None
-        fine = self._add("fine", np.arange(len(tree) + 1, dtype=np.int32), 0.19, 1.3 * centroids) if has_fine else None
+        fine = (
+            self._add("fine", np.arange(len(tree) + 1, dtype=np.int32), 0.19, 0.0 if lean else 0.8)
+            if has_fine
+            else None
+        )
         tops = top.columns[top.classes[np.append(self.branches, -1)]] if top else np.empty(0)
         fine_ends = np.where(tree.levels[self.branches] == cut, tree.ends[self.branches], self.branches + 1)
         leaves = np.flatnonzero(tree.is_leaf)
@@ -71,4 +74,5 @@ class Layout:
 
 def _classes(is_class: Array) -> Array:
     """Number some nodes in order. Any other node takes the number of its nearest numbered ancestor."""
-    return (np.cumsum(np.append(is_class, True)) - 1).astype(np.int32)
+    classes: Array = (np.cumsum(np.append(is_class, True)) - 1).astype(np.int32)
+    return classes

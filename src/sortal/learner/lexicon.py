@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.compiled import Array, f32, kernel, step, u64
 from sortal.learner.features import NOWHERE, REAL_ROWS, link_keys, piece_keys, word_places
 from sortal.learner.keys import KeyTable
 from sortal.learner.recipe import REPEAT, Recipe
@@ -80,7 +80,7 @@ class Lexicon:
 @step
 def _put(out: tuple[Array, Array, Array], count: int, token: int, value: float, source: int, partner: int) -> int:
     """Write a token, and count it if it is known."""
-    at = np.uint64(count)
+    at = u64(count)
     out[0][at], out[1][at], out[2][at] = token, value, source | partner << 8
     return count + (token >= 0)
 
@@ -145,7 +145,7 @@ def _tokens(
             partner = NOWHERE if partners[j] == NOWHERE else origins[first + partners[j]] - origins[first]
             source = NOWHERE if partner == NOWHERE else source
             count = _put(out, count, token, place_weights[link_places[j]], source, partner)
-        scale = np.float32(1 / np.sqrt(norm))
+        scale = f32(1 / np.sqrt(norm))
         for j in range(starts[row], count):
             out[1][j] *= scale
         starts[row + 1], known[row], lengths[row] = count, familiar / total, row_starts[row + 1] - first

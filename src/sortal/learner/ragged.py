@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel
+from sortal.learner.compiled import Array, kernel, u64
 from sortal.learner.vectors import prefetch
 
 
@@ -27,6 +27,6 @@ def take_lists(starts: Array, values: Array, chosen: Array) -> tuple[Array, Arra
 def _copy_lists(origins: Array, source: Array, starts: Array, target: Array) -> None:
     for i in range(len(origins)):
         prefetch(source, origins[min(i + 8, len(origins) - 1)])
-        origin, start = np.uint64(origins[i]), np.uint64(starts[i])
-        for j in range(np.uint64(starts[i + 1] - starts[i])):
+        origin, start = u64(origins[i]), u64(starts[i])
+        for j in range(u64(starts[i + 1] - starts[i])):
             target[start + j] = source[origin + j]

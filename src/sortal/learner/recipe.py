@@ -17,6 +17,7 @@ class Recipe:
 
     prefixes: tuple[int, ...] = (4, 6)
     grams: bool = False  # Runs of three and four letters from anywhere in a word.
+    singulars: bool = False  # A word and its plural share a feature.
     window: int = 0  # Words this near each other are linked, in either order...
     near_words: int = 0  # ...among this many at the start of a text.
     join_rarity: int = 255  # A word this rare, or unknown, may be half of a broken word.
@@ -45,7 +46,7 @@ class Recipe:
 
 
 LARGE = Recipe()
-MEDIUM = Recipe(
+QUICK = Recipe(
     window=4,
     near_words=10,
     join_rarity=0,
@@ -55,21 +56,11 @@ MEDIUM = Recipe(
     margin=10.0,
     cells=64,
     rival=0.1,
-    faint=0.5,
     lean=False,
 )
-GENTLE = replace(MEDIUM, epochs=4, rate=1.8, margin=13.0)
-SMALL = replace(
-    MEDIUM,
-    prefixes=(3, 4, 5, 6),
-    grams=True,
-    window=10,
-    near_words=32,
-    spelling_count=1,
-    epochs=5,
-    rate=3.5,
-    rival=0.03,
-)
+MEDIUM = replace(QUICK, singulars=True, epochs=4, rate=1.8, margin=13.0)
+CLEAN = replace(QUICK, singulars=True, prefixes=(3, 4, 5, 6), spelling_count=1, epochs=5, rate=5.0)
+SMALL = replace(CLEAN, grams=True, window=10, near_words=32, rate=3.5, rival=0.03)
 
 
 def recipe_for(words: int, real_share: float, quick: bool = False) -> Recipe:
@@ -79,7 +70,8 @@ def recipe_for(words: int, real_share: float, quick: bool = False) -> Recipe:
     """
     if words > (1_000_000 if quick else 8_000_000):
         return LARGE
-    is_clean = real_share < 0.1
-    if quick or words > (100_000 if is_clean else 600_000):
-        return replace(MEDIUM, rate=5.0, epochs=5, spelling_count=1) if is_clean else MEDIUM if quick else GENTLE
-    return replace(SMALL, runs=3 if words < 200_000 else 1, rate=5.0 if is_clean else SMALL.rate)
+    if real_share < 0.1:
+        return CLEAN if quick or words > 100_000 else replace(SMALL, runs=3, rate=CLEAN.rate)
+    if quick or words > 600_000:
+        return QUICK if quick else MEDIUM
+    return replace(SMALL, runs=3) if words < 200_000 else SMALL

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.compiled import Array, f32, i64, kernel, step, u64
 from sortal.learner.vectors import BLOCK, LANES, above, copy_run, fill_run, highest, lowest_bit, prefetch
 from sortal.learner.weights import COLUMN_BITS, COLUMN_MASK, MOST_CELLS, WEIGHT_STEP
 
-_FINE_SHARPNESS = np.float32(1.8)  # Within a branch only one layer speaks.
-_ALLOWED = np.float32(100)  # Added to the scores of the nodes that a row is limited to.
+_FINE_SHARPNESS = f32(1.8)  # Within a branch only one layer speaks.
+_ALLOWED = f32(100)  # Added to the scores of the nodes that a row is limited to.
 _PENDING = 1024  # Cells gathered before they are added to the scores.
 Arrays = tuple[Array, ...]
 
@@ -22,25 +22,25 @@ Arrays = tuple[Array, ...]
 def _add_tokens(tokens: Arrays, row: int, table: Arrays, scale: Any, pending: Arrays, scores: Array) -> None:
     """Add a row's weights to the scores. Its cells are first laid end to end, to be added in one long loop."""
     (starts, ids, values), (row_starts, cells), (laid, factors) = tokens[:3], table, pending
-    i, end, last = np.uint64(starts[row]), np.uint64(starts[row + 1]), np.uint64(len(ids) - 1)
+    i, end, last = u64(starts[row]), u64(starts[row + 1]), u64(len(ids) - 1)
     while i < end:
         count = 0
         while i < end and count < _PENDING:
-            prefetch(row_starts, np.int64(ids[min(i + np.uint64(40), last)]))
-            soon = np.int64(row_starts[np.uint64(ids[min(i + np.uint64(16), last)])])
+            prefetch(row_starts, i64(ids[min(i + u64(40), last)]))
+            soon = i64(row_starts[u64(ids[min(i + u64(16), last)])])
             for line in range(3):
                 prefetch(cells, soon + line * LANES)
-            start, run = np.int64(row_starts[np.uint64(ids[i])]), 0
-            length = np.int64(row_starts[np.uint64(ids[i] + 1)]) - start
+            start, run = i64(row_starts[u64(ids[i])]), 0
+            length = i64(row_starts[u64(ids[i] + 1)]) - start
             while run == 0 or run < length:
                 copy_run(laid, count + run, cells, start + run)
                 fill_run(factors, count + run, values[i] * scale)
                 run += LANES
-            i, count = i + np.uint64(1), count + length
-        for j in range(np.uint64(count)):
-            factors[j] *= np.float32(laid[j] >> COLUMN_BITS)
+            i, count = i + u64(1), count + length
+        for j in range(u64(count)):
+            factors[j] *= f32(laid[j] >> COLUMN_BITS)
             laid[j] &= COLUMN_MASK
-        for j in range(np.uint64(count)):
+        for j in range(u64(count)):
             scores[np.uint32(laid[j])] += factors[j]
 
 
@@ -62,7 +62,7 @@ def _best_few(scores: Array, first: int, end: int, floor: Any, places: Array, fo
     for block in range(first, end, BLOCK):
         bits = above(scores, block, floor) & (-1 if end - block >= BLOCK else (1 << end - block) - 1)
         while bits:
-            at, bits = np.uint64(block + lowest_bit(bits)), bits & bits - 1
+            at, bits = u64(block + lowest_bit(bits)), bits & bits - 1
             if scores[at] > floor:
                 count = min(count + 1, len(found))
                 k = count - 1
@@ -79,8 +79,8 @@ def _share_out(scores: Array, tree: Arrays, branch: int, fine: tuple[Any, ...]) 
     first_fine, reach, places, weights = fine
     first, end = first_fine + tree[0][branch], first_fine + tree[3][branch]
     peak = highest(scores, first, end)
-    count = _best_few(scores, first, end, np.float32(max(peak - reach / _FINE_SHARPNESS, 0)), places, weights)
-    total = np.float32(end - first - count) * np.exp(-_FINE_SHARPNESS * peak)
+    count = _best_few(scores, first, end, f32(max(peak - reach / _FINE_SHARPNESS, 0)), places, weights)
+    total = f32(end - first - count) * np.exp(-_FINE_SHARPNESS * peak)
     for k in range(count):
         weights[k] = np.exp(_FINE_SHARPNESS * (weights[k] - peak))
         total += weights[k]
@@ -126,14 +126,14 @@ def _emit_fine(
 def _weigh(scores: Array, tree: Arrays, columns: int, first_fine: int, chosen: Array, found: Array) -> tuple[Any, Any]:
     """Turn the chosen branches' scores into weights beside the best. Gives the best score, and the weight of all."""
     branches, tops, fine_ends, penalties = tree[0], tree[2], tree[3], tree[6]
-    best, outside = np.float32(0), scores[(len(branches) + BLOCK - 1) // BLOCK * BLOCK]
+    best, outside = f32(0), scores[(len(branches) + BLOCK - 1) // BLOCK * BLOCK]
     for k in range(len(chosen)):
         if first_fine:
             peak = highest(scores, first_fine + branches[chosen[k]], first_fine + fine_ends[chosen[k]])
             found[k] += peak + penalties[chosen[k]]
         best = max(best, found[k])
     outside += (scores[tops[-1]] if len(tops) else 0) + (scores[columns - 1] if first_fine else 0)
-    total = np.exp(np.float32(min(outside - best, 60))) + np.float32(len(branches) - len(chosen)) * np.exp(-best)
+    total = np.exp(f32(min(outside - best, 60))) + f32(len(branches) - len(chosen)) * np.exp(-best)
     for k in range(len(chosen)):
         found[k] = np.exp(found[k] - best)
         total += found[k]
@@ -176,16 +176,16 @@ def score_rows(
     fine = first_fine, reach, np.empty(most_leaves, np.int32), np.empty(most_leaves, np.float32)
     scores = np.zeros(columns + BLOCK, np.float32)
     for row in range(rows):
-        for k in range(np.uint64(columns)):
+        for k in range(u64(columns)):
             scores[k] = 0
-        _add_tokens(tokens, row, table, np.float32(sharpness * WEIGHT_STEP), pending, scores)
-        lift = np.float32(0)
+        _add_tokens(tokens, row, table, f32(sharpness * WEIGHT_STEP), pending, scores)
+        lift = f32(0)
         if len(limit_starts) and limit_starts[row + 1] > limit_starts[row]:
             _favour(scores, tree, first_fine, limits[limit_starts[row] : limit_starts[row + 1]])
-            lift = _ALLOWED * np.float32(2 if first_fine else 1)
-        for k in range(np.uint64(max(len(tops) - 1, 0))):
+            lift = _ALLOWED * f32(2 if first_fine else 1)
+        for k in range(u64(max(len(tops) - 1, 0))):
             scores[k] += scores[np.uint32(tops[k])]
-        floor = max(highest(scores, 0, len(branches)) - np.float32(reach), np.float32(0))
+        floor = max(highest(scores, 0, len(branches)) - f32(reach), f32(0))
         listed = _best_few(scores, 0, len(branches) if known[row] > 0 or lift else 0, floor, chosen, found)
         best, total = _weigh(scores, tree, columns, first_fine, chosen[:listed], found)
         for k in range(listed):
@@ -194,7 +194,7 @@ def score_rows(
                 count = _emit_fine(out, count, scores, tree, branch, share, fine)
             else:
                 count = _emit(out, count, branches[branch], _best_leaf(scores, tree, branch), share)
-        starts[row + 1], signals[row, 0] = count, np.log(np.float32(1) + max(best - lift, np.float32(0)))
+        starts[row + 1], signals[row, 0] = count, np.log(f32(1) + max(best - lift, f32(0)))
         signals[row, 1], signals[row, 2] = known[row], 1 / max(lengths[row], 1)
         if len(wanted):
             chances = (

@@ -1,10 +1,10 @@
-"""Words as people mistype them: broken by a stray space, or one slip away from a known word."""
+"""Words as people mistype them: broken by a stray space, cut short, or one slip away from a known word."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel
+from sortal.learner.compiled import Array, i64, kernel, u64
 from sortal.learner.keys import KeyTable, frozen
 from sortal.learner.words import BASE, Words
 
@@ -43,7 +43,7 @@ def _join_keys(
             rarity = UNKNOWN
             if ids[i] >= 0 and ids[i + 1] >= 0:
                 rarity = max(rarities[ids[i]], rarities[ids[i + 1]]) if suspect < UNKNOWN else 0
-            if rarity >= suspect and _SHORTEST <= np.int64(shapes[i]) + shapes[i + 1] < len(powers):
+            if rarity >= suspect and _SHORTEST <= i64(shapes[i]) + shapes[i + 1] < len(powers):
                 lefts[count], keys[count], bounds[count] = i, hashes[i] * powers[shapes[i + 1]] + hashes[i + 1], rarity
                 count += 1
     return lefts[:count], keys[:count], bounds[:count]
@@ -70,14 +70,19 @@ def _join(
 
 
 class Speller(NamedTuple):
-    """Known words under each way of leaving out one letter. Two words a slip apart share such a key."""
+    """Known words under each way of leaving out one letter, so that two words a slip apart share a key.
+
+    They are also under their beginnings. An unknown word that is one is taken to be cut short, not mistyped.
+    """
 
     table: KeyTable
     words: Array  # READINGS word ids for each key, commonest first, padded with -1.
 
     @classmethod
     def of(cls, vocabulary: Words, commonest_first: Array) -> "Speller":
-        starts, keys = _deletions(vocabulary.letter_starts, vocabulary.letters, vocabulary.shapes, commonest_first)
+        starts, keys = _near_keys(
+            vocabulary.letter_starts, vocabulary.letters, vocabulary.shapes, commonest_first, True
+        )
         table = KeyTable()
         slots = table.add(keys)[0]
         words = np.full(table.size * READINGS, -1, np.int32)
@@ -86,23 +91,27 @@ class Speller(NamedTuple):
 
     def readings(self, words: Words, chosen: Array, rarities: Array) -> Array:
         """For each chosen word, READINGS known words that it may stand for, commonest first, padded with -1."""
-        starts, keys = _deletions(words.letter_starts, words.letters, words.shapes, chosen)
+        starts, keys = _near_keys(words.letter_starts, words.letters, words.shapes, chosen, False)
         return _readings(starts, self.table.find(keys), self.words, rarities)
 
 
 @kernel
-def _deletions(letter_starts: Array, letters: Array, shapes: Array, chosen: Array) -> tuple[Array, Array]:
-    starts, keys = np.empty(len(chosen) + 1, np.int64), np.empty(len(chosen) * (_LONGEST + 1), np.uint64)
+def _near_keys(letter_starts: Array, letters: Array, shapes: Array, chosen: Array, known: bool) -> tuple[Array, Array]:
+    """Each word's keys: as a beginning (of a known word, all its beginnings), then whole and with each letter left out."""
+    starts, keys = np.empty(len(chosen) + 1, np.int64), np.empty(len(chosen) * 2 * _LONGEST, np.uint64)
     count = starts[0] = 0
     for i in range(len(chosen)):
-        first, length = letter_starts[chosen[i]], np.int64(shapes[chosen[i]])
-        for left_out in range(length + 1 if _SHORTEST - 1 <= length <= _LONGEST else 0):
-            if length >= _SHORTEST or left_out == length:
-                value = np.uint64(0)
-                for at in range(length):
-                    value = value if at == left_out else value * BASE + np.uint64(letters[first + at])
-                keys[count] = value
-                count += 1
+        first, length, value = letter_starts[chosen[i]], i64(shapes[chosen[i]]), u64(0)
+        length = length if _SHORTEST - 1 <= length <= _LONGEST else -1
+        for size in range(1, length + 1):
+            value = value * BASE + u64(letters[first + size - 1])
+            if _SHORTEST <= size < min(length, _LONGEST // 2) if known else size == length:
+                keys[count], count = ~value, count + 1
+        for left_out in range(0 if length >= _SHORTEST else max(length, 0), length + 1):
+            value = u64(0)
+            for at in range(length):
+                value = value if at == left_out else value * BASE + u64(letters[first + at])
+            keys[count], count = value, count + 1
         starts[i + 1] = count
     return starts, keys[:count]
 
@@ -123,7 +132,8 @@ def _readings(starts: Array, slots: Array, words: Array, rarities: Array) -> Arr
     for i in range(len(found)):
         for k in range(READINGS):
             found[i, k] = -1
-        for j in range(starts[i], starts[i + 1]):
+        is_cut_short = starts[i + 1] > starts[i] and slots[starts[i]] >= 0
+        for j in range(starts[i], starts[i] + 1 if is_cut_short else starts[i + 1]):
             for at in range(max(slots[j], 0) * READINGS, (slots[j] + 1) * READINGS):
                 word = words[at]
                 for k in range(READINGS):

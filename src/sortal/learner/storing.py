@@ -64,7 +64,8 @@ def from_stored(facts: Mapping[str, Any], arrays: Mapping[str, Array], tree: Tax
 
 
 def _recipe(stored: Mapping[str, Any]) -> Recipe:
-    recipe = Recipe(**{name: type(getattr(Recipe, name, None))(value) for name, value in stored.items()})
+    kinds: dict[str, Any] = {name: type(value) for name, value in asdict(Recipe()).items()}
+    recipe = Recipe(**{name: kinds[name](value) for name, value in stored.items()})
     _require(0 < len(recipe.prefixes) <= 4 and set(recipe.prefixes) <= set(range(1, 7)), "prefixes")
     _require(0 <= recipe.window <= 64 and 0 <= recipe.near_words <= 64 and 0 <= recipe.join_rarity <= 255, "recipe")
     return recipe

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sortal.learner.compiled import Array, kernel
+from sortal.learner.compiled import Array, f32, kernel, u64
 from sortal.learner.keys import frozen
 from sortal.learner.ragged import starts_of
 from sortal.learner.vectors import LANES
@@ -33,30 +33,31 @@ class Weights(NamedTuple):
         from scipy.sparse import csr_array
 
         cells = self.cells[:-LANES]
-        values = (cells >> COLUMN_BITS).astype(np.float32) * np.float32(WEIGHT_STEP)
+        values = (cells >> COLUMN_BITS).astype(np.float32) * f32(WEIGHT_STEP)
         parts = values, cells & COLUMN_MASK, self.starts.astype(np.int32)
         return csr_array(parts, shape=(len(self.starts) - 1, columns))
 
 
 def packed(matrix: Any) -> Array:
     """A sparse matrix's entries as cells."""
-    steps = np.rint(matrix.data * np.float32(1 / WEIGHT_STEP)).clip(-_MOST_STEPS, _MOST_STEPS).astype(np.int32)
+    steps = np.rint(matrix.data * f32(1 / WEIGHT_STEP)).clip(-_MOST_STEPS, _MOST_STEPS).astype(np.int32)
     cells: Array = steps << COLUMN_BITS | matrix.indices.astype(np.int32, copy=False)
     return cells
 
 
 def packed_squares(squares: Array) -> Array:
-    return np.rint(np.log1p(squares) * _SQUARES_SCALE).clip(max=255).astype(np.uint8)  # type: ignore[no-any-return]
+    levels: Array = np.rint(np.log1p(squares) * _SQUARES_SCALE).clip(max=255).astype(np.uint8)
+    return levels
 
 
 def unpacked_squares(squares: Array) -> Array:
-    return np.expm1(squares.astype(np.float32) / _SQUARES_SCALE)  # type: ignore[no-any-return]
+    return np.expm1(squares.astype(np.float32) / _SQUARES_SCALE)
 
 
 def strongest(matrix: Any, faint: float, most: int) -> Any:
     """Drop, in place, the entries below `faint`, and the faintest of any row that has more than `most`."""
     matrix.data = matrix.data.astype(np.float32, copy=False)
-    _zero_faint(matrix.indptr.astype(np.int64), matrix.data, np.float32(max(faint, 1e-6)), most)
+    _zero_faint(matrix.indptr.astype(np.int64), matrix.data, f32(max(faint, 1e-6)), most)
     matrix.eliminate_zeros()
     return matrix
 
@@ -67,7 +68,7 @@ def _zero_faint(starts: Array, values: Array, faint: Any, most: int) -> None:
         floor, kept = faint, most + 1
         while kept > most:
             kept = 0
-            for i in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            for i in range(u64(starts[row]), u64(starts[row + 1])):
                 values[i] = values[i] if abs(values[i]) >= floor else 0
                 kept += values[i] != 0
-            floor *= np.float32(1.15)
+            floor *= f32(1.15)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner.compiled import Array, kernel, step
+from sortal.learner.compiled import Array, kernel, step, u64
 from sortal.learner.keys import frozen
 from sortal.learner.ragged import take_lists
 
 TOKENISER_VERSION = 1
 MOST_WORDS = 40  # The learner reads no further into a text.
-BASE = np.uint64(0xD6E8FEB86659FD93)  # A word's hash is its letters as a number in this base, so hashes can be joined.
+BASE = u64(0xD6E8FEB86659FD93)  # A word's hash is its letters as a number in this base, so hashes can be joined.
 NUMERIC = 128  # In a word's shape, above its length: it holds a digit.
 
 _BREAK, _SILENT, _DIGIT, _ALONE = 0, 1, 1 << 16, 1 << 17
@@ -93,14 +93,14 @@ def spellings(text: str, folding: Array) -> list[str]:
 @step
 def _decode(data: Array, at: np.uint64, end: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The code point at an offset, or a space beyond the basic plane; and its length in bytes."""
-    one, two, low, six = np.uint64(1), np.uint64(2), np.uint64(63), np.uint64(6)
-    lead, second = np.uint64(data[at]), data[min(at + one, end - one)] & low
+    one, two, low, six = u64(1), u64(2), u64(63), u64(6)
+    lead, second = u64(data[at]), data[min(at + one, end - one)] & low
     if lead < 0xE0:
-        wide = lead >> np.uint64(7)
-        return lead ^ (lead ^ ((lead & np.uint64(31)) << six | second)) * wide, one + wide
+        wide = lead >> u64(7)
+        return lead ^ (lead ^ ((lead & u64(31)) << six | second)) * wide, one + wide
     if lead < 0xF0 and at + two < end:
-        return ((lead & np.uint64(15)) << six | second) << six | data[at + two] & low, np.uint64(3)
-    return np.uint64(32), np.uint64(4)
+        return ((lead & u64(15)) << six | second) << six | data[at + two] & low, u64(3)
+    return u64(32), u64(4)
 
 
 @kernel
@@ -110,14 +110,14 @@ def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Arra
     room = min(rows * (most + 1), size) + 2
     row_starts, letter_starts = np.empty(rows + 1, np.int64), np.empty(room + 1, np.int64)
     hashes, shapes, letters = np.empty(room, np.uint64), np.empty(room, np.uint8), np.empty(size + 1, np.uint16)
-    zero, one, count, written = np.uint64(0), np.uint64(1), np.uint64(0), np.uint64(0)
+    zero, one, count, written = u64(0), u64(1), u64(0), u64(0)
     row_starts[0] = letter_starts[0] = 0
     for row in range(rows):
-        at, end, last = np.uint64(offsets[row]), np.uint64(offsets[row + 1]), count + np.uint64(most)
+        at, end, last = u64(offsets[row]), u64(offsets[row + 1]), count + u64(most)
         value, flags, inside = zero, zero, zero
         while at < end and count < last:
             point, width = _decode(data, at, end)
-            entry = np.uint64(folding[point])
+            entry = u64(folding[point])
             at += width
             if entry == _SILENT:
                 continue
@@ -125,7 +125,7 @@ def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Arra
                 count, value, flags, inside = count + inside, zero, zero, zero
                 if count == last:
                     break
-            is_letter = np.uint64(entry > _SILENT)
+            is_letter = u64(entry > _SILENT)
             letters[written], count, keep = entry, count + (inside & ~is_letter), zero - is_letter
             value, flags, written, inside = (
                 (value * BASE + entry) & keep,
@@ -136,7 +136,7 @@ def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Arra
             hashes[count], letter_starts[count + one], shapes[count] = (
                 value,
                 written,
-                flags >> np.uint64(9) & np.uint64(NUMERIC),
+                flags >> u64(9) & u64(NUMERIC),
             )
             if entry >= _ALONE:
                 count, value, flags, inside = count + one, zero, zero, zero
@@ -161,19 +161,19 @@ def exact_keys(words: Words) -> Array:
 def _row_keys(row_starts: Array, hashes: Array, shapes: Array, exact: bool) -> Array:
     keys = np.empty(len(row_starts) - 1, np.uint64)
     for row in range(len(keys)):
-        ordered = plain = np.uint64(0)
+        ordered = plain = u64(0)
         for i in range(row_starts[row], row_starts[row + 1]):
-            mixed = (hashes[i] ^ hashes[i] >> np.uint64(29)) * BASE
-            mixed ^= mixed >> np.uint64(32)
+            mixed = (hashes[i] ^ hashes[i] >> u64(29)) * BASE
+            mixed ^= mixed >> u64(32)
             ordered = ordered * BASE + mixed
-            plain += mixed if shapes[i] < NUMERIC else np.uint64(0)
+            plain += mixed if shapes[i] < NUMERIC else u64(0)
         keys[row] = ordered if exact or plain == 0 else plain
     return keys
 
 
 def uniform(keys: Array, seed: int) -> Array:
     """A number in [0, 1) that depends only on the key and the seed."""
-    mixed = (keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)) * BASE
-    mixed = (mixed ^ mixed >> np.uint64(32)) * BASE
-    shares: Array = (mixed >> np.uint64(11)).view(np.int64) / 2.0**53
+    mixed = (keys.astype(np.uint64) + u64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)) * BASE
+    mixed = (mixed ^ mixed >> u64(32)) * BASE
+    shares: Array = (mixed >> u64(11)).view(np.int64) / 2.0**53
     return shares

@@ -48,7 +48,8 @@ class Answer:
     @cached_property
     def path(self) -> list[dict[str, Any]]:
         """The nodes from the top down to the code, or else to the guess, each with its confidence."""
-        steps, sureness = [], self.confidence
+        steps: list[dict[str, Any]] = []
+        sureness = self.confidence
         for level, node in reversed(list(enumerate(self._coder.taxonomy.path(self._shown), 1))):
             nodes, confidences = (row[0] for row in self._coder.ranked(self.text, level, 2 if steps else 1))
             sureness = max(sureness, _rounded(confidences[nodes == node].sum())) if steps else sureness

@@ -13,7 +13,7 @@ from sortal.errors import InputError
 from sortal.learner import Array
 
 FORMAT_VERSION = 1
-_MAGIC = b"\x89SORTAL\n"
+MAGIC = b"\x89SORTAL\n"
 _HEADER = struct.Struct("<8sIIQ")  # Magic, format version, CRC-32 of all that follows the header, length of the JSON.
 _ALIGNMENT = 64
 
@@ -31,7 +31,7 @@ def write_archive(path: Path, facts: Mapping[str, Any], arrays: Mapping[str, Arr
     for part in parts:
         checksum = zlib.crc32(part, checksum)
     with path.open("wb") as file:
-        file.writelines([_HEADER.pack(_MAGIC, FORMAT_VERSION, checksum, len(parts[0])), *parts])
+        file.writelines([_HEADER.pack(MAGIC, FORMAT_VERSION, checksum, len(parts[0])), *parts])
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -52,7 +52,7 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def _read_header(header: bytes, path: Path) -> tuple[int, int]:
-    if len(header) < _HEADER.size or not header.startswith(_MAGIC):
+    if len(header) < _HEADER.size or not header.startswith(MAGIC):
         raise InputError(f"{path} is not a Sortal model. Give a file that `sortal train` made, or 'hs'.")
     _, version, checksum, length = _HEADER.unpack(header)
     if version > FORMAT_VERSION:

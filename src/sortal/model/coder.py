@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from sortal.model.meaning import Meaning
 
 _SLICE = 2048  # Rows scored at once: their tokens stay in the processor's cache.
-Texts = pa.Array | str
+Texts: TypeAlias = pa.Array | str
 
 
 class Answers(NamedTuple):

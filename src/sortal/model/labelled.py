@@ -109,7 +109,8 @@ class Labelled:
         def nodes_of(batch: pa.RecordBatch) -> Array:
             encoded = pc.dictionary_encode(batch.column(self.label))
             nodes = np.append(resolve(self._codes(encoded.dictionary)), np.int32(-1))
-            return nodes[encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
+            found: Array = nodes[encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()]
+            return found
 
         return nodes_of
 
@@ -139,4 +140,5 @@ def group_keys(groups: pa.Array) -> Array:
     """A hash of each row's group, or 0 for a row that has none."""
     encoded = codes_of(groups).dictionary_encode()
     keys = np.array([*(zlib.crc32(name.encode()) + 1 for name in encoded.dictionary.to_pylist()), 0], np.uint64)
-    return keys[encoded.indices.fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
+    found: Array = keys[encoded.indices.fill_null(-1).to_numpy()]
+    return found

@@ -46,7 +46,7 @@ def _word_weights(coder: Coder, texts: pa.Array, nodes: Array) -> Array:
         np.bincount(rows + at, evidence / 2, len(nodes) * _POSITIONS)
         for at in (tokens.sources & 255, tokens.sources >> 8)
     )
-    return np.add(*halves).reshape(len(nodes), _POSITIONS)  # type: ignore[no-any-return]
+    return np.add(*halves).reshape(len(nodes), _POSITIONS)
 
 
 def _contenders(coder: Coder, texts: pa.Array, nodes: Array) -> tuple[Array, Array]:

@@ -59,7 +59,7 @@ def train_model(material: Material, settings: Settings) -> Coder:
     labelled = material.rows.examples(tree, share) if material.rows else iter(())
     others = background(tree, material.catalogue.read(tree) if material.catalogue else None, rows, settings.seed)
     if len(described := tree.descriptions()):
-        others.append(examples_in(described, 0.0 if rows >= 500 else 1.0))
+        others.append(examples_in(described, 0.0 if rows >= 500 else 0.6 / folds))
     coder = fit_model(chain(labelled, others), rows + sum(len(batch.nodes) for batch in others), tree, settings, folds)
     info = record(material, settings, tree) | coder.info
     return replace(coder, labelled=inner_labels(material.rows, tree), rules=rules, info=info)
