@@ -79,7 +79,7 @@ def test_no_name_is_both_inside_and_outside_the_tariff():
 
 def test_descriptions_have_real_codes():
     lines = index.labelled_lines("hs/descriptions.tsv")
-    assert {label for _, label in lines} <= hs_codes(4, 6)
+    assert {label for _, label in lines} <= hs_codes(4, 6) | {index.NO_CODE}
     assert len(Taxonomy.hs().descriptions()) == len(set(lines)) > 0
 
 

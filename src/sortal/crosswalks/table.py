@@ -11,7 +11,7 @@ from sortal.crosswalks.shares import Shares, best_of, node_shares, text_shares
 from sortal.errors import InputError
 from sortal.learner import Array, Progress, Settings
 from sortal.model import Choices, Coder, Labelled, open_model
-from sortal.model.archive import _MAGIC
+from sortal.model.archive import MAGIC
 from sortal.model.background import catalogue_sample
 from sortal.model.training import Material, train_model
 from sortal.tables import ReadOptions
@@ -60,7 +60,7 @@ def _is_model(given: Any) -> bool:
     if given == "hs" or not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
         return path.endswith(".sortal")
     with open(path, "rb") as file:  # noqa: PTH123
-        return path.endswith(".sortal") or file.read(len(_MAGIC)) == _MAGIC
+        return path.endswith(".sortal") or file.read(len(MAGIC)) == MAGIC
 
 
 def _descriptions(tree: Taxonomy, catalogue: Labelled | None, seed: int) -> tuple[pa.Array, Array, Array]:
