@@ -71,6 +71,14 @@ def test_an_outlier_in_a_full_class_is_suspect_with_no_suggestion():
     assert (row["sortal_verdict"], row["sortal_suggestion"], row["sortal_label"]) == ("suspect", None, "c1")
 
 
+def test_a_habit_of_one_buyer_is_suspect_and_not_repaired():
+    given = ["c6" if row < 40 else label for row, label in enumerate(TRUE)]
+    buyers = ["one" if row < 40 else f"b{row % 50}" for row in range(len(TRUE))]
+    found = sortal.audit(table(TEXTS, given, buyer=buyers), group="buyer")
+    assert flagged(found)[:40].mean() > 0.9
+    assert "replace" not in column(found, "verdict")
+
+
 def test_a_thousand_copies_do_not_vouch_for_each_other():
     copies = [f"{TEXTS[0].upper()} {number % 300}" for number in range(1000)]
     found = sortal.audit(table(TEXTS + copies, TRUE + ["c3"] * 1000))
@@ -89,7 +97,7 @@ def test_coarse_labels_are_right_and_strange_ones_unjudged():
 
 
 def test_a_catalogue_supplies_a_class_that_no_label_has():
-    entries = table(texts_of_class(9, 60, RANDOM(5)), ["c9"] * 60)
+    entries = table(*goods((60,) * 10, seed=5))
     rows = table(TEXTS + texts_of_class(9, 2, RANDOM(6)), [*spoiled(TRUE), "c0", "c1"])
     found = sortal.audit(rows, catalogue=entries)[len(TEXTS) :]
     assert flagged(found).all()
@@ -181,3 +189,19 @@ def test_real_queries_with_planted_errors(shared):
     found, wrong = sortal.audit(table(rows["text"], given)), true != given
     assert 2 * (flagged(found) & wrong).sum() / (flagged(found).sum() + wrong.sum()) > 0.92
     assert (column(found, "label") != true).mean() < 0.045
+
+
+def test_an_encoder_adds_its_evidence(tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    tokenizer = Tokenizer(models.WordLevel({str(word): n for n, word in enumerate(["?", *WORDS])}, unk_token="?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    weights = RANDOM(8).normal(size=(len(WORDS) + 1, 64)).astype(np.float32)
+    layer = StaticEmbedding(tokenizer, embedding_weights=weights)
+    library.SentenceTransformer(modules=[layer]).save(str(tmp_path))
+    rows = table(TEXTS, spoiled(TRUE))
+    found = sortal.audit(rows, encoder=str(tmp_path))
+    assert (column(found, "label") != TRUE).mean() < 0.01
+    assert not found["sortal_wrong"].equals(sortal.audit(rows)["sortal_wrong"])

@@ -46,7 +46,7 @@ class Truths(NamedTuple):
             slots = slots_of(duplicate_keys(words), None, seed)
             slots[origins] = alike["slot"][entries]
             origins = np.flatnonzero(given >= 0)
-            given, slots, shares = given[origins], slots[origins], 1
+            given, slots, shares = given[origins], slots[origins], np.ones(len(origins))
         if not len(origins):
             raise InputError(f"No row of {checked.name} had a label of this table. Check a sample of its own rows.")
         true = checked.nodes(tree)[origins]
@@ -72,7 +72,7 @@ class Correction:
 
         def standing_out(errors: Array, rows: Array) -> Array:
             usual = np.array(rate.estimate)
-            return logit((errors + _CLASS_ROWS * usual) / (rows + _CLASS_ROWS)) - logit(usual)  # type: ignore[no-any-return]
+            return logit((errors + _CLASS_ROWS * usual) / (rows + _CLASS_ROWS)) - logit(usual)
 
         without_itself = standing_out(errors[given] - weights * wrong, rows[given] - weights)
         slopes = logistic(_inputs(evidence, beliefs, without_itself), wrong, weights, _USUAL, _TRUST)

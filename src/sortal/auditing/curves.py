@@ -21,7 +21,8 @@ def chance(log_odds: Array) -> Array:
 
 def logit(chances: Array) -> Array:
     inside = chances.clip(1e-6, 1 - 1e-6)
-    return np.log(inside / (1 - inside))
+    log_odds: Array = np.log(inside / (1 - inside))
+    return log_odds
 
 
 def logistic(inputs: Array, outcomes: Array, weights: Array, usual: Array, trust: float | Array) -> Array:

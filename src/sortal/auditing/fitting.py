@@ -18,7 +18,7 @@ from sortal.learner import Array, Examples, Settings, in_order
 
 BATCH_ROWS = 1 << 14
 # The folds of each round, for up to so many examples.
-_ROUNDS = ((12_000, (3, 15)), (25_000, (3, 10)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+_ROUNDS = ((20_000, (5, 12)), (120_000, (3, 5)), (float("inf"), (2, 3)))
 _LARGE_TREE, _LARGE_TREE_COST = 2_000, 3
 
 

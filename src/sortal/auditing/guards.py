@@ -40,7 +40,7 @@ class Guards:
 def is_unknown(evidence: Evidence) -> Array:
     """Whether the models know too little of each text to judge it."""
     unknown: Array = (evidence.signals[:, 1] < _LEAST_KNOWN) & (evidence.best_score < _LEAST_SCORE)
-    return unknown | (evidence.top < 0)  # type: ignore[no-any-return]
+    return unknown | (evidence.top < 0)
 
 
 def _faint_scores(evidence: Evidence, size: int) -> Array:
@@ -55,4 +55,4 @@ def _faint_scores(evidence: Evidence, size: int) -> Array:
 def _is_below(evidence: Evidence, faint: Array) -> Array:
     """Little speaks for the given class, and not much more for any other."""
     limits = faint[evidence.given]
-    return (evidence.own_score < limits) & (evidence.best_score < 2 * limits)  # type: ignore[no-any-return]
+    return (evidence.own_score < limits) & (evidence.best_score < 2 * limits)

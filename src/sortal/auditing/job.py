@@ -73,10 +73,10 @@ class Audit:
         refuse_foreign({label: table.counts[label] for label in strays}, table.rows, tree, table.source.name)
         self._overrides = Overrides(
             tree,
-            decided and Decisions.read(decided, tree, mapping),
+            Decisions.read(decided, tree, mapping) if decided else None,
             None if rules is None else Rules.read(rules, tree, options),
         )
-        self._examples = background(tree, entries and entries.read(tree), table.rows, seed)
+        self._examples = background(tree, entries.read(tree) if entries else None, table.rows, seed)
         self._encoder = None if encoder is None else Encoder.open(encoder).name
         self._tally: Tally | None = None
 

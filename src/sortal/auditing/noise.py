@@ -10,6 +10,7 @@ import numpy as np
 
 from sortal.auditing.pairs import Pairs
 from sortal.auditing.panel import Evidence
+from sortal.auditing.sample import FOLD_SLOTS
 from sortal.learner import Array
 from sortal.taxonomy import Taxonomy
 
@@ -17,7 +18,7 @@ _ANCHORS, _SUREST = 0.6, 0.25  # Shares of the rows that the models put in a cla
 _UNSURE = 0.3  # The share of all rows that can be no anchors.
 _ALIKE, _UNLIKE = 0.012, 0.003  # Of `likeness`.
 _STEADY = 0.8
-_PLAIN_LEAK = 12  # Anchors that prove a leak by themselves.
+_PLAIN_LEAK, _MOST_OF_ONE_GROUP = 12, 0.6  # Of a leak's anchors: the number that proves it, and one group's share.
 FEWEST_IN_CORE = 2.0
 
 
@@ -111,7 +112,8 @@ class Noise:
 
     def _with_leaks(self, evidence: Evidence, differs: Array, weights: Array, ranks: Array) -> "Noise":
         top, given, size = evidence.top, evidence.given, len(self.families)
-        heaviest = Pairs.largest(*(column[differs & (ranks < _ANCHORS)] for column in (top, given, weights)))
+        erring = differs & (ranks < _ANCHORS)
+        heaviest = Pairs.largest(top[erring], given[erring], weights[erring])
         true, wrong = heaviest.first, heaviest.second
 
         def counted(band: Array) -> tuple[Array, Array]:
@@ -123,18 +125,21 @@ class Noise:
             counted, (ranks < _ANCHORS, ranks < _SUREST, ranks >= _ANCHORS)
         )
         by_chance = self.scattered(true, wrong) * anchors
-        excess = hits - heaviest.values - 1.5 * by_chance - 3 * np.sqrt(by_chance)  # No text proves its own leak.
+        excess = hits - heaviest.values - 1.5 * by_chance - 3 * np.sqrt(by_chance)  # No text makes its own leak.
         rates = np.minimum(excess / (anchors + 5), (surest_hits + 0.7 * np.sqrt(surest_hits + 1)) / (surest + 1))
         steadiness = ((hits + 1.5 * np.sqrt(hits)) / anchors * (unsure + 1) / (unsure_hits + 1e-9)).clip(max=1)
 
         # A leak is proven if the class that takes it has rows of its own, and they are unlike the other class's.
         cores, alike = np.bincount(given, weights * ~differs, size), likeness(evidence, weights * ~differs)(wrong, true)
         proven = (alike <= _ALIKE) & (cores[wrong] >= FEWEST_IN_CORE) & (steadiness > _STEADY)
+        by_slot = Pairs.summed(top[erring], (given * FOLD_SLOTS + evidence.slots)[erring], weights[erring])
+        of_one_group = Pairs.largest(by_slot.first, by_slot.second // FOLD_SLOTS, by_slot.values).values
+        proven &= of_one_group <= _MOST_OF_ONE_GROUP * hits  # One buyer's habit may be right for what it buys.
         rows = rates.clip(0) * (anchors + unsure)
         if rows[proven].sum() < 1.5 * rows[~proven].sum():  # Where overlaps abound, some pass that test by luck.
             proven &= (hits >= _PLAIN_LEAK) & (alike <= _UNLIKE)
-        # An overlap is the likelier to hide errors, the less of the trouble other causes explain.
-        credit = rows[~proven].sum() / (rows.sum() + self.rates.sum() * weights.sum())
+        # An unproven leak is the likelier to be errors, the more of all the trouble comes from leaks.
+        credit = rows.sum() / (rows.sum() + self.rates.sum() * weights.sum())
         leaks, steady, safe = (
             heaviest.with_values(rates * share) for share in (1, np.where(proven, 1, credit * steadiness), proven)
         )
@@ -145,7 +150,7 @@ def _ranks(evidence: Evidence, weights: Array) -> Array:
     """Each row's place, from 0 for the surest to 1, among the rows that the models put in the same class."""
     top, lead = evidence.top, evidence.logs[:, 0] - evidence.logs[:, 1]
     order = np.lexsort((-lead, top))
-    first, end = (np.searchsorted(top[order], top[order], side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, end = (np.searchsorted(top[order], top[order], side) for side in ("left", "right"))
     ranks = np.empty(len(top))
     ranks[order] = (np.arange(len(top)) - first + 0.5) / (end - first)
     return np.where((top >= 0) & (weights > 0) & (lead >= np.quantile(lead, _UNSURE)), ranks, 1)

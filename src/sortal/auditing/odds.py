@@ -20,10 +20,10 @@ from sortal.taxonomy import Taxonomy
 _MOST_REAL, _FEWEST_DECOYS = 60_000, 20_000
 _USUAL_SHARPNESS, _USUAL_HESITATION = 0.8, 0.06
 # The slopes of the first terms in `Odds._terms` where there are too few rows to learn them; the others' are zero.
-_USUAL, _USUAL_RIVAL = (0.0, 4.0, -4.0), (-0.5, 1.0, 1.5)
-_HIGHEST_FLOOR = 1.3  # What leaks have beyond this is the overlap of their classes.
+_USUAL, _USUAL_RIVAL = (0.0, 4.5, -4.0), (-0.5, 1.0, 1.5)
+_HIGHEST_FLOOR = 1.3  # What unproven leaks have beyond this is the overlap of their classes.
 _FLATLY, _LEAST_WRONG_IF_DENIED, _BOOSTS = 0.9, 0.35, np.geomspace(1, 64, 13)
-_TRUST = 3.0
+_TRUST = 1.0
 Rescore = Callable[[Array, Array], Evidence]  # The evidence for some of the rows, were they to have other labels.
 
 
@@ -36,7 +36,7 @@ class Beliefs(NamedTuple):
     @property
     def sureness(self) -> Array:
         """The probability that a repair is right, counting only proven errors."""
-        return self.proven * self.recovered  # type: ignore[no-any-return]
+        return self.proven * self.recovered
 
 
 class _Terms(NamedTuple):
@@ -73,7 +73,7 @@ class Odds:
         noise = Noise.fit(evidence.take(slice(even)), weights[:even], tree)
         known = tree, noise, support, cores.sum(0) - cores, likeness(evidence, weights), suggestible
         real = slice(min(even, _MOST_REAL))
-        sharpness = _sharpness(evidence.take(real), weights[real])
+        sharpness = _sharpness(evidence.take(real), weights[real], tree)
         odds = cls(*known, sharpness, np.zeros(0), np.ones(2), np.zeros(0))
         return odds._calibrated(evidence.take(real), weights[real], rescore, np.random.default_rng(seed))
 
@@ -91,7 +91,8 @@ class Odds:
 
     def _beliefs(self, terms: _Terms) -> Beliefs:
         scattered = self.floors[0] * (1 - terms.leaking[0])
-        steady, proven = scattered + min(self.floors[1], _HIGHEST_FLOOR) * terms.leaking[1:]
+        proven = scattered + self.floors[1] * terms.leaking[2]
+        steady = proven + min(self.floors[1], _HIGHEST_FLOOR) * (terms.leaking[1] - terms.leaking[2])
         total = scattered + self.floors[1] * terms.leaking[0] + np.exp(weighed(self.slopes, terms.inputs))
         recovered = chance(weighed(self.rival_slopes, terms.rival_inputs)) * (terms.rivals >= 0)
         return Beliefs(boosted(steady / total, self.boost), proven / total, terms.rivals, recovered)
@@ -113,7 +114,7 @@ class Odds:
         share = (offered[rows, best] / erring).clip(1e-5, 1 - 1e-5)
 
         def size(counts: Array, of: Array) -> Array:
-            return np.log1p(counts[evidence.folds, of]) / 2 - 2  # type: ignore[no-any-return]
+            return np.log1p(counts[evidence.folds, of]) / 2 - 2
 
         support, rival_core = size(self.support, given), size(self.cores, rivals)
         shared = [evidence.signals[:, 0] - 2, evidence.signals[:, 1] - 1, rival_core]
@@ -158,9 +159,10 @@ def boosted(chances: Array, boost: float) -> Array:
     return chances * boost / (1 + (boost - 1) * chances)
 
 
-def _sharpness(evidence: Evidence, weights: Array) -> float:
+def _sharpness(evidence: Evidence, weights: Array, tree: Taxonomy) -> float:
     """Models that hardly ever hesitate have classes that lie far apart, and are surer than their scores can show."""
-    hesitation = np.average(1 - np.exp(evidence.logs[:, 0]), weights=weights) + 1 / weights.sum()
+    sure = (np.exp(evidence.logs) * related(tree, evidence.nodes, evidence.nodes[:, :1])).sum(1)
+    hesitation = np.average(1 - sure, weights=weights) + 1 / weights.sum()
     return float(_USUAL_SHARPNESS * np.clip((_USUAL_HESITATION / hesitation) ** 0.35, 1, 2.25))
 
 

@@ -35,7 +35,7 @@ class Pairs:
     def __call__(self, first: Array, second: Array) -> Array:
         keys = _keys(first, second)
         table, values = self._index
-        return values[table.find(keys.ravel())].reshape(keys.shape)  # type: ignore[no-any-return]
+        return values[table.find(keys.ravel())].reshape(keys.shape)
 
     @property
     def first(self) -> Array:

@@ -27,6 +27,7 @@ class Evidence(NamedTuple):
     """What the models say of some rows."""
 
     given: Array
+    slots: Array
     folds: Array
     own: Array  # The log probability of the given node.
     nodes: Array  # Rows by WIDTH, likeliest first, padded with -1.
@@ -42,7 +43,7 @@ class Evidence(NamedTuple):
 
     @property
     def best_score(self) -> Array:
-        return np.expm1(self.signals[:, 0])  # type: ignore[no-any-return]
+        return np.expm1(self.signals[:, 0])
 
     @property
     def own_score(self) -> Array:
@@ -115,7 +116,7 @@ class Panel:
         logs = np.log(np.maximum(chances, np.exp(np.float32(_FAINTEST))))
         logs = np.where(nodes >= 0, logs, np.minimum(unlisted, logs[:, :1] * (nodes[:, :1] >= 0)))
         own = np.where(nodes[:, 0] >= 0, own.clip(_FAINTEST, 0), 0)
-        return Evidence(given, folds, own, nodes, logs, signals, meanings)
+        return Evidence(given, slots, folds, own, nodes, logs, signals, meanings)
 
 
 @kernel

@@ -36,7 +36,7 @@ class Tally:
 
     @property
     def judged(self) -> Array:
-        return self.rows - self.verdicts[:, UNJUDGED]  # type: ignore[no-any-return]
+        return self.rows - self.verdicts[:, UNJUDGED]
 
     @property
     def error_rates(self) -> Array:

@@ -90,7 +90,7 @@ class Verdicts(NamedTuple):
 
     @property
     def verdicts(self) -> Array:
-        return _VERDICT_OF[self.reasons]  # type: ignore[no-any-return]
+        return _VERDICT_OF[self.reasons]
 
     def set(self, rows: Array, reason: Reason, **values: Array | float) -> None:
         """Give the chosen rows this reason, and these values of other fields."""

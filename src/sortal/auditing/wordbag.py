@@ -50,4 +50,4 @@ class WordBag:
         """A word as it stands in one of its rows."""
         text = self.texts[row].as_py()
         place = split_words(text, folding_table()).hashes.tolist().index(self.hashes[word])
-        return spellings(text, folding_table())[place]
+        return str(spellings(text, folding_table())[place])

@@ -66,7 +66,7 @@ def command(
     reading: dict[str, Any] = {"text": text, "label": label, "group": group, "sheet": sheet, "encoding": encoding}
     working: dict[str, Any] = {"threads": threads, "seed": seed, "epochs": epochs, "memory": memory, "encoder": encoder}
     with progress_bars() as progress:
-        given = tables | reading | working
+        given: dict[str, Any] = tables | reading | working
         job = Audit(files, taxonomy=taxonomy_of(taxonomy), language=language, progress=progress, **given)
         others = [file for path in tables.values() if path for file in files_in(path)]
         inputs = [*job.source.paths, *(taxonomy or ()), *others]
@@ -78,7 +78,7 @@ def command(
                 writer.write(batch)
             summary = job.summary()
             if report:
-                write_page(audit_page(summary, job.source.name, language))
+                write_page(audit_page(summary, Path(job.source.name).name, language))
     say_written(writer, output)
     if json:
         show_json(summary)

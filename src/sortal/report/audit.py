@@ -22,7 +22,7 @@ def audit_page(summary: dict[str, Any], source: str, language: str = "en") -> st
         counts and bar_chart(by_rows, counts, lambda rows: number(rows, 0, language)),
         rates and bar_chart(by_rate, rates, lambda rate: percent(rate, 1, language)),
     ]
-    values = {"source": source, "charts": list(filter(None, charts)), "most_classes": _MOST_CLASSES}
+    values: dict[str, Any] = {"source": source, "charts": list(filter(None, charts)), "most_classes": _MOST_CLASSES}
     return render("audit.html", title, language, audit=summary, **values)
 
 
