@@ -47,18 +47,17 @@ def fit(
         recipe = with_word_order(dataset, layout, settings)
         held = {fold: corpus.held_texts(fold) for fold in range(1, folds + 1)} if held_out else {}
         held = {fold: texts for fold, texts in held.items() if len(texts[1])}
-        trainings = len(held) + (not (recipe.lean and held))
-        settings.progress.begin("Training", corpus.rows * recipe.epochs * recipe.runs * trainings)
-        trained = partial(_trained, dataset, layout, recipe, settings)
+        passes = len(held) + (0 if recipe.lean and held else recipe.runs)
+        settings.progress.begin("Training", corpus.rows * recipe.epochs * passes)
         for fold, texts in held.items():
-            trainer = trained(fold)
+            trainer = _trained(dataset, layout, replace(recipe, runs=1), settings, fold)
             assert held_out
             held_out(merged(trainer, settings.threads, fold), *texts)
             if recipe.lean:
                 trainer.train(dataset.held.__getitem__, len(dataset), partial(np.equal, fold))
                 return merged(trainer, settings.threads)
             del trainer
-        return merged(trained(-1), settings.threads)
+        return merged(_trained(dataset, layout, recipe, settings, -1), settings.threads)
 
 
 def _trained(dataset: Dataset, layout: Layout, recipe: Recipe, settings: Settings, left_out: int) -> Trainer:

@@ -45,7 +45,7 @@ class Recipe:
         return sum(1 << length for length in self.prefixes)
 
 
-LARGE = Recipe()
+LARGE = Recipe(rate=3.6, faint=2.0)
 QUICK = Recipe(
     window=4,
     near_words=10,

@@ -12,7 +12,7 @@ from sortal.learner.compiled import Array, f32, i64, kernel, step, u64
 from sortal.learner.vectors import BLOCK, LANES, above, copy_run, fill_run, highest, lowest_bit, prefetch
 from sortal.learner.weights import COLUMN_BITS, COLUMN_MASK, MOST_CELLS, WEIGHT_STEP
 
-_FINE_SHARPNESS = f32(1.8)  # Within a branch only one layer speaks.
+_FINE_SHARPNESS = f32(2.4)  # Within a branch only one layer speaks.
 _ALLOWED = f32(100)  # Added to the scores of the nodes that a row is limited to.
 _PENDING = 1024  # Cells gathered before they are added to the scores.
 Arrays = tuple[Array, ...]

@@ -19,7 +19,7 @@ from sortal.learner.weights import strongest
 _CHUNK_ROWS = 4096
 _CENTROID_CELLS = 48
 _TRIAL_ROWS = 60_000
-_FEWEST_TO_JUDGE = 200
+_FEWEST_TO_JUDGE, _CLEAR_GAIN = 200, 0.002
 _LEARNT = 5.5  # A row that leads by this much beyond the margin has nothing left to teach.
 Wanted = Callable[[Array], Array]  # Given the rows' folds, which of them to train on.
 
@@ -103,4 +103,5 @@ def with_word_order(dataset: Dataset, layout: Layout, settings: Settings) -> Rec
         return sum(int((_learn(c._replace(weights=0 * c.weights), (layer, descent)) > 0).sum()) for c in chunks)
 
     trials = [replace(recipe, head_first=head_first) for head_first in (False, True)]
-    return trials[int(np.argmax(list(in_order(right, trials, settings.threads))))]
+    flat, early = in_order(right, trials, settings.threads)
+    return trials[early > flat + _CLEAR_GAIN * sum(len(rows) for _, rows in judges)]
