@@ -19,7 +19,7 @@ from sortal.learner import Progress
 from tests.integrations.spark_cluster import standalone
 
 WORKERS, CORES, BILLION = 2, 100, 10**9
-AUDIT_MEMORY, SMALL_MEMORY = "500MB", "128MB"  # Small, so that sampling is measured too.
+AUDIT_MEMORY, SMALL_MEMORY = "500MB", "64MB"  # Small, so that sampling is measured too.
 TEST = DATA / "barcodes/test.parquet"
 
 
@@ -82,16 +82,10 @@ def on_spark(session, folder, rows):
 
 
 def projection(name, fixed, whole, rows):
-    """A pass whose fixed cost was not measured apart carries it in its rate, which is then too low."""
-    rate = rows / WORKERS / (whole - fixed if whole > fixed else whole)
+    """The rate is of the whole pass, fixed cost and all, so it errs on the slow side."""
+    rate = rows / WORKERS / whole
     hours = BILLION / rate / 3600
-    return [
-        name,
-        f"{fixed:.1f} s" if fixed else "in R",
-        f"{rate:,.0f}",
-        f"{hours:.1f}",
-        f"{hours * 60 / CORES:.1f} min",
-    ]
+    return [name, f"{fixed:.1f} s" if fixed else "", f"{rate:,.0f}", f"{hours:.1f}", f"{hours * 60 / CORES:.1f} min"]
 
 
 def main(rows, folder):

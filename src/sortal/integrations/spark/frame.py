@@ -35,7 +35,8 @@ class Frame:
                 f"This takes a batch DataFrame of a classic Spark session, not this {type(data).__module__}."
                 f"{type(data).__name__}. For files and tables on one machine, use `sortal` itself."
             )
-        self.source = source_of(to_arrow_schema(data.schema).empty_table())  # No rows: it finds columns by name.
+        empty = to_arrow_schema(data.schema, timezone="UTC").empty_table()
+        self.source = source_of(empty)  # Finds the columns by name.
         self._names: list[str] = self.source.schema.names
         self._fields = dict(zip(self._names, data.schema.fields, strict=True))
         self._data = data.toDF(*map(self._alias, self._names))

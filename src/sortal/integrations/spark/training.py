@@ -22,7 +22,7 @@ from sortal.tables import codes_of, texts_of
 from sortal.tables.frames import spooled
 from sortal.taxonomy import Taxonomy
 
-_BYTES_PER_ENTRY = 400  # Of the memory budget, for each distinct text of the sample.
+_BYTES_PER_ENTRY = 128  # Of the memory budget, for each text of the sample, which the learner streams from disk.
 _LONGEST_TEXT = 1_000  # Characters: more than the learner reads.
 _MOST_WEIGHT = 4
 _PARTITION_ROWS = 200_000
