@@ -17,7 +17,7 @@ from sortal.learner.merging import merged
 from sortal.learner.recipe import Recipe, recipe_for
 from sortal.learner.scorer import Scorer
 from sortal.learner.settings import Settings
-from sortal.learner.trainer import Trainer, with_word_order
+from sortal.learner.trainer import Trainer, tried_recipe
 from sortal.taxonomy import Taxonomy
 
 HeldOut = Callable[[Scorer, pa.Array, Array], object]
@@ -44,7 +44,7 @@ def fit(
     recipe = replace(recipe, epochs=settings.epochs or recipe.epochs)
     layout = Layout(tree, recipe.lean)
     with closing(Dataset(corpus, recipe, settings.memory, settings.threads)) as dataset:
-        recipe = with_word_order(dataset, layout, settings)
+        recipe = tried_recipe(dataset, layout, settings)
         held = {fold: corpus.held_texts(fold) for fold in range(1, folds + 1)} if held_out else {}
         held = {fold: texts for fold, texts in held.items() if len(texts[1])}
         passes = len(held) + (0 if recipe.lean and held else recipe.runs)

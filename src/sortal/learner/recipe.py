@@ -26,6 +26,9 @@ class Recipe:
     epochs: int = 4
     runs: int = 1  # Trainings in different orders, averaged.
     rate: float = 3.0
+    noisy_rate: float = (
+        0.0  # If set, the rate for data on which a trial is often wrong: a high one would fit its noise.
+    )
     margin: float = 7.0
     cells: int = 16  # The most classes for which one feature keeps a weight: a power of two.
     rival: float = 0.3  # A wrong class this likely gets a negative weight.
@@ -58,7 +61,7 @@ QUICK = Recipe(
     rival=0.1,
     lean=False,
 )
-MEDIUM = replace(QUICK, singulars=True, epochs=4, rate=1.8, margin=13.0)
+MEDIUM = replace(QUICK, singulars=True, epochs=4, rate=3.3, noisy_rate=1.8, margin=13.0)
 CLEAN = replace(QUICK, singulars=True, prefixes=(3, 4, 5, 6), spelling_count=1, epochs=5, rate=5.0)
 SMALL = replace(CLEAN, grams=True, window=10, near_words=32, rate=3.5, rival=0.03)
 

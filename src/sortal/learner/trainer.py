@@ -19,7 +19,7 @@ from sortal.learner.weights import strongest
 _CHUNK_ROWS = 4096
 _CENTROID_CELLS = 48
 _TRIAL_ROWS = 60_000
-_FEWEST_TO_JUDGE, _CLEAR_GAIN = 200, 0.002
+_FEWEST_TO_JUDGE, _CLEAR_GAIN, _NOISY = 200, 0.002, 0.68
 _LEARNT = 5.5  # A row that leads by this much beyond the margin has nothing left to teach.
 Wanted = Callable[[Array], Array]  # Given the rows' folds, which of them to train on.
 
@@ -86,11 +86,11 @@ def _learn(chunk: Chunk, trained: tuple[Layer, Descent]) -> Array:
     return descent.learn(*chunk[:3], layer.classes[chunk.nodes], chunk.weights)
 
 
-def with_word_order(dataset: Dataset, layout: Layout, settings: Settings) -> Recipe:
-    """The dataset's recipe, with early words favoured if a short trial on held-out rows says that they should be."""
+def tried_recipe(dataset: Dataset, layout: Layout, settings: Settings) -> Recipe:
+    """The dataset's recipe, after a short trial on held-out rows: whether to favour early words, and to go gently."""
     recipe, layer = dataset.recipe, layout.layers[0]
     judges = [(held, np.flatnonzero(held.rows["fold"] == 1)[: 1 + 10_000 // len(dataset)]) for held in dataset.held]
-    if sum(len(rows) for _, rows in judges) < _FEWEST_TO_JUDGE:
+    if (judged := sum(len(rows) for _, rows in judges)) < _FEWEST_TO_JUDGE:
         return recipe
     bucket = dataset.bucket(0)
     order = np.flatnonzero(bucket.rows["fold"] != 1)[:_TRIAL_ROWS]
@@ -104,4 +104,6 @@ def with_word_order(dataset: Dataset, layout: Layout, settings: Settings) -> Rec
 
     trials = [replace(recipe, head_first=head_first) for head_first in (False, True)]
     flat, early = in_order(right, trials, settings.threads)
-    return trials[early > flat + _CLEAR_GAIN * sum(len(rows) for _, rows in judges)]
+    is_noisy = recipe.noisy_rate and max(flat, early) < _NOISY * judged
+    chosen = trials[early > flat + _CLEAR_GAIN * judged]
+    return replace(chosen, rate=recipe.noisy_rate) if is_noisy else chosen
