@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-
 import shop
+
 from sortal.tables import open_table, write_table
 
 
@@ -106,4 +106,8 @@ def test_the_example_runs_on_the_built_in_model(tmp_path):
     shutil.copy(Path(__file__).parents[2] / "examples/purchases.csv", tmp_path)
     run("classify", "purchases.csv", "-o", "coded.csv", cwd=tmp_path)
     headings = [code[:4] for code in open_table(tmp_path / "coded.csv").read()["sortal_code"].fill_null("").to_pylist()]
-    assert headings == [*"1704 8504 4015 8702 3924 4802 9401 7318 3004 8471 4011 1006".split(), "", ""]
+    assert headings == [
+        *["1704", "8504", "4015", "8702", "3924", "4802", "9401", "7318", "3004", "8471", "4011", "1006"],
+        "",
+        "",
+    ]

@@ -2,10 +2,10 @@
 
 import pyarrow.parquet as pq
 import pytest
+from shop import codes
 
 import sortal
 from benchmarks.unlabelled import columns, own_rows
-from shop import codes
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,10 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-
 import shop
-import sortal
 from shop import codes
+
+import sortal
 from sortal import InputError, Taxonomy
 from sortal.learner import corpus, recipe
 
