@@ -13,7 +13,7 @@ from sortal.clustering import find_clusters
 from sortal.reference.grouping import k_means
 
 K = 300
-LABELS = {"purchases": "class", "foods": "label", "offers": "label"}
+SETS = [("purchases", "class", K), ("foods", "label", K), ("offers", "label", K), ("banking77", "label", 77)]
 
 
 def distinct(path, label):
@@ -24,14 +24,16 @@ def distinct(path, label):
 
 def agreement():
     rows = []
-    for name, label in LABELS.items():
+    for name, label, k in SETS:
         texts, classes = distinct(DATA / name / "test.parquet", label)
-        ours, free = find_clusters(texts, K), find_clusters(texts)
-        groupings = k_means(texts.to_pylist(), K), ours.labels, free.labels
+        ours, free = find_clusters(texts, k), find_clusters(texts)
+        groupings = k_means(texts.to_pylist(), k), ours.labels, free.labels
         peer, given, chosen = (f"{adjusted_mutual_info_score(classes, labels):.3f}" for labels in groupings)
-        rows.append([name, f"{len(texts):,}", peer, given, f"{ours.left_out / len(texts):.1%}", chosen, len(free)])
-    print(f"Adjusted mutual information with the class, k = {K}. The rows that are left out count as one group.\n")
-    markdown(["Test set", "Distinct texts", "k-means++", "Sortal", "Left out", "Sortal, no k", "Its clusters"], rows)
+        rows.append([name, f"{len(texts):,}", k, peer, given, f"{ours.left_out / len(texts):.1%}", chosen, len(free)])
+    print("Adjusted mutual information with the class. The rows that are left out count as one group.\n")
+    markdown(
+        ["Test set", "Distinct texts", "k", "k-means++", "Sortal", "Left out", "Sortal, no k", "Its clusters"], rows
+    )
 
 
 def drawn(paths, rows):

@@ -21,8 +21,7 @@ MOST_CLUSTERS = 2000
 _SAMPLE, _BATCH = 100_000, 16_384
 _KINDS_PER_CLUSTER, _MOST_KINDS = 4, 4000
 _MOST_SUMS = 60_000_000  # Terms times kinds.
-_LEAST_LIKENESS = 0.2  # A text that is less like every kind is left out.
-_ALIKE = 0.2  # With no k, groups merge while they are this much more alike than is usual.
+_LEAST_LIKENESS = 0.2  # A text that is less like every kind is left out. Less is asked where few words are shared.
 _STRAY_LIKENESS, _STRAY_SHARE = 0.05, 0.1
 _EXAMPLES = 3
 
@@ -60,13 +59,14 @@ def _kinds(texts: pa.Array, repeats: Array, space: Space, count: int, threads: i
         found.append(part)
         progress.advance(len(part[0]))
     nearest, likeness = map(np.concatenate, zip(*found, strict=True))
-    return np.where(likeness >= _LEAST_LIKENESS, nearest, -1)
+    shared = space.sampled.power(2).sum() / max(space.sampled.shape[0], 1)  # Low in a small file of varied texts.
+    return np.where(likeness > _LEAST_LIKENESS * shared, nearest, -1)
 
 
 def _merged(kinds: Array, repeats: Array, space: Space, k: int | None) -> tuple[Array, Array]:
     """The cluster and the family of each kind, or -1 for a small one that only `k` has forced into a cluster."""
     groups = Groups.of(space.profiles(kinds), _totals(kinds))
-    clusters = groups.merged(k) if k else groups.merged(1, _ALIKE + (1 - _ALIKE) * groups.usual_likeness())
+    clusters = groups.merged(k) if k else groups.merged(1, groups.telling_likeness())
     families = groups.joined(clusters).merged(round((clusters.max(initial=0) + 1) ** 0.5))[clusters]
     rows = _totals(kinds, repeats)
     stray = (groups.belonging(clusters) < _STRAY_LIKENESS) & (rows < _STRAY_SHARE * _totals(clusters, rows)[clusters])

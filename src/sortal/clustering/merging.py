@@ -7,6 +7,7 @@ from sortal.learner import Array, kernel, step
 
 _SIZE_POWER = 0.6  # Large groups must be more alike to merge. With no such cost, one of them swallows the rest.
 _SAME = 0.9999
+_BEYOND_USUAL, _BEYOND_MEAN = 0.2, 0.1  # Shares of the way from there to a likeness of one.
 
 
 class Groups:
@@ -27,11 +28,15 @@ class Groups:
         labels: Array = np.unique(roots, return_inverse=True)[1]
         return labels
 
-    def usual_likeness(self) -> float:
-        """How alike groups are that have only boilerplate in common: the lower quartile of all pairs."""
+    def telling_likeness(self) -> float:
+        """A likeness that shows more than shared boilerplate (the lower quartile of all pairs) or chance (the mean)."""
         some = slice(None, None, len(self._weights) // 500 + 1)
-        likeness = self._products[some, some] / np.outer(self._weights[some], self._weights[some])
-        return max(float(np.quantile(likeness, 0.25)), 0) if likeness.size else 0
+        products, pairs = self._products[some, some], np.outer(self._weights[some], self._weights[some])
+        if len(pairs) < 2:
+            return 1.0
+        usual = max(float(np.quantile(products / pairs, 0.25)), 0)
+        mean = float((products.sum() - products.trace()) / (pairs.sum() - pairs.trace()))
+        return max(usual + _BEYOND_USUAL * (1 - usual), mean + _BEYOND_MEAN * (1 - mean))
 
     def belonging(self, labels: Array) -> Array:
         """The cosine of each group with the sum of the others that have its label."""

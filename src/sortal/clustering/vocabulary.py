@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sortal.clustering.order import Order
 from sortal.clustering.terms import Terms
 from sortal.learner import Array, KeyTable, kernel
 
@@ -14,7 +15,7 @@ Matrix = Any  # A SciPy CSR array of float32.
 _DECAY = 0.4  # How fast a term's weight falls with its distance from the noun.
 _NOUN_POWER = 0.1
 _ECHO = 0.8  # The share of its weight that a word of a stock phrase loses.
-_LANGUAGE_WEIGHT = 1.5  # In nats, beside the entropies of the two ends.
+_NOUN_RARITY = 2.0  # The least for a noun in up to half of the texts, as in a file of few things.
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Vocabulary:
     """The terms that rows share."""
 
     stems: KeyTable
-    noun_first: bool
+    order: Order
     worths: Array  # What each term counts for at the noun's place and, at -1, any other term.
 
     @staticmethod
@@ -30,7 +31,7 @@ class Vocabulary:
         """From distinct texts, each of which stands for `repeats` rows. Only the `most` commonest terms are kept."""
         table = KeyTable()
         ids, _ = table.add(terms.stems)
-        noun_first = _is_noun_first(terms, ids)
+        order = Order.of(terms, ids)
         present = _vectors(terms.starts, ids, np.ones(len(ids), np.float32), table.size)
         rows = np.bincount(present.indices, np.repeat(repeats, np.diff(present.indptr)), table.size)
         kept = np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows > 1))]
@@ -40,40 +41,28 @@ class Vocabulary:
         def counted(some: Array) -> Array:
             return np.append(np.bincount(some, minlength=table.size)[kept], 0)
 
-        distances = terms.forward if noun_first else terms.backward
-        rarities = np.log((len(repeats) + 1) / np.maximum(counted(present.indices), 1))
-        worths = rarities * (1 - _ECHO * np.append(_echoes(ids, distances, table.size)[kept], 0))
-        if not noun_first:  # Where a phrase ends is less sure, so it counts how often a term has stood there.
-            worths *= ((counted(ids[distances == 0]) + 0.1) / (counted(ids) + 1)) ** _NOUN_POWER
-        return Vocabulary(table.renumbered(new_ids, len(kept)), noun_first, worths.astype(np.float32))
+        as_noun = (counted(ids[order.distances(terms) == 0]) + 0.1) / (counted(ids) + 1)
+        rarities = _rarities(np.maximum(counted(present.indices), 1) / (len(repeats) + 1), as_noun)
+        worths = rarities * (1 - _ECHO * np.append(order.echoes(terms, ids)[kept], 0))
+        if order is Order.LAST:  # Where a phrase ends is less sure, so it counts how often a term has stood there.
+            worths *= as_noun**_NOUN_POWER
+        return Vocabulary(table.renumbered(new_ids, len(kept)), order, worths.astype(np.float32))
 
     def weights(self, terms: Terms) -> tuple[Array, Array]:
         """The id of each term, or -1, and what it counts for."""
         ids = self.stems.find(terms.stems)
         nearness = (1 + np.arange(256, dtype=np.float32)) ** -_DECAY
-        return ids, self.worths[ids] * nearness[terms.forward if self.noun_first else terms.backward]
+        return ids, self.worths[ids] * nearness[self.order.distances(terms)]
 
     def vectors(self, terms: Terms) -> Matrix:
         """A row for each text. It has length one with the terms that are not kept, so a strange text is short."""
         return _vectors(terms.starts, *self.weights(terms), self.stems.size)
 
 
-def _is_noun_first(terms: Terms, ids: Array) -> bool:
-    """Things have fewer names than makers and qualities, so the noun is at the end that varies less.
-
-    The language is evidence too: Portuguese puts the noun first, and English last.
-    """
-    return _entropy(ids[terms.forward == 0]) <= _entropy(ids[terms.backward == 0]) + _LANGUAGE_WEIGHT * terms.lean
-
-
-def _echoes(ids: Array, distances: Array, size: int) -> Array:
-    """How often each term follows the same other, far from the noun. A stock phrase then counts as a word or two."""
-    far = np.flatnonzero(distances[1:] >= 2) + 1
-    pairs, counts = np.unique(ids[far].astype(np.int64) * size + ids[far - 1], return_counts=True)
-    most = np.zeros(size)
-    np.maximum.at(most, pairs // max(size, 1), counts - 1)
-    shares: Array = most / (np.bincount(ids, minlength=size) + 1)
-    return shares
+def _rarities(shares: Array, as_noun: Array) -> Array:
+    """From the share of the texts that have each term, and the share of its uses that are at the noun's place."""
+    rarities: Array = np.maximum(-np.log(shares), _NOUN_RARITY * as_noun * np.minimum(1, 2 * (1 - shares)))
+    return rarities
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
@@ -86,11 +75,6 @@ def sums_by(labels: Array, matrix: Matrix, count: int) -> Matrix:
     """The sum of the rows that have each label. Label -1 is none."""
     rows = np.flatnonzero(labels >= 0)
     return sparse.csr_array((np.ones(len(rows), np.float32), (labels[rows], rows)), (count, len(labels))) @ matrix
-
-
-def _entropy(ids: Array) -> float:
-    shares = np.unique(ids, return_counts=True)[1] / max(len(ids), 1)
-    return round(float(-(shares * np.log(shares)).sum()), 9)
 
 
 def _vectors(starts: Array, ids: Array, weights: Array, width: int) -> Matrix:
