@@ -57,7 +57,7 @@ def taxonomy_of(given: list[str] | None) -> Any:
 
 
 def start_arrow(threads: int | None = None) -> None:
-    """Keep Arrow to the threads asked for, and from loading pandas, which it would do merely because it is installed."""
+    """Keep Arrow to the threads asked for, and from loading pandas merely because it is installed."""
     import pyarrow as pa
 
     if threads:

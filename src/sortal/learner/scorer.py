@@ -57,11 +57,7 @@ class Scorer:
         """Score a batch of a few thousand texts. `width` asks for at least that many candidates, however unlikely."""
         tokens = texts if isinstance(texts, Tokens) else self.lexicon.tokens(texts)
         layout = self.layout
-        if (
-            len(wanted) not in (0, len(tokens.known))
-            or wanted.size
-            and wanted.max() >= len(layout.layers[0].classes) - 1
-        ):
+        if len(wanted) and (len(wanted) != len(tokens.known) or wanted.max() >= len(layout.layers[0].classes) - 1):
             raise ValueError("`wanted` needs a node of this tree, or -1, for every text.")
         shape = (max(_BRANCHES, 2 * width), max(_LEAVES, width), *((40.0, 0.0) if width else (_REACH, _WORTH_OPENING)))
         return Candidates(

@@ -97,7 +97,7 @@ class Speller(NamedTuple):
 
 @kernel
 def _near_keys(letter_starts: Array, letters: Array, shapes: Array, chosen: Array, known: bool) -> tuple[Array, Array]:
-    """Each word's keys: as a beginning (of a known word, all its beginnings), then whole and with each letter left out."""
+    """Each word's keys: as a beginning (for a known word, its beginnings), then less each letter, then whole."""
     starts, keys = np.empty(len(chosen) + 1, np.int64), np.empty(len(chosen) * 2 * _LONGEST, np.uint64)
     count = starts[0] = 0
     for i in range(len(chosen)):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,6 @@ from sortal.model.corrections import Corrections
 from sortal.model.picking import COARSE, CODED, RULE
 from sortal.model.rules import Rules
 from sortal.taxonomy import Taxonomy
-
-if TYPE_CHECKING:
-    from sortal.model.meaning import Meaning
 
 _SLICE = 2048  # Rows scored at once: their tokens stay in the processor's cache.
 Texts: TypeAlias = pa.Array | str
@@ -62,7 +59,7 @@ class Coder:
     corrections: Corrections = field(default_factory=Corrections)
     info: dict[str, Any] = field(default_factory=dict)  # What it was trained on: JSON.
     extras: dict[str, Array] = field(default_factory=dict)  # Further named arrays, saved with the model.
-    meaning: "Meaning | None" = None  # An encoder's second opinion on unsure texts.
+    meaning: Any = None  # A `meaning.Meaning`, if the model has an encoder to give a second opinion on unsure texts.
     name: str = "unsaved"
 
     def __repr__(self) -> str:
@@ -77,7 +74,9 @@ class Coder:
     def candidates(self, texts: Texts, width: int = 0, limits: Limits | None = None) -> Candidates:
         """The raw likely nodes of a few thousand texts at most. Every answer is made from these."""
         found = self.scorer.candidates(texts, width, limits=limits)
-        return self.meaning.refine(self, texts, found, width, limits) if self.meaning else found
+        if self.meaning:
+            found = self.meaning.refine(self, texts, found, width, limits)
+        return found
 
     def answers(self, texts: Texts, level: int | None = None, min_confidence: float = 0.5) -> Answers:
         """For each text, the deepest node down to `level` whose confidence reaches `min_confidence`."""
