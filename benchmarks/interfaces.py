@@ -1,4 +1,4 @@
-"""Classifying one row, a thousand and a million through each interface, with the purchases tree and with flat labels."""
+"""Classifying one row, a thousand and a million through each interface, with a large tree and with flat labels."""
 
 import statistics
 import tempfile

@@ -88,6 +88,5 @@ if __name__ == "__main__":
             theirs = peer(train, test, threads, Path(scratch))
         markdown([f"Threads: {threads}", "Sortal", "fastText", "Ratio"], lines(results[threads], theirs))
     one, two = results.values()
-    print(
-        f"Two threads against one: classify {two['rate'] / one['rate']:.2f}x, train {one['train'] / two['train']:.2f}x.\n"
-    )
+    gains = f"classify {two['rate'] / one['rate']:.2f}x, train {one['train'] / two['train']:.2f}x"
+    print(f"Two threads against one: {gains}.\n")

@@ -1,4 +1,4 @@
-"""Large synthetic inputs, made from `barcodes` by recombining words within a class. The same seed gives the same file."""
+"""Large synthetic inputs, made from `barcodes` by a seeded recombining of words within a class."""
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +18,10 @@ class Recombiner:
         real = pq.read_table(sorted((DATA / "barcodes").glob("train*.parquet")), columns=["text", "label"]).sort_by(
             "label"
         )
-        encoded = real["label"].combine_chunks().dictionary_encode()
+        encoded = real["label"].combine_chunks().cast(pa.string()).dictionary_encode()
         self.labels, self.sizes = encoded.dictionary, np.bincount(encoded.indices)
         self._starts, self._random = np.cumsum(self.sizes) - self.sizes, np.random.default_rng(seed)
-        words = pc.utf8_split_whitespace(real["text"].combine_chunks())
+        words = pc.utf8_split_whitespace(real["text"].combine_chunks().cast(pa.string()))
         bounds = words.offsets.to_numpy()
         halves = np.append(np.column_stack([bounds[:-1], (bounds[:-1] + bounds[1:] + 1) // 2]), bounds[-1])
         self._halves = pc.binary_join(pa.ListArray.from_arrays(halves.astype(np.int32), words.values), " ")
@@ -35,7 +35,7 @@ class Recombiner:
         )
 
     def write(self, path, rows, shares=None, wrong=0.0):
-        """Write `text` and `label`; with some labels wrong, `truth` too. Classes come in `shares`, or as they really do."""
+        """Write `text` and `label`, and `truth` if some are wrong. Classes come in `shares`, or their real ones."""
         shares = self.sizes / self.sizes.sum() if shares is None else shares
         schema = pa.schema((name, pa.string()) for name in ("text", "label", "truth")[: 3 if wrong else 2])
         with pq.ParquetWriter(path, schema) as writer:

@@ -2,8 +2,8 @@ import os
 from pathlib import Path
 
 import pytest
-import shop
 
+import shop
 import sortal
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"

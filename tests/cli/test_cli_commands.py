@@ -1,5 +1,6 @@
 """The command as users run it, in a process of its own."""
 
+import hashlib
 import json
 import shutil
 import signal
@@ -10,8 +11,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-import shop
 
+import shop
 from sortal.tables import open_table, write_table
 
 
@@ -52,8 +53,6 @@ def test_ask_shows_the_path_and_gives_json(folder):
 
 
 def test_info_names_what_the_model_was_trained_on(folder):
-    import hashlib
-
     assert hashlib.sha256((folder / "rows.csv").read_bytes()).hexdigest() in run("info", folder / "shop.sortal").stdout
 
 
@@ -106,8 +105,4 @@ def test_the_example_runs_on_the_built_in_model(tmp_path):
     shutil.copy(Path(__file__).parents[2] / "examples/purchases.csv", tmp_path)
     run("classify", "purchases.csv", "-o", "coded.csv", cwd=tmp_path)
     headings = [code[:4] for code in open_table(tmp_path / "coded.csv").read()["sortal_code"].fill_null("").to_pylist()]
-    assert headings == [
-        *["1704", "8504", "4015", "8702", "3924", "4802", "9401", "7318", "3004", "8471", "4011", "1006"],
-        "",
-        "",
-    ]
+    assert ",".join(headings) == "1704,8504,4015,8702,3924,4802,9401,7318,3004,8471,4011,1006,,"

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import shop
 from clustering_items import items, same_grouping
 
+import shop
 from sortal.clustering import find_clusters
 from sortal.clustering.order import Order
 from sortal.clustering.terms import terms_of

@@ -8,7 +8,6 @@ import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
-import shop
 from cleanlab.classification import CleanLearning
 from mapie.classification import SplitConformalClassifier
 from scipy.sparse import csr_matrix
@@ -18,6 +17,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+import shop
 from sortal import InputError
 from sortal.integrations.sklearn import Classifier
 

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import shop
 from spark_cluster import PATIENCE, kill, standalone, wait_for
 
+import shop
 import sortal
 from sortal import InputError
 from sortal.integrations import spark

@@ -1,8 +1,8 @@
 import pytest
-import shop
-from shop import codes
 
+import shop
 import sortal
+from shop import codes
 from sortal import InputError, Taxonomy
 
 TEST = shop.rows(300, seed=1)

@@ -2,9 +2,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+
 import shop
 from shop import codes
-
 from sortal import InputError
 
 MIXED = ["apple banana", "", "cadiera", "gloves paper coffee", "qzxv", None, "papaya", "mango chair"]

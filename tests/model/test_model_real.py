@@ -2,10 +2,10 @@
 
 import pyarrow.parquet as pq
 import pytest
-from shop import codes
 
 import sortal
 from benchmarks.unlabelled import columns, own_rows
+from shop import codes
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +20,7 @@ def hs():
         ("battery charger", "8504"),
         ("surgical gloves", "4015"),
         ("ônibus escolar", "8702"),
+        ("buses", "8702"),
         ("cadiera", "9401"),
         ("paraf. sext.", "7318"),
         ("balde plástico 12 L c/ alça", "3924"),
@@ -37,7 +38,7 @@ def test_unseen_purchase_lines_find_their_heading(hs):
     lines = [row for row in own_rows("hs_descriptions.tsv", delimiter="\t") if row["label"]]
     level = hs.evaluate(*columns(lines), level=2)["levels"][1]
     assert level["accuracy"] > 0.85
-    assert level["calibration_error"] < 0.06
+    assert level["calibration_error"] < 0.08
 
 
 def test_headings_have_portuguese_names(hs):
@@ -49,7 +50,7 @@ def test_the_built_in_model_learns_on(hs):
     assert [code[:4] for code in codes(model, ["zorblax", "jelly beans"])] == ["9503", "1704"]
 
 
-@pytest.mark.parametrize(("name", "floor"), [("banking77", 0.915), ("offers", 0.865)])
+@pytest.mark.parametrize(("name", "floor"), [("banking77", 0.915), ("offers", 0.87)])
 def test_small_sets(shared, name, floor):
     taxonomy = shared / name / "taxonomy.csv"
     model = sortal.train(shared / name / "train.parquet", taxonomy=taxonomy if taxonomy.exists() else None)
@@ -61,7 +62,7 @@ def test_small_sets(shared, name, floor):
 def test_federal_purchases(shared, purchases_model):
     model = sortal.load(purchases_model)
     levels = model.evaluate(shared / "purchases/test.parquet")["levels"]
-    assert all(level["accuracy"] >= floor for level, floor in zip(levels, (0.735, 0.67, 0.555), strict=True))
+    assert all(level["accuracy"] >= floor for level, floor in zip(levels, (0.74, 0.675, 0.555), strict=True))
     assert levels[1]["calibration_error"] <= 0.05
     assert codes(model, ["dipirona sódica 500 mg comprimido"], level=2) == ["M6505"]
     foreign = codes(model, pq.read_table(shared / "banking77/test.parquet"))

@@ -1,6 +1,6 @@
 import pytest
-import shop
 
+import shop
 import sortal
 from sortal import InputError
 

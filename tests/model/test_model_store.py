@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import shop
 
+import shop
 import sortal
 from sortal import InputError
 from sortal.model.archive import read_archive, write_archive

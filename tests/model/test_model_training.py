@@ -1,10 +1,10 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-import shop
-from shop import codes
 
+import shop
 import sortal
+from shop import codes
 from sortal import InputError, Taxonomy
 from sortal.learner import corpus, recipe
 

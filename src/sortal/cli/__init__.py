@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -57,8 +56,6 @@ def _sortal(
 
 
 for _name in COMMANDS:
-    if not find_spec(f"sortal.cli.{_name}"):
-        continue
     _module = import_module(f"sortal.cli.{_name}")
     if hasattr(_module, "app"):
         app.add_typer(_module.app, name=_name)
