@@ -132,12 +132,8 @@ def test_a_model_of_other_goods_does_no_harm():
 
 def test_an_encoder_joins_items_that_share_no_word(tmp_path):
     library = pytest.importorskip("sentence_transformers")
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
     from tokenizers import Tokenizer, models, pre_tokenizers
-
-    try:
-        from sentence_transformers.sentence_transformer.modules import StaticEmbedding
-    except ImportError:  # Its place in earlier releases.
-        from sentence_transformers.models import StaticEmbedding
 
     tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(["?", *FRUIT, *TOOLS])}, "?"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()

@@ -24,7 +24,7 @@ def test_ask_agrees_with_classify(shop_model):
         assert row == {column: answer[column.removeprefix("sortal_")] for column in row}
 
 
-@pytest.mark.parametrize("text", ["", "  ", "?!", "qzxv wwkj", "918273645"])
+@pytest.mark.parametrize("text", ["", "  ", "?!", "qzxv wwkj", "918273645", None, float("nan")])
 def test_meaningless_text_is_unknown_at_any_threshold(shop_model, text):
     answer = shop_model.ask(text, min_confidence=0)
     assert (answer.status, answer.code, answer.guess, answer.confidence) == ("unknown", None, None, 0)
@@ -97,7 +97,9 @@ def test_the_kind_of_table_given_comes_back(shop_model, kind):
     assert [str(next(iter(found[column]))) for column in ("id", "sortal_code")] == ["007", "0202"]
 
 
-@pytest.mark.parametrize("options", [{"level": 0}, {"min_confidence": 80}, {"top": 0}, {"threads": 0}])
+@pytest.mark.parametrize(
+    "options", [{"level": 0}, {"min_confidence": 80}, {"top": 0}, {"top": 2.5}, {"level": "1"}, {"threads": 0}]
+)
 def test_bad_options_are_refused(shop_model, options):
     with pytest.raises(InputError):
         shop_model.classify(["chair"], **options)

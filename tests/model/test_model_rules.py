@@ -58,3 +58,8 @@ def test_rules_given_to_train_travel_in_the_model(tmp_path):
     sortal.train(shop.rows(100), taxonomy=shop.TAXONOMY, rules=rules).save(tmp_path / "m")
     answer = sortal.load(tmp_path / "m").ask("ACME chair")
     assert (answer.code, answer.rule) == ("0203", "Acme sells staplers")
+
+
+def test_a_plus_sign_is_part_of_a_keyword(shop_model):
+    found = fired(shop_model, [("C++", "0201"), ("tea", "0102")], ["book on c++", "vitamin C 500", "tea+milk"])
+    assert [rule for _, _, rule in found] == ["C++", None, "tea"]

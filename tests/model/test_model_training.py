@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -128,3 +130,23 @@ def test_confidence_follows_the_share_of_noise():
     level = sortal.train(noisy(1), group="buyer").evaluate(noisy(2))["levels"][0]
     assert 0.65 < level["accuracy"] < 0.78
     assert level["calibration_error"] < 0.04
+
+
+def test_small_models_leave_empty_and_foreign_text_alone():
+    examples = Path(__file__).parents[2] / "examples"
+    model = sortal.train(examples / "labelled.csv", taxonomy=examples / "taxonomy.csv")
+    texts = [f"item {n}" for n in range(1, 101)] + ["where is my new card", "why was I charged a fee for this transfer"]
+    assert set(codes(model, texts)) == {None}
+    assert codes(sortal.train(["red apple"], ["food"]), ["pen", "see", "lot", "apple"]) == [None, None, None, "food"]
+
+
+def test_marks_that_make_another_word_are_kept():
+    words = ["パン", "バン", "ไม้", "ไม่", "가방", "거봉"]
+    assert sortal.train(words, list("abcdef")).classify(words)["sortal_guess"].to_pylist() == list("abcdef")
+
+
+def test_texts_and_labels_may_be_columns_of_a_frame():
+    frame = shop.rows(200).to_pandas()
+    assert codes(sortal.train(frame[["text"]], frame["label"]), ["chair"]) == ["0202"]
+    with pytest.raises(InputError, match="200 texts and 3 labels"):
+        sortal.train(frame["text"], frame["label"][:3])

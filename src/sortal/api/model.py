@@ -8,12 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from sortal.api.classifying import checked_sample, completed, without_stale
+from sortal.errors import InputError
 from sortal.evaluation import CheckedTable, Evaluation, evaluate
 from sortal.learner import Progress
 from sortal.model import Choices, Coder, Rules, classified, open_model
 from sortal.model.answer import Answer
+from sortal.model.labelled import with_labels
 from sortal.model.store import save_model
-from sortal.tables import ReadOptions, Source, open_table
+from sortal.tables import ReadOptions, Source, open_table, texts_of
 
 Columns = str | Sequence[str] | None
 
@@ -25,6 +27,10 @@ class Model(Coder):
         self, text: str, level: int | None = None, min_confidence: float = 0.5, language: str | None = None
     ) -> Answer:
         """The answer for one text, with its path, runners-up and deciding words."""
+        if not isinstance(text, str):
+            if isinstance(text, list | tuple):
+                raise InputError("`ask` takes one text. For several, use `classify`.")
+            text = texts_of(open_table([text]).read(), ["text"])[0].as_py()
         return Answer(self, text, level, min_confidence, language)
 
     def classify(
@@ -77,7 +83,7 @@ class Model(Coder):
         progress: Progress | None = None,
     ) -> Evaluation:
         """The figures of `evaluate --json`, as a dict. `data` is a labelled table, or texts with their `labels`."""
-        data = data if labels is None else {"text": list(data), "label": list(labels)}
+        data = with_labels(data, labels, text)
         table = CheckedTable(data, text, label, ReadOptions(sheet, encoding), labels_will_do=True)
         return evaluate(self.with_rules(rules).with_encoder(encoder), table, level, amount, language, threads, progress)
 

@@ -11,6 +11,7 @@ from sortal.errors import InputError, need
 from sortal.learner.settings import Progress, Settings, memory_size
 from sortal.model import Coder, Labelled, LabelMap, open_model
 from sortal.model.adapting import adapted
+from sortal.model.labelled import with_labels
 from sortal.model.training import Material, train_model
 from sortal.tables import ReadOptions
 from sortal.taxonomy import Taxonomy
@@ -44,7 +45,9 @@ def train(
     """
     settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
     options, mapping = ReadOptions(sheet, encoding), None if label_map is None else LabelMap(label_map)
-    data = data if labels is None else {"text": list(data), "label": list(labels)}
+    if labels is None and isinstance(data, list) and data and isinstance(data[0], str):
+        raise InputError("A list of strings is a list of texts. Give their labels too, or name files as `Path`s.")
+    data = with_labels(data, labels, text)
     given = {"taxonomy": taxonomy, "rules": rules, "map": label_map, "model": base}
     material = Material(
         None if data is None else Labelled(data, text, label, group, options, mapping),
@@ -52,6 +55,7 @@ def train(
         None if taxonomy is None else Taxonomy.read(taxonomy, ReadOptions(encoding=encoding)),
         rules,
         tuple((role, path) for role, value in given.items() for path in _paths(value)),
+        mapping,
     )
     if learning_curve and base is not None:
         raise InputError("--learning-curve trains from the start, so it cannot go with --from. Leave one out.")

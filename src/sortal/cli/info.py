@@ -24,8 +24,10 @@ def command(
 def _lines(info: dict[str, Any]) -> Iterator[str]:
     yield f"Trained by Sortal {info['version']}."
     yield from summary(info)
+    settings = info["settings"] | info.get("learner", {}) | {"memory": f"{info['settings']['memory'] / 2**30:g}GB"}
+    shown = {name: " + ".join(value) if isinstance(value, list) else value for name, value in settings.items()}
     yield "Settings: " + ", ".join(
-        f"{name} {value}" for name, value in (info["settings"] | info.get("learner", {})).items() if value is not None
+        f"{name.replace('_', ' ')} {value}" for name, value in shown.items() if value is not None
     )
     if name := info.get("encoder", {}).get("name"):
         yield f"Encoder: {name}"

@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     weight: float | Array = 1.0
     held_share: float = 0.0  # The share of these rows in each fold that can be held out.
     groups: Array | None = None  # Keys of rows that are held out together. Without them, near duplicates are.
-    source: int = 0  # 0 for real rows; another number for each kind of example that only resembles them.
+    source: int = 0  # 0 for real rows; from 1 up, each kind of example that only resembles them; -1 for any other.
 
 
 class Spill:

@@ -25,6 +25,7 @@ from sortal.learner.vectors import prefetch
 from sortal.learner.words import NUMERIC
 
 _BYTES_PER_FEATURE = 170  # Of the budget: a slot, a count, a head and a few cells, with room to spare.
+_ROWS_FOR_A_MIX = 5_000
 _FEW = 8  # The tokens of a coming row that are fetched ahead.
 PART = np.dtype([("feature", np.int32), ("value", np.float32)])
 
@@ -61,6 +62,8 @@ class Dataset:
 
     def __init__(self, corpus: Corpus, recipe: Recipe, memory: int, threads: int | None) -> None:
         self.recipe, self.rows, self._seed = recipe, corpus.rows, corpus.seed
+        # A few rows say little of the mix of classes, which would then decide texts that say nothing.
+        self._real_source = np.int8(0 if corpus.real_rows >= _ROWS_FOR_A_MIX else -1)
         self.words, self.others = corpus.table, KeyTable()
         self.vocabulary = corpus.vocabulary()
         self.counts = corpus.counts[: self.words.size]
@@ -149,7 +152,14 @@ class Dataset:
                 np.where(ids < 0, np.uint8(NUMERIC), self.vocabulary.shapes[ids]),
             )
             starts, ids, _ = rejoin(starts, ids, hashes, shapes, self.words, self.rarities, recipe.join_rarity)
-        links = link_keys(starts, rows["source"].copy(), ids, self.stems, recipe.window, recipe.near_words)
+        links = link_keys(
+            starts,
+            np.where(rows["source"], rows["source"], self._real_source),
+            ids,
+            self.stems,
+            recipe.window,
+            recipe.near_words,
+        )
         return Bucket(rows, starts, ids, word_places(starts, ids), links[0], links[1], links[2].copy())
 
 

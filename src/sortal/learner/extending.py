@@ -5,7 +5,7 @@ words hardly move and new ones move freely.
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -28,12 +28,19 @@ _EPOCHS, _RATE, _MARGIN, _CELLS = 4, 5.0, 8.0, 256
 _RATE_FOR_NEW_CLASS = 1.5  # Times the usual: it starts from nothing.
 
 
+class Heritage(NamedTuple):
+    """For each node of the old tree, numbers in the new one, or -1."""
+
+    same: Array  # The node itself.
+    heirs: Array  # The node itself, or else the one that takes over its texts.
+
+
 def extended(
-    scorer: Scorer, tree: Taxonomy, new_nodes: Array, texts: pa.Array, nodes: Array, settings: Settings
+    scorer: Scorer, tree: Taxonomy, heritage: Heritage, texts: pa.Array, nodes: Array, settings: Settings
 ) -> Scorer:
-    """The scorer after learning these rows. `new_nodes` gives each old node's number in `tree`, or -1."""
+    """The scorer after learning these rows."""
     layout = Layout(tree, scorer.lexicon.recipe.lean)
-    matrix = scorer.weights.matrix(scorer.layout.columns) @ _column_map(scorer.layout, layout, new_nodes)
+    matrix = scorer.weights.matrix(scorer.layout.columns) @ _column_map(scorer.layout, layout, heritage)
     lexicon, rows = _grown(scorer.lexicon, texts)
     is_old = np.zeros(len(lexicon), bool)
     is_old[: scorer.lexicon.words.size] = is_old[
@@ -43,7 +50,7 @@ def extended(
     squares[is_old] = unpacked_squares(scorer.weights.squares)
     matrix = rows @ matrix
     if len(nodes):
-        weights = np.where(np.isin(nodes, new_nodes), 1.0, _RATE_FOR_NEW_CLASS).astype(np.float32)
+        weights = np.where(np.isin(nodes, heritage.heirs), 1.0, _RATE_FOR_NEW_CLASS).astype(np.float32)
         matrix = matrix + _changes(lexicon, layout, matrix, squares, (texts, nodes, weights), settings)
     matrix = strongest(matrix.tocsr(), 0.1, MOST_CELLS)
     return Scorer(
@@ -51,12 +58,12 @@ def extended(
     )
 
 
-def _column_map(old: Layout, new: Layout, new_nodes: Array) -> Any:
+def _column_map(old: Layout, new: Layout, heritage: Heritage) -> Any:
     """Old columns by new. In each layer, a new class takes the mean of the classes in which its nodes used to be."""
     from scipy.sparse import csr_array
 
-    before = np.append(np.flatnonzero(new_nodes >= 0), -1)
-    after = np.append(new_nodes[before[:-1]], -1)
+    before, gone = np.append(np.flatnonzero(heritage.same >= 0), -1), np.flatnonzero(heritage.same < 0)
+    after = np.append(heritage.same[before[:-1]], -1)
     earlier, mapping = (
         {layer.name: layer for layer in old.layers},
         csr_array((old.columns, new.columns), dtype=np.float32),
@@ -70,6 +77,11 @@ def _column_map(old: Layout, new: Layout, new_nodes: Array) -> Any:
         origins, targets = source.columns[source.classes[before[used]]], layer.columns[classes[used]]
         shares = (layer.weight / source.weight / np.bincount(targets)[targets]).astype(np.float32)
         mapping = mapping + csr_array((shares, (origins, targets)), shape=mapping.shape)
+        # A class that is gone adds its weights to its heir's, or to those of the texts that get no code.
+        ended = gone[np.diff(source.classes, prepend=-1)[gone] > 0]
+        places = source.columns[source.classes[ended]], layer.columns[layer.classes[heritage.heirs[ended]]]
+        shares = np.full(len(ended), layer.weight / source.weight, np.float32)
+        mapping = mapping + csr_array((shares, places), shape=mapping.shape)
     return mapping
 
 

@@ -122,7 +122,7 @@ def link_keys(
 ) -> tuple[Array, Array, Array, Array]:
     """The offsets, keys and places of each row's links, and the position of each link's other word.
 
-    A key's top bits are its kind. Unknown words have no links. With no `sources`, every text is a real row.
+    A key's top bits are its kind. Unknown words have no links. With no `sources`, every text is a real row. Source -1 has no link.
     """
     rows = len(row_starts) - 1
     room = len(ids) + 2 * rows + window * min(len(ids), rows * near_words)
@@ -131,9 +131,10 @@ def link_keys(
     count = starts[0] = 0
     for row in range(rows):
         first, end = row_starts[row], row_starts[row + 1]
-        if window and end > first:
+        source = sources[row] if len(sources) else 0
+        if window and end > first and source >= 0:
             keys[count], places[count], partners[count] = (
-                _link(SOURCE, 0, sources[row] if len(sources) else 0),
+                _link(SOURCE, 0, source),
                 LINK,
                 NOWHERE,
             )

@@ -29,7 +29,7 @@ class Settings:
     progress: Progress = field(default_factory=Progress)
 
     def __post_init__(self) -> None:
-        if self.seed < 0:
+        if not hasattr(self.seed, "__index__") or self.seed < 0:
             raise InputError(f"--seed is a whole number from 0 up, not {self.seed}.")
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"--epochs must be at least 1, not {self.epochs}.")

@@ -93,7 +93,7 @@ def tried_recipe(dataset: Dataset, layout: Layout, settings: Settings) -> Recipe
     if (judged := sum(len(rows) for _, rows in judges)) < _FEWEST_TO_JUDGE:
         return recipe
     bucket = dataset.bucket(0)
-    order = np.flatnonzero(bucket.rows["fold"] != 1)[:_TRIAL_ROWS]
+    order = np.flatnonzero(bucket.rows["fold"] != 1)[: _TRIAL_ROWS // (2 if recipe.lean else 1)]
 
     def right(trial: Recipe) -> int:
         descent = Descent(dataset.features, len(layer.columns), replace(trial, cells=16), settings.memory // 64)

@@ -19,6 +19,8 @@ NUMERIC = 128  # In a word's shape, above its length: it holds a digit.
 _BREAK, _SILENT, _DIGIT, _ALONE = 0, 1, 1 << 16, 1 << 17
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so each character is a word.
 _UNSPACED = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0xA000), (0xF900, 0xFB00))
+# In the scripts of South and East Asia, a mark on a letter makes another word.
+_UNFOLDED = ((0x0900, 0x10A0), (0x1100, 0x1AB0), (0x3040, 0xFB00))
 
 
 class Words(NamedTuple):
@@ -45,9 +47,16 @@ def folding_table() -> Array:
     return frozen(table)
 
 
+def with_signs(folding: Array, signs: str) -> Array:
+    """A folding table in which some signs are words of their own."""
+    table = folding.copy()
+    table[list(map(ord, signs))] = [ord(sign) | _ALONE for sign in signs]
+    return frozen(table)
+
+
 def _folded(char: str) -> int:
     category = unicodedata.category(char)
-    if category == "Lo" and ord(char) > 0xFF and not unicodedata.decomposition(char):
+    if category[0] in "LM" and any(first <= ord(char) < end for first, end in _UNFOLDED):
         return ord(char)
     if unicodedata.combining(char) or category == "Cf" or "\ufe00" <= char <= "\ufe0f":
         return _BREAK if char == "\u200b" else _SILENT

@@ -1,5 +1,6 @@
 """`train --from`: a model learns new rows, corrections, classes or a revised taxonomy, without its original data."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,15 @@ import pyarrow.compute as pc
 
 from sortal.errors import InputError
 from sortal.learner import Array, Examples, Settings
-from sortal.learner.extending import extended
+from sortal.learner.extending import Heritage, extended
 from sortal.model.background import catalogue_sample, examples_in
 from sortal.model.calibration import curve_for_depth
 from sortal.model.coder import Coder
+from sortal.model.labelled import LabelMap
 from sortal.model.rules import Rules
 from sortal.model.training import Material, inner_labels, record
 from sortal.taxonomy import Taxonomy
+from sortal.taxonomy.tree import positions
 
 _BYTES_PER_ROW = 4096
 
@@ -27,26 +30,22 @@ def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
             f"{material.rows.source.name} has {material.rows.rows:,}. Raise --memory, or train afresh on all the rows."
         )
     tree = _with_new_classes(base.taxonomy, material) if material.taxonomy is None else material.taxonomy
-    new_nodes = pc.index_in(base.taxonomy.codes, value_set=tree.codes).fill_null(-1).to_numpy()
-    if (new_nodes < 0).all():
-        raise InputError(
-            "The taxonomy shares no code with the model's. Give a revision of it, or train without --from."
-        )
+    heritage = _heritage(base.taxonomy, tree, material.label_map)
     rules = base.rules if material.rules is None else material.rules
     rules = None if rules is None else Rules.read(rules, tree)
-    batches, corrections = [_new_names(base.taxonomy, tree, new_nodes)], base.corrections.renumbered(new_nodes)
+    batches, corrections = [_new_names(base.taxonomy, tree, heritage.same)], base.corrections.renumbered(heritage.heirs)
     if material.catalogue:
         batches.append(catalogue_sample(*material.catalogue.read(tree), 0, settings.seed))
     if material.rows:
         batches.append(Examples(*material.rows.read(tree)))
         corrections = corrections.updated(*batches[-1][:2], base.scorer.lexicon.folding)
     texts, nodes = pa.concat_arrays([b.texts for b in batches]), np.concatenate([b.nodes for b in batches])
-    labelled = np.union1d(new_nodes[base.labelled], inner_labels(material.rows, tree))
+    labelled = np.union1d(heritage.same[base.labelled], inner_labels(material.rows, tree))
     changes = {"changes": tree.changes_from(base.taxonomy)._asdict(), "held_out": None, "learnt_on_from": base.info}
     coder = replace(
         base,
         taxonomy=tree,
-        scorer=extended(base.scorer, tree, new_nodes, texts, nodes, settings),
+        scorer=extended(base.scorer, tree, heritage, texts, nodes, settings),
         curve=curve_for_depth(base.curve, tree.depth),
         labelled=labelled[labelled >= 0].astype(np.int32),
         rules=rules,
@@ -62,9 +61,32 @@ def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
 
 
 def _with_new_classes(tree: Taxonomy, material: Material) -> Taxonomy:
-    """Flat labels grow with the data. A tree needs a revised taxonomy, to say where a new class belongs."""
+    """Flat labels follow the data and the map. A tree needs a revised taxonomy, to say where a new class belongs."""
+    if tree.depth > 1:
+        return tree
     labels = pa.array(material.labels, pa.string())
-    return tree.with_labels(labels.filter(pa.array(tree.resolve(labels) < 0))) if tree.depth == 1 else tree
+    if material.label_map:
+        mapped = material.label_map(tree.codes)
+        kept, labels = tree.to_table().filter(pc.is_in(tree.codes, mapped)), pa.concat_arrays([labels, mapped])
+        tree = Taxonomy.from_rows(*kept.columns) if len(kept) else Taxonomy.flat(mapped)
+    return tree.with_labels(labels.filter(pa.array(tree.resolve(labels) < 0)))
+
+
+def _heritage(old: Taxonomy, tree: Taxonomy, label_map: LabelMap | None) -> Heritage:
+    """Nodes are matched by code. A mapped one's heir is its target; a retired one's, its nearest ancestor left."""
+    mapped = label_map(old.codes) if label_map else old.codes
+    stays = pc.equal(mapped, old.codes).to_numpy(zero_copy_only=False)
+    same = np.where(stays, positions(old.codes, tree.codes), -1)
+    heirs = np.where(stays, same, tree.resolve(pc.if_else(stays, None, mapped)))
+    if len(lost := mapped.filter(pa.array(~stays & (heirs < 0)))):
+        raise tree.unmatched_error(Counter(lost.to_pylist()), "the map")
+    if (heirs < 0).all():
+        raise InputError(
+            "The taxonomy shares no code with the model's. Give a revision of it, or train without --from."
+        )
+    for _ in range(old.depth):
+        heirs = np.where((heirs < 0) & (old.parents >= 0), heirs[old.parents], heirs)
+    return Heritage(same, heirs)
 
 
 def _new_names(old: Taxonomy, tree: Taxonomy, new_nodes: Array) -> Examples:

@@ -20,7 +20,7 @@ def background(
     outside = pa.array(taxonomy.outside(), pa.large_string())
     batches = [
         examples_in(taxonomy.examples())._replace(source=_TAXONOMY),
-        Examples(outside, np.full(len(outside), -1, np.int32), _OUTSIDE_WEIGHT, source=_TAXONOMY),
+        Examples(outside, np.full(len(outside), -1, np.int32), _OUTSIDE_WEIGHT, source=-1),
     ]
     return batches + ([catalogue_sample(*catalogue, rows, seed)] if catalogue else [])
 

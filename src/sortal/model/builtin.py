@@ -22,6 +22,8 @@ def open_model(model: Coder | str | Path = BUILT_IN) -> Coder:
     """The built-in model for "hs", or else the one in a file."""
     if isinstance(model, Coder):
         return model
+    if not isinstance(model, str | Path):
+        raise InputError(f"A model is the path of a file, or 'hs', not {model!r}.")
     return _built_in() if model == BUILT_IN else read_model(model)
 
 

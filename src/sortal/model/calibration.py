@@ -42,7 +42,7 @@ def fitted_sharpness(scorer: Scorer, tokens: Tokens, nodes: Array) -> float:
 
 def fitted_curve(outcomes: Sequence[tuple[Array, Array, Array, Array]], depth: int) -> Array:
     """The curve that best fits held-out answers, each batch given as (raw probability, signals, level, right)."""
-    probabilities, signals, levels, right = (np.concatenate(part) for part in zip(*outcomes, strict=True))
+    probabilities, signals, levels, right = (np.concatenate(part) for part in zip(*outcomes, _anchors(), strict=True))
     p = probabilities.astype(np.float64).clip(EDGE, 1 - EDGE)
     deeper = levels[:, None] > np.arange(1, depth)
     inputs = np.column_stack([np.log(p), -np.log1p(-p), signals, np.ones(len(p)), -1.0 * deeper])
@@ -58,6 +58,21 @@ def fitted_curve(outcomes: Sequence[tuple[Array, Array, Array, Array]], depth: i
         if np.abs(move).max() < 1e-3:
             break
     return _curve(terms)
+
+
+def _anchors() -> tuple[Array, Array, Array, Array]:
+    """Made-up answers on little evidence, as often right as their raw probability says.
+
+    Held-out rows that are all easy say nothing of such texts, and the curve would be as sure of them as of the rest.
+    """
+    grid = np.meshgrid([1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.3, 0.45], [0.2, 0.6, 1.0], [0.1, 0.4, 0.9], [0.1, 0.5])
+    probabilities, *signals = (values.ravel() for values in grid)
+    return (
+        probabilities,
+        np.column_stack(signals),
+        np.ones(len(probabilities), np.int32),
+        probabilities * signals[1] ** 0.5,
+    )
 
 
 def _bounded_step(slope: Array, bend: Array, least: Array) -> Array:

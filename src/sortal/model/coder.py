@@ -67,8 +67,8 @@ class Coder:
 
     def level(self, level: int | None) -> int:
         """The level to answer at: the one asked for, and by default or at most the deepest."""
-        if level is not None and level < 1:
-            raise InputError(f"There is no level {level}: the top of the tree is level 1.")
+        if level is not None and not (isinstance(level, int | np.integer) and level >= 1):
+            raise InputError(f"There is no level {level!r}: the top of the tree is level 1.")
         return min(level or self.taxonomy.depth, self.taxonomy.depth)
 
     def candidates(self, texts: Texts, width: int = 0, limits: Limits | None = None) -> Candidates:

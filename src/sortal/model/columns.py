@@ -31,7 +31,7 @@ class Choices:
     more: Callable[[pa.Array, Array], dict[str, pa.Array]] | None = None  # Further columns, from texts and nodes.
 
     def __post_init__(self) -> None:
-        if not 1 <= self.top <= MOST_TOP:
+        if not isinstance(self.top, int | np.integer) or not 1 <= self.top <= MOST_TOP:
             raise InputError(f"--top is a number of answers from 1 to {MOST_TOP}, not {self.top}.")
 
 

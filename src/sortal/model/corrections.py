@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.learner import Array, exact_keys, split_words
+from sortal.learner.words import with_signs
 from sortal.model.rules import ALL_WORDS
 
 
 class Corrections(NamedTuple):
-    """Sorted keys of texts, and the node of each. Case, accents and punctuation do not count."""
+    """Sorted keys of texts, and the node of each. Case, accents and most punctuation do not count."""
 
     keys: Array = np.empty(0, np.uint64)
     nodes: Array = np.empty(0, np.int32)
@@ -28,10 +29,10 @@ class Corrections(NamedTuple):
         return Corrections(keys[keys != 0], nodes[last][keys != 0].astype(np.int32))
 
     def renumbered(self, new_nodes: Array) -> "Corrections":
-        """For a revised tree, without those of retired nodes."""
+        """For a revised tree, given the node that takes over from each old one, or -1."""
         nodes = new_nodes[self.nodes]
         return Corrections(self.keys[nodes >= 0], nodes[nodes >= 0])
 
 
 def _keys(texts: pa.Array | str, folding: Array) -> Array:
-    return exact_keys(split_words(texts, folding, ALL_WORDS))
+    return exact_keys(split_words(texts, with_signs(folding, "/+#%"), ALL_WORDS))

@@ -22,8 +22,8 @@ class LabelMap:
     """Merges or renames classes: a table with the columns `from` and `to`, or of just two columns."""
 
     def __init__(self, data: Any, options: ReadOptions = ReadOptions()) -> None:  # noqa: B008
-        if isinstance(data, dict) and all(isinstance(new, str) for new in data.values()):
-            data = {"from": list(data), "to": list(data.values())}
+        if isinstance(data, dict) and all(isinstance(new, str | int) for new in data.values()):
+            data = {"from": list(map(str, data)), "to": list(map(str, data.values()))}
         source = open_table(data, (*_OLD_COLUMNS, *_NEW_COLUMNS), ReadOptions(encoding=options.encoding))
         named = [next(filter(None, map(source.find, names)), None) for names in (_OLD_COLUMNS, _NEW_COLUMNS)]
         if not all(named) and len(source.schema) != 2:
@@ -114,8 +114,8 @@ class Labelled:
 
         return nodes_of
 
-    def examples(self, taxonomy: Taxonomy, held_share: float = 0.0) -> Iterator[Examples]:
-        """The labelled rows in batches. The labels are checked now, before any is read."""
+    def examples(self, taxonomy: Taxonomy, held_share: float = 0.0, checked: bool = True) -> Iterator[Examples]:
+        """The labelled rows in batches. The labels are matched now. Only the learner can do with unchecked UTF-8."""
         nodes_of = self.resolver(taxonomy)
 
         def examples_of(batch: pa.RecordBatch) -> Examples:
@@ -123,7 +123,7 @@ class Labelled:
             if (nodes < 0).any():
                 batch, nodes = batch.filter(pa.array(nodes >= 0)), nodes[nodes >= 0]
             groups = group_keys(batch.column(self.group)) if self.group else None
-            return Examples(texts_of(batch, self.text), nodes, 1.0, held_share, groups)
+            return Examples(texts_of(batch, self.text, checked), nodes, 1.0, held_share, groups)
 
         return map(examples_of, self.source.batches([*self.text, self.label, *filter(None, [self.group])]))
 
@@ -134,6 +134,16 @@ class Labelled:
 
     def _codes(self, labels: pa.Array) -> pa.Array:
         return self._map(codes_of(labels)) if self._map else codes_of(labels)
+
+
+def with_labels(texts: Any, labels: Sequence[Any] | None, text: str | Sequence[str] | None = None) -> Any:
+    """A table of texts and their labels, where these are given apart."""
+    if labels is None:
+        return texts
+    source, column = open_table(texts), texts_of(open_table(list(labels)).read(), ["text"])
+    if source.rows != len(column):
+        raise InputError(f"There are {source.rows:,} texts and {len(column):,} labels. Give one label for each text.")
+    return source.read().select(source.text_columns(text)).append_column("label", column)
 
 
 def group_keys(groups: pa.Array) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from sortal.errors import InputError
 from sortal.learner import Array, KeyTable, Words, folding_table, split_words
 from sortal.learner.ragged import starts_of
-from sortal.learner.words import BASE
+from sortal.learner.words import BASE, with_signs
 from sortal.tables import ReadOptions, Source, codes_of, fold, open_table, texts_of
 from sortal.taxonomy import Taxonomy
 
@@ -62,7 +63,7 @@ class Rules:
 
     def match(self, texts: pa.Array | str) -> Array:
         """For each text, the number of the rule that wins, or -1."""
-        words = split_words(texts, folding_table(), ALL_WORDS)
+        words = split_words(texts, _folding(), ALL_WORDS)
         winners = np.full(len(words.row_starts) - 1, len(self), np.int32)
         found = self._beginnings.find(words.hashes)
         at = np.flatnonzero(found >= 0)
@@ -90,13 +91,18 @@ class Rules:
             keys = _longer(keys[~ended], words.hashes[at])
 
 
+@cache
+def _folding() -> Array:
+    return with_signs(folding_table(), "+#")  # So that C++ is not C.
+
+
 def _longer(keys: Array, hashes: Array) -> Array:
     longer: Array = (keys ^ keys >> np.uint64(29)) * BASE * BASE + hashes
     return longer
 
 
 def _words(phrases: list[str]) -> Words:
-    return split_words(pa.array(phrases, pa.large_string()), folding_table(), ALL_WORDS)
+    return split_words(pa.array(phrases, pa.large_string()), _folding(), ALL_WORDS)
 
 
 def _read_rules(source: Source, taxonomy: Taxonomy) -> list[Rule]:

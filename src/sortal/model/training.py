@@ -16,7 +16,7 @@ from sortal.learner import Array, Examples, Settings, fit
 from sortal.model.background import background, examples_in
 from sortal.model.coder import Coder
 from sortal.model.holdout import Holdout
-from sortal.model.labelled import Labelled
+from sortal.model.labelled import Labelled, LabelMap
 from sortal.model.rules import Rules
 from sortal.taxonomy import Taxonomy
 
@@ -33,6 +33,11 @@ class Material:
     taxonomy: Taxonomy | None = None
     rules: Any = None  # Whatever `Rules.read` takes.
     files: tuple[tuple[str, Path], ...] = ()  # Further input files to record, each with its role.
+    label_map: LabelMap | None = None
+
+    def __post_init__(self) -> None:
+        if self.rows and not self.rows.rows:
+            raise InputError(f"{self.rows.source.name} has no labelled rows: its column {self.rows.label!r} is empty.")
 
     @property
     def labels(self) -> list[str]:
@@ -46,17 +51,13 @@ class Material:
 
 def train_model(material: Material, settings: Settings) -> Coder:
     """A calibrated model. Held-out rows set its confidence, and are then learnt like the others."""
-    if material.rows and not material.rows.rows:
-        raise InputError(
-            f"{material.rows.source.name} has no labelled rows: its column {material.rows.label!r} is empty."
-        )
     if material.taxonomy is None and not material.labels:
         raise InputError("There is nothing to learn from. Give a file of labelled rows, --catalogue or --taxonomy.")
     tree = Taxonomy.flat(material.labels) if material.taxonomy is None else material.taxonomy
     rules = Rules.read(material.rules, tree) if material.rules is not None else None
     rows = material.rows.rows if material.rows else 0
     share, folds = held_plan(rows, bool(material.rows and material.rows.group))
-    labelled = material.rows.examples(tree, share) if material.rows else iter(())
+    labelled = material.rows.examples(tree, share, checked=False) if material.rows else iter(())
     others = background(tree, material.catalogue.read(tree) if material.catalogue else None, rows, settings.seed)
     if len(described := tree.descriptions()):
         others.append(examples_in(described, 0.0 if rows >= 500 else 0.6 / folds))

@@ -29,6 +29,8 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 @contextmanager
 def atomic_path(path: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[Path]:
     """A temporary file beside `path`, which takes its place if the block succeeds."""
+    if str(path) == "-":
+        raise InputError("This output cannot go to standard output. Give the name of a file.")
     target = Path(os.path.realpath(Path(path).expanduser()))
     temporary = target.parent / f".{target.stem[:40]}-{secrets.token_hex(4)}.part{target.suffix}"
     with _writable(path):
