@@ -29,7 +29,7 @@ def training_and_classifying(maker, folder):
 
     files = {millions: maker.write(folder / f"{millions}.parquet", millions * 10**6) for millions in (3, 5, 30)}
     yield line("Train on 3M rows", train(files[3]), note=accuracy())
-    yield line("Train on 5M rows with `--memory 500MB`", train(files[5], "--memory", "500MB"), note=accuracy())
+    yield line("Train on 5M rows with `--memory 1GB`", train(files[5], "--memory", "1GB"), note=accuracy())
     yield line(
         "Train on 5M rows, and evaluate", train(files[5]), command("evaluate", test, "-m", model), note=accuracy()
     )

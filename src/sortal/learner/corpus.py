@@ -70,7 +70,7 @@ class Corpus:
         self.counts = np.zeros(0, np.int32)
         self._expected, self._folds, self.seed = max(expected_rows, 1), folds, seed
         self._most_words = memory // _BYTES_PER_WORD
-        self._spill = Spill(memory // 16)
+        self._spill = Spill(memory // 32)
         self._buckets: list[list[tuple[Ticket, Ticket]]] = [[] for _ in range(-(-self._expected // _BUCKET_ROWS))]
         self._fresh: list[Words] = [split_words("", folding_table())]
         self._held: list[pa.Table] = []

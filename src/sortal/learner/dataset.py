@@ -72,7 +72,7 @@ class Dataset:
         self._most_others = max(memory // _BYTES_PER_FEATURE - self.words.size, 1 << 16)
         self.others.reserve(min(corpus.length // 3, self._most_others))
         self._add_pieces()
-        self._spill = Spill(memory // 8)
+        self._spill = Spill(memory // 14)
         self._tickets: list[list[Ticket]] = []
         self.held: list[Bucket] = []
         self._add_links(corpus, threads)

@@ -122,7 +122,8 @@ def link_keys(
 ) -> tuple[Array, Array, Array, Array]:
     """The offsets, keys and places of each row's links, and the position of each link's other word.
 
-    A key's top bits are its kind. Unknown words have no links. With no `sources`, every text is a real row. Source -1 has no link.
+    A key's top bits are its kind. Unknown words have no links, and nor has source -1.
+    With no `sources`, every text is a real row.
     """
     rows = len(row_starts) - 1
     room = len(ids) + 2 * rows + window * min(len(ids), rows * near_words)

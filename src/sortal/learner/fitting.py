@@ -35,15 +35,16 @@ def fit(
 
     `held_out` is called for each fold with a scorer trained without it, and the fold's texts and nodes.
     """
-    corpus = Corpus(rows, folds, settings.seed, settings.memory)
+    corpus = Corpus(rows, folds, settings.seed, settings.working_memory)
     settings.progress.begin("Reading", rows)
     corpus.read(_counted(batches, settings), settings.threads)
+    pa.default_memory_pool().release_unused()
     if not corpus.table.size or (corpus.real_rows and not corpus.real_length):
         raise InputError("There is nothing to learn from: no text has a letter or a digit. Check the text column.")
     recipe = recipe_for(corpus.length, corpus.real_rows / corpus.rows, settings.quick)
     recipe = replace(recipe, epochs=settings.epochs or recipe.epochs)
     layout = Layout(tree, recipe.lean)
-    with closing(Dataset(corpus, recipe, settings.memory, settings.threads)) as dataset:
+    with closing(Dataset(corpus, recipe, settings.working_memory, settings.threads)) as dataset:
         recipe = tried_recipe(dataset, layout, settings)
         held = {fold: corpus.held_texts(fold) for fold in range(1, folds + 1)} if held_out else {}
         held = {fold: texts for fold, texts in held.items() if len(texts[1])}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sortal.errors import InputError
 
 DEFAULT_MEMORY = 4 << 30
+_OVERHEAD = 500 << 20
 _LEAST_MEMORY = 64 << 20
 
 
@@ -27,6 +28,11 @@ class Settings:
     memory: int = DEFAULT_MEMORY
     quick: bool = False  # Fewer features and no averaging, for callers that train many times.
     progress: Progress = field(default_factory=Progress)
+
+    @property
+    def working_memory(self) -> int:
+        """What the budget leaves for rows, features and weights, after the libraries and the batches being read."""
+        return max(self.memory - _OVERHEAD, self.memory // 8)
 
     def __post_init__(self) -> None:
         if not hasattr(self.seed, "__index__") or self.seed < 0:

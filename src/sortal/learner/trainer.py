@@ -29,7 +29,7 @@ class Trainer:
 
     def __init__(self, dataset: Dataset, layout: Layout, recipe: Recipe, settings: Settings) -> None:
         self.dataset, self.layout, self.recipe, self._settings = dataset, layout, recipe, settings
-        cells = settings.memory // 32 // len(layout.layers) // recipe.runs
+        cells = settings.working_memory // 28 // len(layout.layers) // recipe.runs
         self.runs = [
             [Descent(dataset.features, len(layer.columns), recipe, cells) for layer in layout.layers]
             for _ in range(recipe.runs)
@@ -96,7 +96,7 @@ def tried_recipe(dataset: Dataset, layout: Layout, settings: Settings) -> Recipe
     order = np.flatnonzero(bucket.rows["fold"] != 1)[: _TRIAL_ROWS // (2 if recipe.lean else 1)]
 
     def right(trial: Recipe) -> int:
-        descent = Descent(dataset.features, len(layer.columns), replace(trial, cells=16), settings.memory // 64)
+        descent = Descent(dataset.features, len(layer.columns), replace(trial, cells=16), settings.working_memory // 64)
         for chosen in in_chunks(np.tile(order, 1 if recipe.lean else 2), _CHUNK_ROWS):
             _learn(dataset.chunk(bucket, chosen, trial.place_weights), (layer, descent))
         chunks = (dataset.chunk(held, rows, trial.place_weights) for held, rows in judges)
