@@ -74,7 +74,7 @@ def _rows(trainer: Trainer, tokens: Array) -> tuple[Array, Array]:
     layers = []
     for number, layer in enumerate(trainer.layout.layers):
         first, *others = ((summing * weight) @ rows for weight, rows in _sources(trainer, number, layer, features))
-        layers.append(strongest(sum(others, first), recipe.faint, recipe.cells * 3 // 2))
+        layers.append(strongest(sum(others, first), recipe.faint, recipe.cells if recipe.lean else recipe.cells * 3 // 2))
     rows = hstack(layers, format="csr") if len(layers) > 1 else layers[0]
     rows.indices = np.concatenate([layer.columns for layer in trainer.layout.layers]).astype(np.int32)[rows.indices]
     return np.diff(rows.indptr), packed(rows)

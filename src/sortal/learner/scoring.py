@@ -28,8 +28,8 @@ def _add_tokens(tokens: Arrays, row: int, table: Arrays, scale: Any, pending: Ar
         while i < end and count < _PENDING:
             prefetch(row_starts, i64(ids[min(i + u64(40), last)]))
             soon = i64(row_starts[u64(ids[min(i + u64(16), last)])])
-            for line in range(3):
-                prefetch(cells, soon + line * LANES)
+            prefetch(cells, soon)
+            prefetch(cells, soon + LANES - 1)
             start, run = i64(row_starts[u64(ids[i])]), 0
             length = i64(row_starts[u64(ids[i] + 1)]) - start
             while run == 0 or run < length:

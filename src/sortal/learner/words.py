@@ -136,17 +136,10 @@ def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Arra
                     break
             is_letter = u64(entry > _SILENT)
             letters[written], count, keep = entry, count + (inside & ~is_letter), zero - is_letter
-            value, flags, written, inside = (
-                (value * BASE + entry) & keep,
-                (flags | entry) & keep,
-                written + is_letter,
-                is_letter,
-            )
-            hashes[count], letter_starts[count + one], shapes[count] = (
-                value,
-                written,
-                flags >> u64(9) & u64(NUMERIC),
-            )
+            value, flags = (value * BASE + entry) & keep, (flags | entry) & keep
+            written, inside = written + is_letter, is_letter
+            hashes[count], letter_starts[count + one] = value, written
+            shapes[count] = flags >> u64(9) & u64(NUMERIC)
             if entry >= _ALONE:
                 count, value, flags, inside = count + one, zero, zero, zero
         count += inside

@@ -17,7 +17,7 @@ from sortal.model.picking import COARSE, CODED, RULE
 from sortal.model.rules import Rules
 from sortal.taxonomy import Taxonomy
 
-_SLICE = 2048  # Rows scored at once: their tokens stay in the processor's cache.
+_SLICE = 4096  # Rows scored at once: their tokens stay in the processor's cache.
 Texts: TypeAlias = pa.Array | str
 
 
