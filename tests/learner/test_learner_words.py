@@ -41,7 +41,8 @@ def test_words_are_folded(text, words):
 def test_a_text_splits_the_same_alone_in_a_batch_and_in_a_slice(texts):
     together = words_of(texts)
     assert together == [words_of(text)[0] for text in texts]
-    assert together[1:] == words_of(pa.array(texts, pa.large_string())[1:])
+    for kind in (pa.string(), pa.large_string(), pa.string_view()):
+        assert together[1:] == words_of(pa.array(["x"] * 20 + texts, kind)[21:])
 
 
 @seeded

@@ -1,5 +1,7 @@
+import gzip
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,3 +76,21 @@ def test_a_failed_save_leaves_the_earlier_file(shop_model, path):
     with pytest.raises(TypeError):
         replace(shop_model, info={"not json": object()}).save(path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
+
+
+def test_a_model_of_format_one_still_answers_as_it_did(tmp_path):
+    """The file was trained on `shop` rows. Never rebuild it: a later format must open it or migrate it."""
+    (tmp_path / "old").write_bytes(gzip.decompress(Path(__file__).with_name("format-1.sortal.gz").read_bytes()))
+    model = sortal.load(tmp_path / "old")
+    expected = {
+        "gala apple": ("010101", 1.0),
+        "cadiera": ("0202", 1.0),
+        "FIXAÇ ÃO": ("0299", 1.0),
+        "apple banana papaya": ("010101", 0.55),
+        "ACME chair": ("0203", 1.0),
+        "Odd thing!": ("03", 1.0),
+        "qzxv": (None, 0.0),
+    }
+    for text, (code, confidence) in expected.items():
+        assert (model.ask(text).code, model.ask(text).confidence) == (code, pytest.approx(confidence, abs=0.01))
+    assert sortal.train(["poltrona"], ["0202"], base=model).ask("poltrona").code == "0202"

@@ -71,10 +71,10 @@ def _rows(trainer: Trainer, tokens: Array) -> tuple[Array, Array]:
         starts, features = np.arange(len(tokens) + 1), tokens
         values = dataset.other_values[tokens - dataset.words.size] * np.float32(RARITY_STEP)
     summing = csr_array((values, np.arange(len(values), dtype=np.int32), starts.astype(np.int32)))
-    layers = []
+    layers, most_cells = [], recipe.cells if recipe.lean else recipe.cells * 3 // 2
     for number, layer in enumerate(trainer.layout.layers):
         first, *others = ((summing * weight) @ rows for weight, rows in _sources(trainer, number, layer, features))
-        layers.append(strongest(sum(others, first), recipe.faint, recipe.cells if recipe.lean else recipe.cells * 3 // 2))
+        layers.append(strongest(sum(others, first), recipe.faint, most_cells))
     rows = hstack(layers, format="csr") if len(layers) > 1 else layers[0]
     rows.indices = np.concatenate([layer.columns for layer in trainer.layout.layers]).astype(np.int32)[rows.indices]
     return np.diff(rows.indptr), packed(rows)

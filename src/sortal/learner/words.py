@@ -67,14 +67,14 @@ def _folded(char: str) -> int:
 
 
 def text_buffers(texts: pa.Array | str) -> tuple[Array, Array]:
-    """The bytes and offsets of a `large_string` array with no nulls, or of one text."""
+    """The bytes and offsets of a string array with no nulls, or of one text."""
     if isinstance(texts, str):
         data = np.frombuffer(texts.encode(errors="replace"), np.uint8)
         return data, frozen(np.array([0, len(data)]))
     if not len(texts):
         return np.frombuffer(b"", np.uint8), frozen(np.zeros(1, np.int64))
-    _, offsets, content = (texts if texts.type == pa.large_string() else texts.cast(pa.large_string())).buffers()
-    first = texts.offset
+    texts = texts if texts.type == pa.large_string() else texts.cast(pa.large_string())
+    (_, offsets, content), first = texts.buffers(), texts.offset
     return (
         frozen(np.frombuffer(content or b"", np.uint8)),
         frozen(np.frombuffer(offsets, np.int64)[first : first + len(texts) + 1]),
