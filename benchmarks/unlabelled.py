@@ -45,6 +45,12 @@ def customs(name, code):
     return list(rows), [label[:4] for label in rows.values()]
 
 
+def real_rows(name):
+    texts = pq.read_table(DATA / name / "train.parquet")["text"].to_pylist()
+    rows = [row for row in own_rows("hs_real_labels.csv") if row["set"] == name and row["label"] != "none"]
+    return [texts[int(row["row"])] for row in rows], [row["label"] for row in rows]
+
+
 def harmonized_system():
     model, rows = sortal.load("hs"), own_rows("hs_descriptions.tsv", delimiter="\t")
     goods = [row for row in rows if row["label"]]
@@ -55,6 +61,7 @@ def harmonized_system():
             for s in ("en", "pt")
         ),
         figures("Both, trained without the shipped purchase lines", index_only, *columns(goods)),
+        *(figures(f"Real {name} rows", model, *real_rows(name)) for name in ("offers", "purchases")),
         figures("HSCodeComp", model, *customs("hscodecomp.parquet", "hs6")),
         figures("Invoices, by distinct text", model, *customs("invoices_ncm.parquet", "ncm")),
     ]
@@ -86,6 +93,7 @@ def brazil():
     medicine = np.array([row["medicine"] == "1" for row in towns])
     lines = [
         figures("Federal test rows: catalogue and names alone", alone, *columns(test)),
+        figures("Municipal rows: catalogue and names alone", alone, *columns(towns)),
         figures("Municipal rows: federal model", federal, *columns(towns)),
         figures("  medicines", federal, *columns(np.array(towns)[medicine])),
         figures("  the rest", federal, *columns(np.array(towns)[~medicine])),

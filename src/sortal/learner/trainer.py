@@ -89,11 +89,15 @@ def _learn(chunk: Chunk, trained: tuple[Layer, Descent]) -> Array:
 def tried_recipe(dataset: Dataset, layout: Layout, settings: Settings) -> Recipe:
     """The dataset's recipe, after a short trial on held-out rows: whether to favour early words, and to go gently."""
     recipe, layer = dataset.recipe, layout.layers[0]
+    bucket = dataset.bucket(0)
+    order = np.flatnonzero(bucket.rows["fold"] != 1)
     judges = [(held, np.flatnonzero(held.rows["fold"] == 1)[: 1 + 10_000 // len(dataset)]) for held in dataset.held]
+    if sum(len(rows) for _, rows in judges) < _FEWEST_TO_JUDGE and not settings.quick:
+        # With few labelled rows or none, some of the other examples judge in their place.
+        judges, order = [(bucket, order[: len(order) // 12])], order[len(order) // 12 :]
     if (judged := sum(len(rows) for _, rows in judges)) < _FEWEST_TO_JUDGE:
         return recipe
-    bucket = dataset.bucket(0)
-    order = np.flatnonzero(bucket.rows["fold"] != 1)[: _TRIAL_ROWS // (2 if recipe.lean else 1)]
+    order = order[: _TRIAL_ROWS // (2 if recipe.lean else 1)]
 
     def right(trial: Recipe) -> int:
         descent = Descent(dataset.features, len(layer.columns), replace(trial, cells=16), settings.working_memory // 64)
