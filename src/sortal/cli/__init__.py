@@ -73,3 +73,11 @@ def main() -> None:
     except (InputError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)
+    except SystemError as error:
+        # A signal that arrives during a kernel is raised while Numba hands back the result, and comes wrapped.
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        if not isinstance(cause, KeyboardInterrupt | SystemExit):
+            raise
+        sys.exit(cause.code if isinstance(cause, SystemExit) else 128 + signal.SIGINT)
