@@ -87,9 +87,10 @@ class Auditor:
         """Withdraw the verdicts that rest on too little, and point out the outliers."""
         unjudged = {"wrong": self.base_rate, "suggestions": -1.0}
         unknown, is_doubted = is_unknown(evidence), beliefs.wrong >= self.doubt
-        found.set(self.guards.rare[rows.nodes] & (found.reasons > Reason.COARSE), Reason.RARE, **unjudged)
+        fits = found.reasons <= Reason.COARSE
+        found.set(self.guards.rare[rows.nodes] & ~fits, Reason.RARE, **unjudged)
         found.set(unknown, Reason.UNKNOWN, **unjudged)
-        outliers = self.guards.outliers(evidence) & (unknown | ~is_doubted)
+        outliers = self.guards.outliers(evidence, fits) & (unknown | ~is_doubted)
         found.set(outliers, Reason.OUTLIER, wrong=np.maximum(beliefs.wrong, self.doubt), suggestions=-1)
         found.set(is_empty, Reason.NO_TEXT, **unjudged)
         guesses = np.where(unknown | (beliefs.recovered < _WORTH_SUGGESTING), -1, beliefs.rivals)

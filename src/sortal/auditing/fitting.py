@@ -1,6 +1,6 @@
 """Fitting an auditor to a sample: score every row out of fold, mend or drop the likely errors, and do it again."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from sortal.learner import Array, Examples, Settings, in_order
 
 BATCH_ROWS = 1 << 14
 # The folds of each round, for up to so many examples.
-_ROUNDS = ((20_000, (5, 12)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+_ROUNDS = ((3_000, (5, 8, 10, 12, 12)), (20_000, (5, 12)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+_SLIGHT_DOUBT, _FAR_APART = 0.1, 1.1  # The second is a sharpness.
 _LARGE_TREE, _LARGE_TREE_COST = 2_000, 3
 
 
@@ -49,12 +50,14 @@ def fit_auditor(sample: Sample, knowledge: Knowledge, settings: Settings) -> tup
     examples *= _LARGE_TREE_COST if len(tree) > _LARGE_TREE else 1
     rounds, nodes = next(folds for most, folds in _ROUNDS if examples <= most), taught
     settings.progress.begin("Training", len(sample) * (sum(rounds) + len(rounds)))
-    for folds in rounds:
+    for number, folds in enumerate(rounds):
         panel = None  # The last round's models go before this one's come.
         panel = Panel.fit(sample, nodes, knowledge.examples, tree, folds, settings, knowledge.encoder)
+        panel = replace(panel, is_mended=number > 0)
         odds, (_, evidence, beliefs) = _calibrated(panel, sample, knowledge, settings)
         guards = Guards.fit(evidence, weights, beliefs.wrong, odds)
-        mended = np.where(beliefs.sureness >= 0.5, beliefs.rivals, np.where(beliefs.wrong >= 0.5, -1, taught))
+        dropped = _dropped(beliefs, odds, number, len(rounds))
+        mended = np.where(beliefs.sureness >= 0.5, beliefs.rivals, np.where(dropped, -1, taught))
         nodes = np.where(is_settled | guards.rare[evidence.given], taught, mended).astype(np.int32)
     assert panel
     odds = odds.wary(evidence, beliefs.wrong, weights * ~guards.fragile[evidence.given])
@@ -72,6 +75,15 @@ def fit_auditor(sample: Sample, knowledge: Knowledge, settings: Settings) -> tup
     return auditor, Judged(sample, evidence, beliefs)
 
 
+def _dropped(beliefs: Beliefs, odds: Odds, number: int, rounds: int) -> Array:
+    """The rows to leave out of the next round. One wrong row sways a small table's models, so slight doubt will do.
+
+    Rows that an overlap may explain are left out of the last round alone, or their absence would confirm the doubt.
+    """
+    doubts = beliefs.wrong if odds.sharpness > _FAR_APART else beliefs.proven
+    return ((doubts >= _SLIGHT_DOUBT) & (rounds > 2)) | ((beliefs.wrong >= 0.5) & (number == rounds - 2))
+
+
 def _calibrated(panel: Panel, sample: Sample, knowledge: Knowledge, settings: Settings) -> tuple[Odds, Judged]:
     texts, slots, given = sample.texts, sample["slot"], sample["node"]
     parts = [slice(start, start + BATCH_ROWS) for start in range(0, len(sample), BATCH_ROWS)]
@@ -84,7 +96,7 @@ def _calibrated(panel: Panel, sample: Sample, knowledge: Knowledge, settings: Se
 
     evidence = Evidence(*map(np.concatenate, zip(*in_order(scored, parts, settings.threads), strict=True)))
     tree = knowledge.overrides.tree
-    odds = Odds.fit(evidence, sample.weights, sample.evenly_drawn, rescored, panel.support, tree, settings.seed)
+    odds = Odds.fit(evidence, sample.weights, sample.evenly_drawn, rescored, panel, tree, settings.seed)
     found = in_order(odds.beliefs, map(evidence.take, parts), settings.threads)
     beliefs = Beliefs(*map(np.concatenate, zip(*found, strict=True)))
     settings.progress.advance(len(sample))

@@ -11,7 +11,7 @@ from sortal.learner import Array
 
 _FEWEST_TO_JUDGE, _WELL_FILLED = 10, 30
 _FAINT = 0.2  # Of the score that nine in ten of a class's rows reach.
-_MOST_OUTLIERS = 0.01
+_MOST_OUTLIERS, _MOST_STRANGERS = 0.01, 0.002  # Shares of a class, and of the table.
 _LEAST_KNOWN, _LEAST_SCORE = 0.3, 4.0
 
 
@@ -22,6 +22,7 @@ class Guards:
     rare: Array  # Too few rows to learn from, and more than stray errors would bring.
     fragile: Array  # The models recognise none of its rows, so repairs would drain it.
     faint: Array  # The score below which a text is an outlier, or -inf where such texts are common.
+    is_tidy: bool  # Hardly any row that passes for right scores below that, whatever it scores for other classes.
 
     @classmethod
     def fit(cls, evidence: Evidence, weights: Array, wrong: Array, odds: Odds) -> "Guards":
@@ -31,10 +32,15 @@ class Guards:
         is_taught = (cores >= FEWEST_IN_CORE) | (odds.support.min(0) - sizes >= FEWEST_IN_CORE)
         fragile = ~is_taught & (odds.noise.inflow(sizes) < sizes / 3)
         rare = fragile & (np.bincount(given, minlength=size) < _FEWEST_TO_JUDGE)
-        return cls(rare, fragile, _faint_scores(evidence.take(wrong < 0.5), size))
+        passed = evidence.take(wrong < 0.5)
+        faint = _faint_scores(passed, size)
+        strangers = np.count_nonzero(passed.own_score < faint[passed.given])
+        return cls(rare, fragile, faint, bool(strangers <= 2 + _MOST_STRANGERS * len(passed.given)))
 
-    def outliers(self, evidence: Evidence) -> Array:
-        return _is_below(evidence, self.faint)
+    def outliers(self, evidence: Evidence, fits: Array) -> Array:
+        """In a tidy table, a text that does not fit its class stands out even if it is a little like another."""
+        strangers = (evidence.own_score < self.faint[evidence.given]) & ~fits & self.is_tidy
+        return _is_below(evidence, self.faint) | strangers
 
 
 def is_unknown(evidence: Evidence) -> Array:

@@ -28,7 +28,10 @@ _BYTES_PER_ENTRY = 4_000  # Of the memory budget, for each entry of the sample.
 
 
 class Audit:
-    """The audit of a table of texts and labels. Making one checks the inputs; the work is done when it is asked for."""
+    """The audit of a table of texts and labels. Making one checks the inputs; the work is done when it is asked for.
+
+    To make the passes over the rows elsewhere, a subclass overrides `sampled` and `read_through`, and sets `tally`.
+    """
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class Audit:
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self._settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
+        self.settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
         options, self._language = ReadOptions(sheet, encoding), language
         mapping = None if label_map is None else LabelMap(label_map, options)
         data = data if labels is None else {"text": list(data), "label": list(labels)}
@@ -78,7 +81,7 @@ class Audit:
         )
         self._examples = background(tree, entries.read(tree) if entries else None, table.rows, seed)
         self._encoder = None if encoder is None else Encoder.open(encoder).name
-        self._tally: Tally | None = None
+        self.tally: Tally | None = None  # The counts, once every row has been judged.
 
     @property
     def source(self) -> Source:
@@ -92,11 +95,11 @@ class Audit:
         """The rows in order with the audit's columns; or just the flagged ones, with their row numbers."""
         judge = partial(self.auditor.judge, language=self._language)
         total, done = None, 0
-        for batch, tally in in_order(judge, self._read_through("Judging"), self._settings.threads):
+        for batch, tally in in_order(judge, self.read_through("Judging"), self.settings.threads):
             total = tally if total is None else total + tally
             yield flagged_rows(batch, done) if only_flagged else batch
             done += len(batch)
-        self._tally = total
+        self.tally = total
 
     def table(self, only_flagged: bool = False) -> Any:
         """The rows as the kind of table that was given. A path or a list gives an Arrow table."""
@@ -106,25 +109,25 @@ class Audit:
         """What `audit --json` prints: the error rate, the verdicts and the findings about classes."""
         from sortal.auditing.summary import summary_of
 
-        if self._tally is None:
+        if self.tally is None:
             for _ in self.batches():
                 pass
-        assert self._tally
-        return summary_of(*self._fitted, self._tally, self._language)
+        assert self.tally
+        return summary_of(*self._fitted, self.tally, self._language)
 
     @cached_property
     def _fitted(self) -> tuple[Auditor, Judged]:
-        tree, checked, (sample, alike) = self._overrides.tree, self._checked, self._sampled()
+        tree, checked, (sample, alike) = self._overrides.tree, self._checked, self.sampled()
         if not len(sample):
             raise InputError(f"No labelled row of {self.source.name} has a letter or a digit. Check the text column.")
         given = None if checked is None or checked.given is None else tree.resolver(self._read.labels)(checked.given)
-        truths = checked and Truths.of(checked, given, alike, tree, self._settings.seed)
+        truths = checked and Truths.of(checked, given, alike, tree, self.settings.seed)
         knowledge = Knowledge(self._read, self._overrides, self._examples, truths, self._encoder)
-        return fit_auditor(sample, knowledge, self._settings)
+        return fit_auditor(sample, knowledge, self.settings)
 
-    def _sampled(self) -> tuple[Sample, Sample]:
+    def sampled(self) -> tuple[Sample, Sample]:
         """The sample to fit on, and every row that has a checked text."""
-        settings, classes = self._settings, len(self._read.labels)
+        settings, classes = self.settings, len(self._read.labels)
         wanted = exact_keys(split_words(self._checked.texts, folding_table())) if self._checked else np.empty(0, "u8")
         alike: list[Sample] = []
 
@@ -138,11 +141,12 @@ class Audit:
                 alike[:] = [Sample.merged([*alike, found], 1 << 40, classes)]
             return sample
 
-        samples = in_order(entries, self._read_through("Reading", self._read.columns), settings.threads)
+        samples = in_order(entries, self.read_through("Reading", self._read.columns), settings.threads)
         return Sample.merged(map(noted, samples), settings.memory // _BYTES_PER_ENTRY, classes), alike[0]
 
-    def _read_through(self, stage: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
-        progress = self._settings.progress
+    def read_through(self, stage: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """One pass over the rows, in small batches."""
+        progress = self.settings.progress
         progress.begin(stage, self._table.counts.total())
         for batch in self.source.batches(columns):
             for start in range(0, len(batch), BATCH_ROWS):

@@ -13,7 +13,7 @@ import numpy as np
 from sortal.auditing.curves import chance, fitted, logistic, weighed
 from sortal.auditing.noise import Noise, likeness, related
 from sortal.auditing.pairs import Pairs
-from sortal.auditing.panel import Evidence
+from sortal.auditing.panel import Evidence, Panel
 from sortal.learner import Array
 from sortal.taxonomy import Taxonomy
 
@@ -23,7 +23,10 @@ _USUAL_SHARPNESS, _USUAL_HESITATION = 0.8, 0.06
 _USUAL, _USUAL_RIVAL = (0.0, 4.5, -4.0), (-0.5, 1.0, 1.5)
 _HIGHEST_FLOOR = 1.3  # What unproven leaks have beyond this is the overlap of their classes.
 _FLATLY, _LEAST_WRONG_IF_DENIED, _BOOSTS = 0.9, 0.35, np.geomspace(1, 64, 13)
-_TRUST = 1.0
+_TRUST, _TRUST_IN_ZERO = 1.0, 10.0  # The minor terms would learn a small table's few errors by heart.
+_SHARPEST, _SLACK = 4.0, 1.0  # The slack is a log likelihood.
+_LEAST_FLOOR = 0.5
+_ONE_ROW = 0.3  # The likeness that one wrong label teaches, times the rows of its true class.
 Rescore = Callable[[Array, Array], Evidence]  # The evidence for some of the rows, were they to have other labels.
 
 
@@ -62,20 +65,26 @@ class Odds:
 
     @classmethod
     def fit(
-        cls, evidence: Evidence, weights: Array, even: int, rescore: Rescore, support: Array, tree: Taxonomy, seed: int
+        cls, evidence: Evidence, weights: Array, even: int, rescore: Rescore, panel: Panel, tree: Taxonomy, seed: int
     ) -> "Odds":
         """Learn from rows in random order, of which the first `even` were drawn with no regard to their class."""
         agreed = weights * related(tree, evidence.top, evidence.given)
-        cores = np.zeros(support.shape)
+        cores = np.zeros(panel.support.shape)
         np.add.at(cores, (evidence.folds, evidence.given), agreed)
         suggestible = np.append(tree.is_leaf | (tree.levels == tree.levels[evidence.given].max()), False)
         suggestible[evidence.given] = True
         noise = Noise.fit(evidence.take(slice(even)), weights[:even], tree)
-        known = tree, noise, support, cores.sum(0) - cores, likeness(evidence, weights), suggestible
+        known = tree, noise, panel.support, cores.sum(0) - cores, likeness(evidence, weights), suggestible
         real = slice(min(even, _MOST_REAL))
-        sharpness = _sharpness(evidence.take(real), weights[real], tree)
+        sharpness = _sharpness(evidence.take(real), weights[real], noise, tree)
         odds = cls(*known, sharpness, np.zeros(0), np.ones(2), np.zeros(0))
-        return odds._calibrated(evidence.take(real), weights[real], rescore, np.random.default_rng(seed))
+        rows = evidence.take(real), weights[real], rescore, np.random.default_rng(seed)
+        found = odds._calibrated(*rows)
+        if panel.is_mended or found.floors[0] >= _LEAST_FLOOR:
+            return found
+        # The anchors' errors were explained away: models lean to each wrong label that they have learnt, and among
+        # many classes that passes for a likeness.
+        return replace(odds, likeness=Pairs.empty())._calibrated(*rows)
 
     def wary(self, evidence: Evidence, wrong: Array, weights: Array) -> "Odds":
         """People err most on hard rows, which are no anchors. So the labels that the models flatly contradict are
@@ -126,7 +135,8 @@ class Odds:
             rival / 4,
         ]
         inputs += [support, support * own.clip(-12) / 4, size(self.cores, given), evidence.signals[:, 2]]
-        inputs += [np.log(self.likeness(rivals, given) + 1e-4) / 2 + 3, np.log(mistakes[rows, best]) / 4 + 2]
+        alike = self.likeness(rivals, given) + 1e-4 + _ONE_ROW / (1 + self.support[evidence.folds, rivals])
+        inputs += [np.log(alike) / 2 + 3, np.log(mistakes[rows, best]) / 4 + 2]
         lead = np.minimum(logs[:, 0] - logs[:, 1], 15) * (best == 0)
         rival_inputs = [np.ones(len(given)), np.log(share), -np.log1p(-share) / 2, *shared, rival / 2, lead / 4]
         if evidence.meanings.shape[1]:
@@ -151,6 +161,7 @@ class Odds:
             found = _contrasted(real, weights, decoys, decoy_weights, usual)
             odds = replace(odds, slopes=found[:-2], floors=np.exp(found[-2:]))
         right = related(self.tree, decoys.rivals, evidence.given[rows])
+        decoy_weights = (weights * (1.001 - odds._beliefs(real).proven))[rows] * rates[apart]
         decoy_weights /= decoy_weights.mean() * repeats
         return replace(odds, rival_slopes=logistic(decoys.rival_inputs, right, decoy_weights, usual_rival, _TRUST))
 
@@ -159,11 +170,30 @@ def boosted(chances: Array, boost: float) -> Array:
     return chances * boost / (1 + (boost - 1) * chances)
 
 
-def _sharpness(evidence: Evidence, weights: Array, tree: Taxonomy) -> float:
-    """Models that hardly ever hesitate have classes that lie far apart, and are surer than their scores can show."""
-    sure = (np.exp(evidence.logs) * related(tree, evidence.nodes, evidence.nodes[:, :1])).sum(1)
+def _sharpness(evidence: Evidence, weights: Array, noise: Noise, tree: Taxonomy) -> float:
+    """Where classes lie far apart, the models are surer than their scores can show.
+
+    Two things show it: they hardly ever hesitate, or the labels bear them out even when they do. Of the sharpnesses
+    that fit the labels about equally well, the least is taken.
+    """
+    nodes, logs, given = evidence.nodes, evidence.logs, evidence.given
+    sure = (np.exp(logs) * related(tree, nodes, nodes[:, :1])).sum(1)
     hesitation = np.average(1 - sure, weights=weights) + 1 / weights.sum()
-    return float(_USUAL_SHARPNESS * np.clip((_USUAL_HESITATION / hesitation) ** 0.35, 1, 2.25))
+    least = _USUAL_SHARPNESS * np.clip((_USUAL_HESITATION / hesitation) ** 0.35, 1, 2.25)
+    agrees, listed = related(tree, nodes, given[:, None]), nodes >= 0
+    ways = np.where(agrees, 1, noise.scattered(nodes, given[:, None]) + 1e-9)
+    unlisted = np.maximum(np.count_nonzero(noise.targets[0]) - listed.sum(1), 1)
+    leads, own = logs - logs[:, :1], np.minimum(evidence.own - logs[:, 0], 0)
+    faintest = np.minimum(leads[:, -1], -evidence.best_score)
+
+    def fit_of(sharpness: float) -> float:
+        tempered = np.exp(sharpness * leads, dtype=np.float64) * listed
+        chances = (tempered * ways).sum(1) + np.exp(sharpness * own) * ~agrees.any(1)
+        return float((weights * np.log(chances / (tempered.sum(1) + unlisted * np.exp(sharpness * faintest)))).sum())
+
+    tried = np.geomspace(least, _SHARPEST, 10)
+    fits = np.array([fit_of(sharpness) for sharpness in tried])
+    return float(tried[np.argmax(fits >= fits.max() - _SLACK)])
 
 
 def _padded(usual: tuple[float, ...], inputs: Array) -> Array:
@@ -182,4 +212,5 @@ def _contrasted(real: _Terms, weights: Array, decoys: _Terms, decoy_weights: Arr
         return np.log(odds / scale), np.vstack([inputs * (right / odds), floors / odds])
 
     is_real = np.arange(len(leaking)) < len(weights)
-    return fitted(curve, is_real, np.append(weights, decoy_weights * scale), np.append(usual, [0, 0]), _TRUST)
+    trust = np.append(np.where(np.arange(len(usual)) < len(_USUAL), _TRUST, _TRUST_IN_ZERO), [_TRUST, _TRUST])
+    return fitted(curve, is_real, np.append(weights, decoy_weights * scale), np.append(usual, [0, 0]), trust)

@@ -62,6 +62,7 @@ class Panel:
     support: Array  # Folds by nodes: the weight of the examples that the fold's scorer had of the node.
     lifted: Array  # Each node, or its ancestor at the deepest level that labels reach.
     meaning: Meaning | None = None
+    is_mended: bool = False  # The likely errors were mended or dropped before training.
 
     @classmethod
     def fit(

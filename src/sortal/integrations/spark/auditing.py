@@ -60,24 +60,24 @@ class _SpreadAudit(Audit):
     def draw(self, frame: Frame, table: Counted) -> None:
         """Samples merge to the same in any order, so this is the very sample that one machine would draw."""
         shipped = copy(self)
-        shipped._settings = replace(self._settings, threads=1, progress=Progress())
-        merge = partial(_merged, self._settings.memory // _BYTES_PER_ENTRY, len(table.labels))
+        shipped.settings = replace(self.settings, threads=1, progress=Progress())
+        merge = partial(_merged, self.settings.memory // _BYTES_PER_ENTRY, len(table.labels))
         pieces = frame.reduced(shipped._pieces_of, partial(_merged_pieces, merge), table.columns, table.counts.total())
         self._samples = merge(pieces)
 
     def summary_of(self, frame: Frame, table: Counted) -> dict[str, Any]:
-        (self._tally,) = frame.reduced(partial(_tallied, self.auditor), added, table.columns, table.counts.total())
+        (self.tally,) = frame.reduced(partial(_tallied, self.auditor), added, table.columns, table.counts.total())
         return self.summary()
 
     def _pieces_of(self, batches: Batches) -> Iterator[Samples]:
         own = copy(self)
         own._partition = batches
-        return _in_pieces(*Audit._sampled(own))
+        return _in_pieces(*Audit.sampled(own))
 
-    def _read_through(self, stage: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+    def read_through(self, stage: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         return iter(self._partition)
 
-    def _sampled(self) -> Samples:
+    def sampled(self) -> Samples:
         return self._samples
 
 
