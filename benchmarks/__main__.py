@@ -1,4 +1,4 @@
-"""Every benchmark in turn, each in a process of its own. It takes about an hour on two cores."""
+"""Every benchmark in turn, each in a process of its own. It takes over an hour on two cores."""
 
 import pkgutil
 import subprocess

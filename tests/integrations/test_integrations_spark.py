@@ -141,7 +141,7 @@ def test_the_shares_fill_the_room_and_spare_small_classes():
 
 def test_auditing_gives_the_verdicts_of_one_machine_also_from_a_sample(spread, monkeypatch):
     for module in (sortal.auditing.job, spark.auditing):
-        monkeypatch.setattr(module, "_BYTES_PER_ENTRY", (64 << 20) // 2000)
+        monkeypatch.setattr(module, "BYTES_PER_ENTRY", (64 << 20) // 2000)
     truths = shop.rows(4000, seed=4)
     table = numbered(with_wrong_labels(truths, 20))
     checked = table.slice(0, 200).append_column("sortal_checked", truths["label"][:200])

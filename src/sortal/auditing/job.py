@@ -24,7 +24,7 @@ from sortal.semantic import Encoder
 from sortal.tables import ReadOptions, Source, with_columns
 from sortal.taxonomy import Taxonomy
 
-_BYTES_PER_ENTRY = 4_000  # Of the memory budget, for each entry of the sample.
+BYTES_PER_ENTRY = 4_000  # Of the memory budget, for each entry of the sample.
 
 
 class Audit:
@@ -142,7 +142,7 @@ class Audit:
             return sample
 
         samples = in_order(entries, self.read_through("Reading", self._read.columns), settings.threads)
-        return Sample.merged(map(noted, samples), settings.memory // _BYTES_PER_ENTRY, classes), alike[0]
+        return Sample.merged(map(noted, samples), settings.memory // BYTES_PER_ENTRY, classes), alike[0]
 
     def read_through(self, stage: str, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         """One pass over the rows, in small batches."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sortal.errors import InputError
 
 DEFAULT_MEMORY = 4 << 30
-_OVERHEAD = 500 << 20
+_OVERHEAD, _LEAST_WORKING = 500 << 20, 128 << 20
 _LEAST_MEMORY = 64 << 20
 
 
@@ -32,7 +32,7 @@ class Settings:
     @property
     def working_memory(self) -> int:
         """What the budget leaves for rows, features and weights, after the libraries and the batches being read."""
-        return max(self.memory - _OVERHEAD, self.memory // 8)
+        return max(self.memory - _OVERHEAD, _LEAST_WORKING)
 
     def __post_init__(self) -> None:
         if not hasattr(self.seed, "__index__") or self.seed < 0:

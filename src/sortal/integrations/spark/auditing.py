@@ -12,7 +12,7 @@ from pyspark.sql import functions as sql
 
 from sortal.api.model import Columns
 from sortal.auditing import Audit, Auditor
-from sortal.auditing.job import _BYTES_PER_ENTRY
+from sortal.auditing.job import BYTES_PER_ENTRY
 from sortal.auditing.sample import Sample
 from sortal.auditing.tally import Tally
 from sortal.integrations.spark.frame import Batches, Frame, added, source_of
@@ -61,7 +61,7 @@ class _SpreadAudit(Audit):
         """Samples merge to the same in any order, so this is the very sample that one machine would draw."""
         shipped = copy(self)
         shipped.settings = replace(self.settings, threads=1, progress=Progress())
-        merge = partial(_merged, self.settings.memory // _BYTES_PER_ENTRY, len(table.labels))
+        merge = partial(_merged, self.settings.memory // BYTES_PER_ENTRY, len(table.labels))
         pieces = frame.reduced(shipped._pieces_of, partial(_merged_pieces, merge), table.columns, table.counts.total())
         self._samples = merge(pieces)
 
