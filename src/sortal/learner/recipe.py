@@ -30,7 +30,7 @@ class Recipe:
         0.0  # If set, the rate for data on which a trial is often wrong: a high one would fit its noise.
     )
     margin: float = 7.0
-    cells: int = 16  # The most classes for which one feature keeps a weight: a power of two.
+    cells: int = 16  # The most classes for which one feature keeps a weight.
     rival: float = 0.3  # A wrong class this likely gets a negative weight.
     faint: float = 0.5  # Weights below this are left out of the model.
     lean: bool = True  # One pass over the data serves calibration and the model; learnt rows are passed over.
