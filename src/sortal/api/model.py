@@ -15,7 +15,7 @@ from sortal.model import Choices, Coder, Rules, classified, open_model
 from sortal.model.answer import Answer
 from sortal.model.labelled import with_labels
 from sortal.model.store import save_model
-from sortal.tables import ReadOptions, Source, open_table, texts_of
+from sortal.tables import ReadOptions, Source, column_names, open_table, texts_of
 
 Columns = str | Sequence[str] | None
 
@@ -116,6 +116,6 @@ def load(model: str | Path | Coder = "hs") -> Model:
 
 def open_texts(data: Any, text: Columns, options: ReadOptions) -> tuple[Source, list[str]]:
     """A table, and the columns that make up its text."""
-    names = [text] if isinstance(text, str) else list(text or ())
+    names = column_names(text)
     source = open_table(data, names or ["text"], options)
     return source, source.text_columns(names)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.learner import Array, duplicate_keys, exact_keys, folding_table, split_words, uniform
+from sortal.learner import Array, duplicate_keys, exact_keys, folding_table, held_keys, split_words, uniform
 
 _LONGEST_TEXT = 400  # Characters: about the words that the learner reads.
 _MOST_PER_CLASS = 3_000
@@ -18,7 +18,7 @@ FOLD_SLOTS = 120  # A row's fold is its slot modulo the number of folds.
 
 def slots_of(near_keys: Array, groups: Array | None, seed: int) -> Array:
     """Rows of one group share a slot, and so do near duplicates that have no group."""
-    keys = near_keys if groups is None else np.where(groups, groups, near_keys)
+    keys = held_keys(near_keys, groups)
     return (uniform(keys, seed) * FOLD_SLOTS).astype(np.int32)
 
 

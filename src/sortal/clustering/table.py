@@ -10,7 +10,7 @@ import pyarrow as pa
 from sortal.clustering.clusters import Clusters
 from sortal.clustering.finding import find_clusters
 from sortal.errors import InputError
-from sortal.tables import ReadOptions, Source, open_output, open_table, texts_of, with_columns
+from sortal.tables import ReadOptions, Source, column_names, open_output, open_table, texts_of, with_columns
 
 
 def cluster(
@@ -36,7 +36,7 @@ def cluster(
 
 def read_texts(data: Any, text: str | Sequence[str] | None, options: ReadOptions) -> tuple[Source, pa.Array]:
     """A table, and the text of each of its rows."""
-    source = open_table(data, [text] if isinstance(text, str) else text or ["text"], options)
+    source = open_table(data, column_names(text) or ["text"], options)
     columns = source.text_columns(text)
     return source, pa.concat_arrays([texts_of(batch, columns) for batch in source.batches(columns)])
 

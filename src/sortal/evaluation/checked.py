@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from sortal.errors import InputError
 from sortal.learner import Array
 from sortal.model import Labelled, LabelMap
-from sortal.tables import ReadOptions, Source, codes_of, open_table, texts_of
+from sortal.tables import ReadOptions, Source, codes_of, column_names, open_table, texts_of
 from sortal.tables.cells import floats_of, literal, strings_of
 from sortal.taxonomy import Taxonomy
 
@@ -63,7 +63,7 @@ class CheckedTable(Labelled):
         label_map: LabelMap | None = None,
         labels_will_do: bool = False,
     ) -> None:
-        texts = [text] if isinstance(text, str) else list(text or ())
+        texts = column_names(text)
         source = open_table(data, [*(texts or ["text"]), label or "label", CHECKED], options)
         self.weight, self.given = source.find(WEIGHT), None
         if checked := source.find(CHECKED):
@@ -127,7 +127,7 @@ def read_checked(
     labels_will_do: bool = False,
 ) -> Checked:
     """Read a checked sample. `text` and `label` name the source's columns; a file without them uses the usual names."""
-    texts = [text] if isinstance(text, str) else list(text or ())
+    texts = column_names(text)
     wanted = ["text", "label", CHECKED, *texts, *filter(None, [label])]
     source = open_table(data, wanted, ReadOptions(encoding=options.encoding))
     texts = texts if all(map(source.find, texts)) or not source.find("text") else []

@@ -10,7 +10,7 @@ import pyarrow as pa
 from sortal.errors import InputError
 from sortal.evaluation.evaluating import REPEATS, repeats_catalogue
 from sortal.evaluation.wording import aligned
-from sortal.learner import Array, Examples, Settings, duplicate_keys, folding_table, split_words, uniform
+from sortal.learner import Array, Examples, Settings, duplicate_keys, folding_table, held_keys, split_words, uniform
 from sortal.model import Coder, Labelled
 from sortal.model.background import background, examples_in
 from sortal.model.training import Material, fit_model, held_plan
@@ -105,9 +105,7 @@ class _Split:
         return [right[reached > level, level] for level in range(tree.levels[truths].max())]
 
     def _is_held(self, batch: Examples) -> Array:
-        keys = duplicate_keys(split_words(batch.texts, folding_table()))
-        if batch.groups is not None:
-            keys = np.where(batch.groups > 0, batch.groups, keys)
+        keys = held_keys(duplicate_keys(split_words(batch.texts, folding_table())), batch.groups)
         return uniform(keys, self._seed) < self._share
 
 

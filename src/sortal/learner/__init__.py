@@ -1,7 +1,7 @@
 """The learner: a sparse linear model over words, their pieces and their pairs, compiled with Numba."""
 
 from sortal.learner.compiled import Array, kernel, step
-from sortal.learner.corpus import Examples
+from sortal.learner.corpus import Examples, held_keys
 from sortal.learner.fitting import fit
 from sortal.learner.keys import KeyTable
 from sortal.learner.scorer import Candidates, Limits, Scorer
@@ -23,6 +23,7 @@ __all__ = [
     "exact_keys",
     "fit",
     "folding_table",
+    "held_keys",
     "in_order",
     "kernel",
     "memory_size",

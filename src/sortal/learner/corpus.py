@@ -34,6 +34,11 @@ class Examples(NamedTuple):
     source: int = 0  # 0 for real rows; from 1 up, each kind of example that only resembles them; -1 for any other.
 
 
+def held_keys(near_keys: Array, groups: Array | None) -> Array:
+    """The keys by which rows are held out together: a row's group, or where it has none, its near duplicates'."""
+    return near_keys if groups is None else np.where(groups, groups, near_keys)
+
+
 class Spill:
     """Arrays put aside: in memory up to a size, and beyond it in a file that has no name and needs no cleaning up."""
 
@@ -116,8 +121,7 @@ class Corpus:
         rows["source"] = examples.source
         if not examples.held_share:
             return words, rows, None
-        keys = duplicate_keys(words)
-        keys = keys if examples.groups is None else np.where(examples.groups, examples.groups, keys)
+        keys = held_keys(duplicate_keys(words), examples.groups)
         folds = np.floor(uniform(keys, self.seed) / examples.held_share) + 1
         held = np.flatnonzero((folds <= self._folds) & (rows["length"] > 0))
         rows["fold"][held] = folds[held]

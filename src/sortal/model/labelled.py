@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from sortal.errors import InputError
 from sortal.learner import Array, Examples
-from sortal.tables import ReadOptions, codes_of, open_table, texts_of
+from sortal.tables import ReadOptions, codes_of, column_names, open_table, texts_of
 from sortal.taxonomy import Taxonomy
 
 _OLD_COLUMNS, _NEW_COLUMNS = ("from", "old", "de", "antigo"), ("to", "new", "para", "novo")
@@ -25,7 +25,7 @@ class LabelMap:
         if isinstance(data, dict) and all(isinstance(new, str | int) for new in data.values()):
             data = {"from": list(map(str, data)), "to": list(map(str, data.values()))}
         source = open_table(data, (*_OLD_COLUMNS, *_NEW_COLUMNS), ReadOptions(encoding=options.encoding))
-        named = [next(filter(None, map(source.find, names)), None) for names in (_OLD_COLUMNS, _NEW_COLUMNS)]
+        named = [source.first(names) for names in (_OLD_COLUMNS, _NEW_COLUMNS)]
         if not all(named) and len(source.schema) != 2:
             raise InputError(f"{source.name} needs the columns 'from' and 'to': the old label and the new one.")
         table, pairs = source.read(), dict[str, str]()
@@ -53,7 +53,7 @@ class Labelled:
         options: ReadOptions = ReadOptions(),  # noqa: B008
         label_map: LabelMap | None = None,
     ) -> None:
-        texts = [text] if isinstance(text, str) else list(text or ())
+        texts = column_names(text)
         self.source = open_table(data, [*(texts or ["text"]), label or "label"], options)
         self.text, self.label = self.source.text_columns(texts), self.source.column("label", label)
         self.group = self.source.column("group", group) if group else None
@@ -69,7 +69,7 @@ class Labelled:
         label_map: LabelMap | None = None,
     ) -> "Labelled":
         """A catalogue, whose columns have their usual names, or else those given for the labelled rows."""
-        texts = [text] if isinstance(text, str) else list(text or ())
+        texts = column_names(text)
         source = open_table(
             data, ["text", "label", *texts, *filter(None, [label])], ReadOptions(encoding=options.encoding)
         )

@@ -106,14 +106,14 @@ def _words(phrases: list[str]) -> Words:
 
 
 def _read_rules(source: Source, taxonomy: Taxonomy) -> list[Rule]:
-    keyword, code = _first_of(source, (*_KEYWORD_COLUMNS, "text")), _first_of(source, (*_CODE_COLUMNS, "label"))
+    keyword, code = source.first((*_KEYWORD_COLUMNS, "text")), source.first((*_CODE_COLUMNS, "label"))
     if not keyword or not code:
         raise InputError(
             f"{source.name} needs the columns 'keyword' and 'code', and may have 'action' and 'name'. "
             f"Its columns are {', '.join(map(repr, source.schema.names))}."
         )
     table = source.read()
-    columns = keyword, _first_of(source, ("action", "ação")), _first_of(source, ("rule", "regra", "name"))
+    columns = keyword, source.first(("action", "ação")), source.first(("rule", "regra", "name"))
     keywords, actions, names = (texts_of(table, [c]).to_pylist() if c else [""] * len(table) for c in columns)
     cells = [cell or "" for cell in codes_of(table[code]).to_pylist()]
     listed = _codes_in(cells, taxonomy)
@@ -127,10 +127,6 @@ def _read_rules(source: Source, taxonomy: Taxonomy) -> list[Rule]:
         codes = tuple(str(code) for code in listed[row].values())
         rules.append(Rule(phrase.strip(), codes, _ACTIONS.get(action, len(codes) == 1), name.strip() or phrase.strip()))
     return rules
-
-
-def _first_of(source: Source, names: Sequence[str]) -> str | None:
-    return next(filter(None, map(source.find, names)), None)
 
 
 def _codes_in(cells: list[str], taxonomy: Taxonomy) -> list[dict[str, str | None]]:

@@ -76,8 +76,3 @@ def rows_at(source: Source, rows: Array, columns: Sequence[str]) -> pa.Table:
         if last == len(rows):
             break
     return pa.Table.from_batches(found)
-
-
-def first_named(source: Source, names: Iterable[str]) -> str | None:
-    """The first of these columns that the table has."""
-    return next(filter(None, map(source.find, names)), None)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.errors import InputError
-from sortal.report.spending_columns import Column, column_of, first_named
+from sortal.report.spending_columns import Column, column_of
 from sortal.tables import Source, fold
 
 _PERIODS = {
@@ -38,7 +38,7 @@ class Grouping(NamedTuple):
         column, _, period = given.rpartition(":")
         if fold(period) not in _PERIODS:
             return cls(source.column("by", given))
-        dates = source.column("by", column) if column else first_named(source, _DATES)
+        dates = source.column("by", column) if column else source.first(_DATES)
         if dates is None:
             raise InputError(f"{source.name} has no column called date. Name it, as in --by COLUMN:{period}.")
         return cls(dates, _PERIODS[fold(period)])

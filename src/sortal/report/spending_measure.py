@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sortal.errors import InputError
-from sortal.report.spending_columns import Array, first_named
+from sortal.report.spending_columns import Array
 from sortal.tables import Source, numbers_of
 from sortal.tables.names import key
 
@@ -60,7 +60,7 @@ def _asked(
         return _product(source, [source.column("amount", amount)])
     if not (quantity or unit_price):
         return None
-    price = source.column("unit-price", unit_price) if unit_price else first_named(source, _PRICES)
+    price = source.column("unit-price", unit_price) if unit_price else source.first(_PRICES)
     if price is None:
         raise InputError("--quantity needs a price to multiply. Name its column with --unit-price.")
     return _product(source, [source.column("quantity", quantity), price])

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sortal.report.spending_columns import Array, Column, column_of, combined, first_named, rows_at
+from sortal.report.spending_columns import Array, Column, column_of, combined, rows_at
 from sortal.tables import Source, codes_of
 
 # Where a row is counted, if not at a node.
@@ -30,11 +30,11 @@ class Standing:
         if not ids and all(map(source.find, ("item_id", "purchase_id", "buyer"))):
             self.ids = [source.column("item_id"), source.column("buyer")]
         # In other tables an id may name a product, or start again in each file, so only whole copies are repeats.
-        self.loose_id = None if self.ids else first_named(source, ("item id", "id item", "id"))
+        self.loose_id = None if self.ids else source.first(("item id", "id item", "id"))
         named = [source.column("status", name) for name in statuses]
         self.statuses = named or list(filter(None, map(source.find, _STATUSES)))
-        self._modality = first_named(source, ("modality", "modalidade"))
-        self.registration = first_named(source, ("price_registration", "srp"))
+        self._modality = source.first(("modality", "modalidade"))
+        self.registration = source.first(("price_registration", "srp"))
 
     @property
     def columns(self) -> list[str]:

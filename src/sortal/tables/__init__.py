@@ -7,7 +7,7 @@ from sortal.tables.numbers import numbers_of
 from sortal.tables.opening import open_table
 from sortal.tables.output import atomic_path, open_output, write_table
 from sortal.tables.part import ReadOptions
-from sortal.tables.source import Source
+from sortal.tables.source import Source, column_names
 from sortal.tables.writer import Writer
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Writer",
     "atomic_path",
     "codes_of",
+    "column_names",
     "fold",
     "numbers_of",
     "open_output",

@@ -1,6 +1,6 @@
 """A table that can be read in batches, any number of times, wherever it came from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -74,6 +74,10 @@ class Source:
             return str(self.schema.names[0])
         return None
 
+    def first(self, names: Iterable[str]) -> str | None:
+        """The first of some names or roles that the table has a column for."""
+        return next(filter(None, map(self.find, names)), None)
+
     def column(self, role: str, given: str | None = None) -> str:
         """Like `find`, for a column that must be there."""
         found = self.find(role, given)
@@ -85,8 +89,7 @@ class Source:
 
     def text_columns(self, given: str | Sequence[str] | None = None) -> list[str]:
         """The columns whose cells make up a row's text. Every file must have one of them."""
-        names = [given] if isinstance(given, str) else list(given or ())
-        columns = [self.column("text", name) for name in names] or [self.column("text")]
+        columns = [self.column("text", name) for name in column_names(given)] or [self.column("text")]
         for part, renames in zip(self._parts, self._renames, strict=True):
             if not set(columns) & set(renames.values()):
                 raise InputError(
@@ -123,6 +126,11 @@ class Source:
     def _missing(self, what: str, option: str | None) -> InputError:
         remedy = f" Name the right one with --{option}." if option else ""
         return InputError(f"{self.name} has {what}. Its columns are {listed(self.schema.names)}.{remedy}")
+
+
+def column_names(given: str | Sequence[str] | None) -> list[str]:
+    """One name, several or none, as a list."""
+    return [given] if isinstance(given, str) else list(given or ())
 
 
 def _shared_names(parts: Sequence[Part]) -> list[dict[str, str]]:

@@ -11,7 +11,17 @@ import pyarrow as pa
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from sortal.learner import Array, Examples, Settings, duplicate_keys, fit, folding_table, split_words, uniform
+from sortal.learner import (
+    Array,
+    Examples,
+    Settings,
+    duplicate_keys,
+    fit,
+    folding_table,
+    held_keys,
+    split_words,
+    uniform,
+)
 from sortal.model import picking
 from sortal.model.background import background, examples_in
 from sortal.model.calibration import FEWEST_HELD, fitted_curve
@@ -85,7 +95,7 @@ class Trial:
         rows = self._material.rows
         for batch in chain(rows.examples(self._coder.taxonomy, self._share) if rows else (), [self._described]):
             keys = duplicate_keys(split_words(batch.texts, folding_table()))
-            keys = keys if batch.groups is None else np.where(batch.groups, batch.groups, keys)
+            keys = held_keys(keys, batch.groups)
             folds = np.floor(uniform(keys, self._settings.seed) / max(batch.held_share, 1e-12)) + 1
             yield batch, np.where(folds <= self._folds, folds, 0).astype(np.int32)
 
