@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 import sortal
 from benchmarks.common import DATA, markdown, timed
-from sortal.reference.classifiers import linear_svm
-from sortal.reference.fast_text import FastText
+from sortal.baselines.classifiers import linear_svm
+from sortal.baselines.fast_text import FastText
 
 SETS = ("purchases", "banking77", "offers", "foods", "barcodes")
 PEERS = {

@@ -87,7 +87,7 @@ def by_sortal(case, given, **options):
 
 
 def by_cleanlab(case, given):
-    from sortal.reference.confident import cleanlab_findings
+    from sortal.baselines.confident import cleanlab_findings
 
     return Outcome(*cleanlab_findings(case.texts.to_pylist(), given))
 

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.common import DATA, command, markdown, timed
+from sortal.baselines.grouping import k_means
 from sortal.clustering import find_clusters
-from sortal.reference.grouping import k_means
 
 K = 300
 SETS = [("purchases", "class", K), ("foods", "label", K), ("offers", "label", K), ("banking77", "label", 77)]

@@ -6,9 +6,9 @@ A case is named like `offers:labels`; `offers` or `labels` alone picks all of it
 import argparse
 
 from benchmarks.common import DATA, markdown
-from sortal.reference.comparing import Limits, compare
-from sortal.reference.reading import Request, read_problem
-from sortal.report.compare import Wording
+from sortal.baselines.comparing import Limits, compare
+from sortal.baselines.reading import Request, read_problem
+from sortal.reporting.compare import Wording
 
 BOTH, TRAIN, TEST = ("train", "test"), ("train",), ("test",)
 FAST = ("sgd-modified-huber", "svm", "fasttext")

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 import sortal
 from benchmarks.common import DATA, markdown
+from sortal.api.model import classifier_of
 from sortal.evaluation import promise, read_checked, sample
 from sortal.tables import open_table
 
@@ -20,7 +21,8 @@ class Remembered:
     """A model that has scored the test file once, and takes row numbers in place of texts."""
 
     def __init__(self, model, texts):
-        self._model, self._ranking = model, model.by_level(texts)
+        self._model = classifier_of(model)
+        self._ranking = self._model.by_level(texts)
 
     def __getattr__(self, name):
         return getattr(self._model, name)

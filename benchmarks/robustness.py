@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import sortal
 from benchmarks.accuracy import trained
 from benchmarks.common import DATA, markdown
+from sortal.api.model import classifier_of
 
 
 def mistyped(word, draw):
@@ -41,7 +42,7 @@ def measured(name, model):
     return [
         name,
         f"{accuracy(model, texts, labels):.1f} to {accuracy(model, [with_typos(t, draw) for t in texts], labels):.1f}",
-        f"{(model.answers(foreign).codes >= 0).mean():.1%}",
+        f"{(classifier_of(model).answers(foreign).codes >= 0).mean():.1%}",
         f"{accuracy(model, *rest):.1f} to {accuracy(adapted, *rest):.1f}",
     ]
 

@@ -14,8 +14,8 @@ import sortal
 from benchmarks.common import DATA, command, markdown, timed
 from benchmarks.scale import flags
 from benchmarks.synthetic import Recombiner
+from sortal.core import Progress
 from sortal.integrations import spark
-from sortal.learner import Progress
 from tests.integrations.spark_cluster import standalone
 
 WORKERS, CORES, BILLION = 2, 100, 10**9

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 import sortal
 from benchmarks.common import DATA, command, markdown, timed
-from sortal.reference.fast_text import FastText
-from sortal.reference.text import cleaned
+from sortal.baselines.fast_text import FastText
+from sortal.baselines.text import cleaned
 
 FOLDER = DATA / "barcodes"
 FILES, TAXONOMY = sorted(FOLDER.glob("train*.parquet")), FOLDER / "taxonomy.csv"

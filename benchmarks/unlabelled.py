@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import sortal
 from benchmarks.accuracy import trained
 from benchmarks.common import DATA, OWN_DATA, markdown
-from sortal.learner import Settings
+from sortal.api.model import classifier_of
+from sortal.core import Settings
 from sortal.model.background import background, examples_in
 from sortal.model.training import fit_model
 
@@ -19,9 +20,9 @@ HEADER = ["Rows", "Count", "Right at level 2", "Mean confidence", "Calibration e
 def figures(title, model, texts, labels):
     """One line of the table, at level 2: the HS heading, or the CATMAT or CATSER class."""
     level = model.evaluate(texts, labels, level=2)["levels"][1]
-    answers = model.answers(pa.array(texts), level=2)
+    answers = classifier_of(model).answers(pa.array(texts), level=2)
     truths, coded = model.taxonomy.resolve(pa.array(labels)), answers.codes >= 0
-    sureness = model.by_level(pa.array(texts)).confidences[:, 1].mean()
+    sureness = classifier_of(model).by_level(pa.array(texts)).confidences[:, 1].mean()
     right = model.taxonomy.contains(answers.codes, truths)[coded].mean()
     shares = [f"{share:.1%}" for share in (level["accuracy"], sureness, coded.mean(), right)]
     return [title, f"{len(texts):,}", *shares[:2], f"{level['calibration_error']:.3f}", *shares[2:]]
@@ -67,7 +68,9 @@ def harmonized_system():
     ]
     markdown(HEADER, lines)
     services = [row["text"] for row in rows if not row["label"]]
-    print(f"Services given an HS code: {(model.answers(pa.array(services)).codes >= 0).sum()} of {len(services)}.\n")
+    print(
+        f"Services given an HS code: {(classifier_of(model).answers(pa.array(services)).codes >= 0).sum()} of {len(services)}.\n"
+    )
 
 
 def without_town_words(folder):

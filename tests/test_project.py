@@ -19,13 +19,13 @@ LAYERS = [
     {"cli"},
     {"web", "integrations"},
     {"api"},
-    {"report", "reference"},
-    {"auditing", "review", "crosswalks"},
+    {"reporting", "baselines"},
+    {"auditing", "reviewing", "crosswalks"},
     {"clustering", "evaluation"},
     {"model"},
-    {"learner", "semantic", "collect"},
+    {"scorers", "collecting"},
     {"taxonomy"},
-    {"tables"},
+    {"tables", "core"},
     {"errors"},
 ]
 COMMANDS = typer.main.get_command(app).commands

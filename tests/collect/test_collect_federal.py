@@ -6,7 +6,7 @@ import pytest
 from collect_records import PEN, item, purchase, snake, tender
 from collect_server import THROTTLED, Reply
 
-from sortal.collect import CollectError, labels
+from sortal.collecting import CollectError, labels
 from sortal.errors import InputError
 
 YEARLY = "anual/2025/comprasGOV-anual-VW_FT_PNCP_COMPRA"

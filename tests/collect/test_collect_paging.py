@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 from collect_server import THROTTLED, Reply
 
-from sortal.collect import CollectError
+from sortal.collecting import CollectError
 
 ITEMS = "2_consultarItens"
 

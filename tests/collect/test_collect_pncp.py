@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from collect_server import THROTTLED, Reply
 
-from sortal.collect import CollectError
+from sortal.collecting import CollectError
 from sortal.errors import InputError
 
 FIRST_ITEMS = r"2025/1/itens\?"

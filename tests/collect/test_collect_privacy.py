@@ -8,7 +8,7 @@ import pytest
 from collect_records import SUPPLIER, SUPPLIER_CPF
 from collect_server import Reply
 
-from sortal.collect.privacy import MASK, without_persons
+from sortal.collecting.privacy import MASK, without_persons
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ import pytest
 from evaluation_shop import cut, word_of
 
 from sortal import InputError
-from sortal.report.charts import Axis, bar_chart, line_chart
-from sortal.report.page import number, percent
+from sortal.reporting.charts import Axis, bar_chart, line_chart
+from sortal.reporting.page import number, percent
 from sortal.tables import open_table, write_table
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

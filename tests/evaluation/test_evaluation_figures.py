@@ -10,8 +10,9 @@ from sklearn.metrics import f1_score
 
 import sortal
 from sortal import InputError
+from sortal.api.model import classifier_of
+from sortal.core import Settings
 from sortal.evaluation import figures, learning_curve, sample, tally
-from sortal.learner import Settings
 from sortal.model import Labelled
 from sortal.model.training import Material
 from sortal.tables import open_table, texts_of
@@ -84,7 +85,7 @@ def test_the_outer_accuracy_is_of_the_exact_label_where_inner_nodes_are_labels()
         return with_labels(table, [label[:2] if label < "A2" else label for label in table["label"].to_pylist()])
 
     model, test = sortal.train(ragged(purchases(1500, 1)), taxonomy=TREE), ragged(purchases(500, 2))
-    exact = model.likeliest_labels(texts_of(test, ["text"])) == TREE.resolve(test["label"])
+    exact = classifier_of(model).likeliest_labels(texts_of(test, ["text"])) == TREE.resolve(test["label"])
     found = model.evaluate(test["text"].to_pylist(), test["label"].to_pylist())
     assert found.accuracy == pytest.approx(exact.mean()) and exact.mean() > 0.6
     assert found["levels"][2]["rows"] == sum(len(label) == 3 for label in test["label"].to_pylist())

@@ -8,6 +8,7 @@ from evaluation_shop import cut, purchases, with_labels, word_of
 
 import sortal
 from sortal import InputError
+from sortal.api.model import classifier_of
 from sortal.evaluation import binomial, promise, read_checked, sample
 from sortal.tables import open_table
 
@@ -19,7 +20,7 @@ def outcome(model, codes, labels):
 
 
 def broken_promises(model, table, size, level):
-    whole, broken = read_checked(table), 0
+    model, whole, broken = classifier_of(model), read_checked(table), 0
     ranking, truths = model.by_level(whole.texts), whole.nodes(model.taxonomy)
 
     class Scored:

@@ -6,6 +6,7 @@ import pytest
 import shop
 from shop import codes
 from sortal import InputError
+from sortal.api.model import classifier_of
 
 MIXED = ["apple banana", "", "cadiera", "gloves paper coffee", "qzxv", None, "papaya", "mango chair"]
 
@@ -49,7 +50,7 @@ def test_a_shallow_leaf_stands_for_itself(shop_model):
 
 
 def test_a_parent_is_as_sure_as_its_child(shop_model):
-    sureness = shop_model.by_level(pa.array([text or "" for text in MIXED])).confidences
+    sureness = classifier_of(shop_model).by_level(pa.array([text or "" for text in MIXED])).confidences
     assert (sureness[:, :-1] >= sureness[:, 1:] - 1e-6).all()
 
 

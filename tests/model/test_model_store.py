@@ -9,6 +9,7 @@ import pytest
 import shop
 import sortal
 from sortal import InputError
+from sortal.api.model import classifier_of
 from sortal.model.archive import read_archive, write_archive
 
 
@@ -19,10 +20,10 @@ def path(shop_model, tmp_path):
 
 
 def test_a_model_comes_back_whole_with_arrays_added_to_it(shop_model, path):
-    replace(shop_model, extras={"later": np.eye(3)}).save(path)
+    sortal.Model(replace(classifier_of(shop_model), extras={"later": np.eye(3)})).save(path)
     loaded, rows = sortal.load(path), shop.rows(100, 5)
     assert loaded.classify(rows, top=2, explain=True).equals(shop_model.classify(rows, top=2, explain=True))
-    assert (loaded.extras["later"] == np.eye(3)).all()
+    assert (classifier_of(loaded).extras["later"] == np.eye(3)).all()
     assert loaded.info == shop_model.info
 
 
@@ -74,7 +75,7 @@ def test_arrays_that_do_not_fit_never_reach_a_kernel(path, name, change):
 def test_a_failed_save_leaves_the_earlier_file(shop_model, path):
     before = path.read_bytes()
     with pytest.raises(TypeError):
-        replace(shop_model, info={"not json": object()}).save(path)
+        sortal.Model(replace(classifier_of(shop_model), info={"not json": object()})).save(path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 
 

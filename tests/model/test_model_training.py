@@ -8,7 +8,7 @@ import shop
 import sortal
 from shop import codes
 from sortal import InputError, Taxonomy
-from sortal.learner import corpus, recipe
+from sortal.scorers.sparse import corpus, recipe
 
 TEST = shop.rows(400, seed=1)
 

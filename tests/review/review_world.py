@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from typer.testing import CliRunner
 
-from sortal import load
+from sortal.api.model import classifier_of
 from sortal.cli import app
-from sortal.review import Guide, Ledger, Reading, Review, View
+from sortal.reviewing import Guide, Ledger, Reading, Review, View
 
 NODES = [
     ("1", None, "Escritório"),
@@ -76,7 +76,7 @@ def exported(path, what):
 
 def opened(path, model=None, taxonomy=None, **options):
     ledger = Ledger(path, Reading())
-    return Review(ledger, Guide(ledger.items, model and load(model), taxonomy), **options)
+    return Review(ledger, Guide(ledger.items, model and classifier_of(model), taxonomy), **options)
 
 
 def card(review, **view):

@@ -5,7 +5,7 @@ from review_world import AUDITED, CODED, COLUMNS, FILLERS, KNOWN, card, decide, 
 
 import sortal
 from sortal.errors import InputError
-from sortal.review import View, items
+from sortal.reviewing import View, items
 from sortal.tables import write_table
 
 

@@ -7,7 +7,7 @@ from review_world import CODED, COLUMNS, FILLERS, KNOWN, card, decide, exported,
 from sortal import load
 from sortal.errors import InputError
 from sortal.evaluation import read_checked
-from sortal.review import Guide, Ledger, Reading, Review, View
+from sortal.reviewing import Guide, Ledger, Reading, Review, View
 from sortal.tables import open_table
 
 

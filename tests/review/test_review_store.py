@@ -9,7 +9,7 @@ import pytest
 from review_world import CODED, COLUMNS, card, decide, exported, opened, serving, write
 
 from sortal.errors import InputError
-from sortal.review import Conflict, Ledger, Reading, View
+from sortal.reviewing import Conflict, Ledger, Reading, View
 
 
 def store_of(path):

@@ -1,26 +1,106 @@
-"""What `Model.classify` and the command share, around the one batch function."""
+"""`classify`: every row of a table gets a code, a confidence and a status."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
+from sortal.api.model import Model, ModelSource, classifier_of
+from sortal.api.output import Output, table_output
+from sortal.core import Progress
 from sortal.errors import InputError
-from sortal.evaluation import Checked, promise, read_checked
+from sortal.evaluation import Checked, Promise, promise, read_checked
 from sortal.evaluation.promising import HOW_TO_CHECK
-from sortal.model import Choices, Coder
-from sortal.tables import ReadOptions
+from sortal.model import Choices, Classifier, classified
+from sortal.tables import Columns, ReadOptions, Source, open_texts
 
 _OPTIONAL_COLUMN = re.compile(r"sortal_((code|name|confidence)_\d+|words|rule|item|item_text)")
+
+
+def classify(
+    data: Any,
+    model: ModelSource = "hs",
+    *,
+    output: Output = None,
+    text: Columns = None,
+    level: int | None = None,
+    min_confidence: float | None = None,
+    precision: float | None = None,
+    checked: Any = None,
+    label: str | None = None,
+    top: int = 1,
+    explain: bool = False,
+    rules: Any = None,
+    catalogue: Any = None,
+    encoder: str | None = None,
+    language: str | None = None,
+    threads: int | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    exact: bool = False,
+    progress: Progress | None = None,
+) -> Any:
+    """The table with the `sortal_*` columns added. With `output`, the rows are streamed to that file instead.
+
+    A code needs `min_confidence`, by default 0.5. Or else promise a `precision`, from a `checked` random sample.
+    """
+    options, progress, counts = ReadOptions(sheet, encoding), progress or Progress(), _Counts()
+    classifier = classifier_of(model, rules)
+    source, columns = open_texts(data, text, options)
+    sample = checked_sample(min_confidence, precision, checked, text, label, options)
+    choices = Choices(level, 0.5 if min_confidence is None else min_confidence, top, explain, language)
+    with table_output(output, source, exact=exact, inputs=[model, rules, checked, catalogue]) as out:
+        classifier = classifier_of(Model(classifier), encoder=encoder)
+        choices = completed(choices, classifier, precision, sample, catalogue, options)
+        progress.begin("Classifying", _rows_if_cheap(source))
+        for batch in classified(classifier, source, columns, choices, threads, plain=output is None):
+            out.write(without_stale(batch))
+            progress.advance(len(batch))
+            if output is not None:
+                counts.add(batch)
+    summary: dict[str, Any] = {"statuses": dict(counts.statuses), "levels": dict(counts.levels)}
+    if sample and isinstance(choices.decide, Promise):
+        summary["promise"] = _promise_summary(choices.decide, sample, classifier.level(level))
+    return out.result(summary)
+
+
+class _Counts:
+    """The rows of each status, and the codes given at each level."""
+
+    def __init__(self) -> None:
+        self.statuses, self.levels = Counter[str](), Counter[int]()
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        for counts, column in (
+            (self.statuses, batch["sortal_status"]),
+            (self.levels, batch["sortal_level"].filter(batch["sortal_code"].is_valid())),
+        ):
+            counts.update({count["values"]: count["counts"] for count in column.value_counts().to_pylist()})
+
+
+def _promise_summary(promised: Promise, sample: Checked, level_asked: int) -> dict[str, Any]:
+    counts = {name: getattr(promised, name) for name in ("precision", "level", "checked", "answered", "wrong")}
+    return counts | {
+        "level_asked": level_asked,
+        "sample": sample.name,
+        "column": sample.column,
+        "unchecked": sample.unfilled,
+    }
+
+
+def _rows_if_cheap(source: Source) -> int | None:
+    """A text file would have to be read through to count its rows."""
+    knows = source.paths and all(path.suffix.lower() in (".parquet", ".xlsx") for path in source.paths)
+    return source.rows if knows else None
 
 
 def checked_sample(
     min_confidence: float | None,
     precision: float | None,
     checked: Any,
-    text: str | Sequence[str] | None,
+    text: Columns,
     label: str | None,
     options: ReadOptions,
 ) -> Checked | None:
@@ -28,9 +108,9 @@ def checked_sample(
     if precision is None and checked is None:
         return None
     if precision is None:
-        raise InputError("--checked serves a promise. Say which, as in --precision 0.9.")
+        raise InputError("`checked=` serves a promise. Say which, as in `precision=0.9`.")
     if min_confidence is not None:
-        raise InputError("Give --min-confidence or --precision, not both: a promise sets its own threshold.")
+        raise InputError("Give `min_confidence=` or `precision=`, not both: a promise sets its own threshold.")
     if checked is None:
         raise InputError(f"There is no promise without a checked random sample of the same source. {HOW_TO_CHECK}")
     return read_checked(checked, text, label, options, labels_will_do=True)
@@ -38,7 +118,7 @@ def checked_sample(
 
 def completed(
     choices: Choices,
-    coder: Coder,
+    classifier: Classifier,
     precision: float | None,
     sample: Checked | None,
     catalogue: Any,
@@ -46,12 +126,12 @@ def completed(
 ) -> Choices:
     """The choices with a promise in place of the threshold, and with the nearest catalogue items, where asked for."""
     if precision is not None and sample is not None:
-        promised = promise(coder, sample, precision, choices.level)
+        promised = promise(classifier, sample, precision, choices.level)
         choices = replace(choices, level=promised.level, decide=promised)
     if catalogue is not None:
         from sortal.model.nearest import NearestItems
 
-        choices = replace(choices, more=NearestItems(catalogue, coder.taxonomy, options))
+        choices = replace(choices, more=NearestItems(catalogue, classifier.taxonomy, options))
     return choices
 
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sortal.api.model import Columns, Model, load
+from sortal.api.model import Model, ModelSource, classifier_of
+from sortal.core import Progress, Settings, memory_size
 from sortal.errors import InputError, need
-from sortal.learner.settings import Progress, Settings, memory_size
-from sortal.model import Coder, Labelled, LabelMap, open_model
+from sortal.model import Labelled, LabelMap
 from sortal.model.adapting import adapted
 from sortal.model.labelled import with_labels
 from sortal.model.training import Material, train_model
-from sortal.tables import ReadOptions
+from sortal.tables import Columns, ReadOptions
 from sortal.taxonomy import Taxonomy
 
 
@@ -26,7 +26,7 @@ def train(
     text: Columns = None,
     label: str | None = None,
     group: str | None = None,
-    base: str | Path | Coder | None = None,
+    base: ModelSource | None = None,
     rules: Any = None,
     label_map: Any = None,
     encoder: str | None = None,
@@ -62,12 +62,12 @@ def train(
     curve = _learning_curve(material, settings) if learning_curve else {}
     if encoder:
         need("sentence_transformers", "semantic")
-    coder = train_model(material, settings) if base is None else adapted(open_model(base), material, settings)
+    classifier = train_model(material, settings) if base is None else adapted(classifier_of(base), material, settings)
     if encoder:
         from sortal.model.meaning import trained_with_encoder
 
-        coder = trained_with_encoder(coder, encoder, material, settings)
-    return load(replace(coder, info=coder.info | curve))
+        classifier = trained_with_encoder(classifier, encoder, material, settings)
+    return Model(replace(classifier, info=classifier.info | curve))
 
 
 def _learning_curve(material: Material, settings: Settings) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from sortal.auditing.sample import slots_of
 from sortal.auditing.settled import Overrides, Settled
 from sortal.auditing.tally import Tally
 from sortal.auditing.verdicts import REPLACE, SURE, VERDICTS, Reason, Verdicts, reasons_in
-from sortal.learner import Array, duplicate_keys, folding_table, split_words
+from sortal.core import Array, duplicate_keys, folding_table, split_words
 from sortal.tables import with_columns
 from sortal.taxonomy import Taxonomy
 

@@ -11,9 +11,9 @@ from sortal.auditing.noise import related
 from sortal.auditing.odds import Beliefs
 from sortal.auditing.panel import Evidence
 from sortal.auditing.sample import Sample, slots_of
+from sortal.core import Array, duplicate_keys, exact_keys, folding_table, split_words
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Share, weighted_share
-from sortal.learner import Array, duplicate_keys, exact_keys, folding_table, split_words
 from sortal.taxonomy import Taxonomy
 
 _USUAL, _TRUST = np.array([0.0, 1.0, 0.0, 0.0]), np.array([0.1, 2.0, 2.0, 1.0])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sortal.learner import Array
+from sortal.core import Array
 
 
 def weighed(slopes: Array, inputs: Array) -> Array:

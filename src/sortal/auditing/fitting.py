@@ -14,7 +14,8 @@ from sortal.auditing.panel import Evidence, Panel
 from sortal.auditing.rows import RowReader
 from sortal.auditing.sample import Sample
 from sortal.auditing.settled import Overrides
-from sortal.learner import Array, Examples, Settings, in_order
+from sortal.core import Array, Settings, in_order
+from sortal.scorers.sparse import Examples
 
 BATCH_ROWS = 1 << 14
 # The folds of each round, for up to so many examples.

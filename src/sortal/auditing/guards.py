@@ -7,7 +7,7 @@ import numpy as np
 from sortal.auditing.noise import FEWEST_IN_CORE, related
 from sortal.auditing.odds import Odds
 from sortal.auditing.panel import Evidence
-from sortal.learner import Array
+from sortal.core import Array
 
 _FEWEST_TO_JUDGE, _WELL_FILLED = 10, 30
 _FAINT = 0.2  # Of the score that nine in ten of a class's rows reach.

@@ -15,12 +15,12 @@ from sortal.auditing.rows import RowReader
 from sortal.auditing.sample import Sample
 from sortal.auditing.settled import Decisions, Overrides
 from sortal.auditing.tally import Tally
+from sortal.core import Progress, Settings, exact_keys, folding_table, in_order, memory_size, split_words
 from sortal.errors import InputError
 from sortal.evaluation.checked import ROW, read_checked, refuse_foreign
-from sortal.learner import Progress, Settings, exact_keys, folding_table, in_order, memory_size, split_words
 from sortal.model import Labelled, LabelMap, Rules
 from sortal.model.background import background
-from sortal.semantic import Encoder
+from sortal.scorers.dense import Encoder
 from sortal.tables import ReadOptions, Source, with_columns
 from sortal.taxonomy import Taxonomy
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner import Array
-from sortal.semantic import Encoder, unit
+from sortal.core import Array
+from sortal.scorers.dense import Encoder, unit
 
 _MOST_TEXTS = 60_000
 

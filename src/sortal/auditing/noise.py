@@ -11,7 +11,7 @@ import numpy as np
 from sortal.auditing.pairs import Pairs
 from sortal.auditing.panel import Evidence
 from sortal.auditing.sample import FOLD_SLOTS
-from sortal.learner import Array
+from sortal.core import Array
 from sortal.taxonomy import Taxonomy
 
 _ANCHORS, _SUREST = 0.6, 0.25  # Shares of the rows that the models put in a class.

@@ -14,7 +14,7 @@ from sortal.auditing.curves import chance, fitted, logistic, weighed
 from sortal.auditing.noise import Noise, likeness, related
 from sortal.auditing.pairs import Pairs
 from sortal.auditing.panel import Evidence, Panel
-from sortal.learner import Array
+from sortal.core import Array
 from sortal.taxonomy import Taxonomy
 
 _MOST_REAL, _FEWEST_DECOYS = 60_000, 20_000

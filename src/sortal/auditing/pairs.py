@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sortal.learner import Array, KeyTable
+from sortal.core import Array, KeyTable
 
 
 @dataclass(frozen=True)

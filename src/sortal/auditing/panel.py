@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from sortal.auditing.meaning import Meaning
 from sortal.auditing.sample import Sample
-from sortal.learner import Array, Examples, Limits, Progress, Scorer, Settings, fit, in_order, kernel
-from sortal.learner.dataset import in_chunks
-from sortal.learner.ragged import take_lists
-from sortal.learner.threads import thread_count
+from sortal.core import Array, Progress, Settings, in_order, kernel
+from sortal.core.ragged import take_lists
+from sortal.core.threads import thread_count
+from sortal.scorers import Limits
+from sortal.scorers.sparse import Examples, SparseScorer, fit
+from sortal.scorers.sparse.dataset import in_chunks
 from sortal.taxonomy import Taxonomy
 
 WIDTH = 6  # The candidates kept for a row.
@@ -58,7 +60,7 @@ class Evidence(NamedTuple):
 class Panel:
     """A scorer for each fold, or None where the other folds have nothing to teach."""
 
-    scorers: Sequence[Scorer | None]
+    scorers: Sequence[SparseScorer | None]
     support: Array  # Folds by nodes: the weight of the examples that the fold's scorer had of the node.
     lifted: Array  # Each node, or its ancestor at the deepest level that labels reach.
     meaning: Meaning | None = None
@@ -83,7 +85,7 @@ class Panel:
         threads = 1 if at_once > 1 else settings.threads
         each = replace(settings, quick=True, progress=Progress(), threads=threads, memory=settings.memory // 2)
 
-        def trained(fold: int) -> tuple[Scorer | None, Array]:
+        def trained(fold: int) -> tuple[SparseScorer | None, Array]:
             parts = in_chunks(np.flatnonzero((own_folds != fold) & (nodes >= 0)), _BATCH)
             batches = [*(Examples(sample.texts.take(part), nodes[part], weights[part]) for part in parts), *others]
             support = np.zeros(len(tree) + 1, np.float32)
@@ -91,7 +93,7 @@ class Panel:
                 np.add.at(support, batch.nodes, batch.weight)
             scorer = fit(batches, sum(len(batch.nodes) for batch in batches), tree, each) if batches else None
             settings.progress.advance(len(sample))
-            return scorer and replace(scorer, sharpness=_SHARPNESS), support
+            return scorer and replace(scorer, inverse_temperature=_SHARPNESS), support
 
         scorers, support = zip(*in_order(trained, range(folds), min(at_once, _MOST_AT_ONCE)), strict=True)
         meaning = Meaning.fit(encoder, sample.texts, nodes, own_folds, folds, len(tree)) if encoder else None

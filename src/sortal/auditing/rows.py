@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.learner import Array
+from sortal.core import Array
 from sortal.model import Labelled, LabelMap
 from sortal.model.labelled import group_keys
 from sortal.tables import codes_of, texts_of

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.learner import Array, duplicate_keys, exact_keys, folding_table, held_keys, split_words, uniform
+from sortal.core import Array, duplicate_keys, exact_keys, folding_table, held_keys, split_words, uniform
 
 _LONGEST_TEXT = 400  # Characters: about the words that the learner reads.
 _MOST_PER_CLASS = 3_000

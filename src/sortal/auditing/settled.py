@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.auditing.noise import related
-from sortal.learner import Array, Limits, folding_table
-from sortal.learner.ragged import starts_of, take_lists
+from sortal.core import Array, folding_table
+from sortal.core.ragged import starts_of, take_lists
 from sortal.model import Labelled, LabelMap, Rules
 from sortal.model.corrections import Corrections
+from sortal.scorers import Limits
 from sortal.tables import codes_of, texts_of
 from sortal.tables.cells import TEXT, literal
 from sortal.taxonomy import Taxonomy

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 
 from sortal.auditing.noise import related
 from sortal.auditing.wordbag import WordBag
-from sortal.learner import Array
-from sortal.learner.dataset import in_chunks
+from sortal.core import Array
+from sortal.scorers.sparse.dataset import in_chunks
 from sortal.taxonomy import Taxonomy
 
 _FEWEST_ROWS, _OWN_SHARE, _MOST_OF_CLASS = 5, 0.8, 0.7

@@ -6,7 +6,7 @@ import numpy as np
 
 from sortal.auditing.pairs import Pairs
 from sortal.auditing.verdicts import REPLACE, SUSPECT, UNJUDGED, VERDICTS, Verdicts
-from sortal.learner import Array
+from sortal.core import Array
 
 _UNIT = 1_000_000
 

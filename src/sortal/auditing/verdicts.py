@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.learner import Array
+from sortal.core import Array
 
 VERDICTS = ("ok", "suspect", "replace", "unjudged")
 OK, SUSPECT, REPLACE, UNJUDGED = range(4)

@@ -8,8 +8,8 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from sortal.auditing.fitting import Judged
-from sortal.learner import Array, folding_table, split_words
-from sortal.learner.words import NUMERIC, spellings
+from sortal.core import Array, folding_table, split_words
+from sortal.core.tokeniser import NUMERIC, spellings
 
 _MOST_ROWS, _FEWEST_PER_CLASS = 400_000, 500
 

@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from sortal import __version__
+from sortal.cli.console import Messages, say
 from sortal.errors import InputError
 
 COMMANDS = (
@@ -40,9 +42,7 @@ app = typer.Typer(
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"sortal {version('sortal')}")
+        typer.echo(f"sortal {__version__}")
         raise typer.Exit
 
 
@@ -53,6 +53,9 @@ def _sortal(
     ] = False,
 ) -> None:
     """Code short descriptions of goods and services into a taxonomy, and find and repair wrong codes."""
+    log = logging.getLogger("sortal")
+    log.handlers, log.propagate = [Messages()], False
+    log.setLevel(logging.INFO)
 
 
 for _name in COMMANDS:
@@ -65,13 +68,12 @@ for _name in COMMANDS:
 
 def main() -> None:
     """Run the command. Bad input exits with 2 and a message; Ctrl-C and a polite kill clean up and exit."""
-    logging.basicConfig(format="%(message)s")
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside ours.
     try:
         app()
     except (InputError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        say(f"Error: {error}")
         sys.exit(2)
     except SystemError as error:
         # A signal that arrives during a kernel is raised while Numba hands back the result, and comes wrapped.

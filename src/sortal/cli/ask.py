@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 from sortal.cli import options as o
-from sortal.cli.console import language_of, load_model, show, show_json
+from sortal.cli.console import call, language_of, show, show_json
 
 _NO_CODE = {
     "unsure": "No code: no node is more likely right than wrong.",
@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Code a description, and show the path, runners-up and deciding words."""
     spoken = language_of(language)
-    loaded = load_model(model).with_rules(rules)
+    loaded = call("load", {"model": model}).with_rules(rules)
     answers = [loaded.ask(text.encode(errors="replace").decode(), level, language=spoken).to_json() for text in texts]
     if as_json:
         show_json(answers[0] if len(answers) == 1 else answers)

@@ -51,8 +51,8 @@ def command(
         raise InputError("--json and -o - would both write to standard output. Give -o the name of a file.")
     start_arrow(threads)
     from sortal.auditing import Audit
-    from sortal.report.audit import audit_page
-    from sortal.report.page import open_page
+    from sortal.reporting.audit import audit_page
+    from sortal.reporting.page import open_page
     from sortal.tables import open_output
     from sortal.tables.files import files_in
 

@@ -3,16 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from sortal.cli import options as o
-from sortal.cli.console import language_of, load_model, progress_bars, say, say_written
-
-if TYPE_CHECKING:
-    from sortal.evaluation import Checked, Promise
-    from sortal.tables import Source
+from sortal.cli.console import call, say
 
 MinConfidence = Annotated[
     float | None, Option(metavar="C", help="Give a code only at this confidence or more. Default: 0.5.")
@@ -26,7 +22,7 @@ Catalogue = Annotated[
 
 
 def command(
-    files: o.Files,
+    data: o.Files,
     output: o.Output,
     model: o.ModelName = "hs",
     level: o.Level = None,
@@ -47,71 +43,32 @@ def command(
     exact: o.Exact = False,
 ) -> None:
     """Code every row of a table."""
-    loaded = load_model(model, threads).with_rules(rules)
-    from sortal.api import open_texts
-    from sortal.api.classifying import checked_sample, completed, without_stale
-    from sortal.evaluation import Promise
-    from sortal.model import Choices, classified
-    from sortal.tables import ReadOptions, open_output
-    from sortal.tables.files import files_in
-
-    options, counts = ReadOptions(sheet, encoding), _Counts()
-    sample = checked_sample(min_confidence, precision, checked, text, label, options)
-    source, columns = open_texts(files, text, options)
-    choices = Choices(level, 0.5 if min_confidence is None else min_confidence, top, explain, language_of(language))
-    inputs = [file for path in (rules, checked, catalogue) if path for file in files_in(path)]
-    with open_output(output, source, exact=exact, inputs=[model, *inputs]) as writer, progress_bars() as progress:
-        loaded = loaded.with_encoder(encoder)
-        choices = completed(choices, loaded, precision, sample, catalogue, options)
-        progress.begin("Classifying", _rows_if_cheap(source))
-        for batch in classified(loaded, source, columns, choices, threads, plain=False):
-            writer.write(without_stale(batch))
-            counts.add(batch)
-            progress.advance(len(batch))
-    say_written(writer, output)
-    for line in counts.lines():
+    result = call("classify", locals())
+    for line in _counts(result.summary):
         say(line)
-    if sample and isinstance(choices.decide, Promise):
-        say("\n".join(_promised(choices.decide, sample, loaded.level(level))))
+    if "promise" in result.summary:
+        say("\n".join(_promise(result.summary["promise"])))
 
 
-class _Counts:
-    """The rows of each status, and the answers at each level."""
-
-    def __init__(self) -> None:
-        self._statuses, self._levels = Counter[str](), Counter[int]()
-
-    def add(self, batch: Any) -> None:
-        for counts, column in (
-            (self._statuses, batch["sortal_status"]),
-            (self._levels, batch["sortal_level"].filter(batch["sortal_code"].is_valid())),
-        ):
-            counts.update({count["values"]: count["counts"] for count in column.value_counts().to_pylist()})
-
-    def lines(self) -> Iterator[str]:
-        if rows := self._statuses.total():
-            statuses = (f"{status} {count:,} ({count / rows:.1%})" for status, count in self._statuses.most_common())
-            levels = ", ".join(f"{count / rows:.1%} at level {level}" for level, count in sorted(self._levels.items()))
-            yield f"Status: {', '.join(statuses)}."
-            yield f"Answered {self._levels.total() / rows:.1%} of the rows{': ' if levels else ''}{levels}."
+def _counts(summary: dict[str, Any]) -> Iterator[str]:
+    statuses, levels = Counter(summary["statuses"]), Counter(summary["levels"])
+    if rows := statuses.total():
+        by_status = (f"{status} {count:,} ({count / rows:.1%})" for status, count in statuses.most_common())
+        by_level = ", ".join(f"{count / rows:.1%} at level {level}" for level, count in sorted(levels.items()))
+        yield f"Status: {', '.join(by_status)}."
+        yield f"Answered {levels.total() / rows:.1%} of the rows{': ' if levels else ''}{by_level}."
 
 
-def _promised(promise: "Promise", sample: "Checked", asked: int) -> Iterator[str]:
+def _promise(promise: dict[str, Any]) -> Iterator[str]:
     yield (
-        f"Promise: at least {100 * promise.precision:g}% of the answers are right, with 95% confidence, "
-        f"if {sample.name} is a random sample of the same source."
+        f"Promise: at least {100 * promise['precision']:g}% of the answers are right, with 95% confidence, "
+        f"if {promise['sample']} is a random sample of the same source."
     )
     yield (
-        f"Of its {promise.checked:,} checked rows, {promise.answered:,} are answered and {promise.wrong:,} of those "
-        f"are wrong, by its column {sample.column!r}."
+        f"Of its {promise['checked']:,} checked rows, {promise['answered']:,} are answered and {promise['wrong']:,} "
+        f"of those are wrong, by its column {promise['column']!r}."
     )
-    if sample.unfilled:
-        yield f"Its {sample.unfilled:,} unchecked rows were left out. The promise fails if they are the harder ones."
-    if promise.level < asked:
-        yield f"It was checked to level {promise.level}, so no answer goes deeper."
-
-
-def _rows_if_cheap(source: "Source") -> int | None:
-    """A text file would have to be read through to count its rows."""
-    knows = source.paths and all(path.suffix.lower() in (".parquet", ".xlsx") for path in source.paths)
-    return source.rows if knows else None
+    if unchecked := promise["unchecked"]:
+        yield f"Its {unchecked:,} unchecked rows were left out. The promise fails if they are the harder ones."
+    if promise["level"] < promise["level_asked"]:
+        yield f"It was checked to level {promise['level']}, so no answer goes deeper."

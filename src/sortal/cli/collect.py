@@ -13,7 +13,7 @@ from sortal.cli.console import say, start_arrow
 from sortal.cli.options import Exact, Output
 
 if TYPE_CHECKING:
-    from sortal.collect import Collected
+    from sortal.collecting import Collected
 
 app = typer.Typer(help="Fetch catalogues and public purchases from Brazil's open services.", no_args_is_help=True)
 
@@ -52,7 +52,7 @@ def _collection(function: Callable[..., "Collected"]) -> Callable[..., None]:
     @wraps(function, assigned=("__name__", "__doc__"))
     def command(**given: Any) -> None:
         start_arrow()
-        from sortal.collect import CollectError, Options
+        from sortal.collecting import CollectError, Options
 
         options = Options(**{name: given.pop(name) for name in shared}, progress=True)
         try:

@@ -51,11 +51,11 @@ def command(
 ) -> None:
     """Run the classic methods beside Sortal on your data. Needs the extra 'compare'."""
     start_arrow(threads)
-    from sortal.learner import memory_size
-    from sortal.reference.comparing import Limits, compare
-    from sortal.reference.reading import Request, read_problem
-    from sortal.report.compare import comparison_page, comparison_text
-    from sortal.report.page import open_page
+    from sortal.baselines.comparing import Limits, compare
+    from sortal.baselines.reading import Request, read_problem
+    from sortal.core import memory_size
+    from sortal.reporting.compare import comparison_page, comparison_text
+    from sortal.reporting.page import open_page
     from sortal.tables import ReadOptions, open_output
     from sortal.tables.files import files_in
 

@@ -1,28 +1,67 @@
 """What every command needs of the terminal: messages, progress, the locale, and a quick start."""
 
 import json
+import logging
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
+import sortal
 from sortal.errors import InputError
 
 if TYPE_CHECKING:
-    from sortal.api import Model
-    from sortal.learner import Progress
+    from sortal.core import Progress
+    from sortal.model import Classifier
     from sortal.tables import Writer
 
+# Keywords whose flag is not simply the same name with dashes.
+_FLAGS = {"base": "--from", "label_map": "--map", "output": "-o", "model": "-m", "k": "-k", "n": "-n", "ids": "--id"}
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
+
+
+def call(name: str, arguments: dict[str, Any], **more: Any) -> Any:
+    """Call a function of `sortal` with a command's arguments, which have the names of its keywords.
+
+    The command adds only what a terminal needs: the locale's language, and progress bars.
+    """
+    given = arguments | more
+    start_arrow(given.get("threads"))
+    function = getattr(sortal, name)
+    if "language" in given:
+        given["language"] = language_of(given["language"])
+    if "taxonomy" in given:
+        given["taxonomy"] = taxonomy_of(given["taxonomy"])
+    with progress_bars() as progress:
+        return function(**given, **({"progress": progress} if "progress" in signature(function).parameters else {}))
+
+
+def with_flags(message: str) -> str:
+    """A library's message for the terminal: its keywords, such as `min_confidence=0.8`, become --min-confidence 0.8."""
+
+    def flag(keyword: re.Match[str]) -> str:
+        name, value = _FLAGS.get(keyword[1], "--" + keyword[1].replace("_", "-")), keyword[2].strip('"')
+        return name if value in ("", "True") else f"{name} {value}"
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, message)
+
+
+class Messages(logging.Handler):
+    """Prints what the library logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
 
 
 def say(message: str) -> None:
     """A message, on standard error."""
-    typer.echo(message.translate(_CONTROLS), err=True)
+    typer.echo(with_flags(message).translate(_CONTROLS), err=True)
 
 
 def show(text: str) -> None:
@@ -75,14 +114,12 @@ class _NoPandas:
             raise ImportError(name)
 
 
-def load_model(name: str, threads: int | None = None) -> "Model":
+def load_model(name: str, threads: int | None = None, rules: Any = None, encoder: str | None = None) -> "Classifier":
     """Open a model, and say which."""
     start_arrow(threads)
-    from sortal.api import load
+    from sortal.api.model import classifier_of
 
-    model = load(name)
-    say(f"Model: {name}{' (built-in Harmonized System)' if name == 'hs' else ''}")
-    return model
+    return classifier_of(name, rules, encoder)
 
 
 @contextmanager
@@ -90,7 +127,7 @@ def progress_bars() -> Iterator["Progress"]:
     """Progress with the time left, for stages that last: a bar on a terminal, and a line now and then in a log."""
     from tqdm import tqdm
 
-    from sortal.learner import Progress
+    from sortal.core import Progress
 
     class Bars(Progress):
         bar: Any = None

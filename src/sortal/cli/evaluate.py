@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from sortal.cli import options as o
-from sortal.cli.console import language_of, load_model, progress_bars, say, show, show_json
+from sortal.cli.console import call, language_of, progress_bars, say, show, show_json
 
 
 def command(
@@ -25,9 +25,9 @@ def command(
     encoding: o.Encoding = None,
 ) -> None:
     """Measure a model on labelled rows, or on a checked sample."""
-    loaded = load_model(model, threads)
-    from sortal.report.evaluation import evaluation_page
-    from sortal.report.page import open_page
+    loaded = call("load", {"model": model})
+    from sortal.reporting.evaluation import evaluation_page
+    from sortal.reporting.page import open_page
     from sortal.tables.files import files_in
 
     inputs = [file for path in (*files, rules) if path for file in files_in(path)]

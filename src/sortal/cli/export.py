@@ -31,7 +31,7 @@ def command(
     if len({path.resolve() for path in outputs.values()}) < len(outputs):
         raise InputError("Two outputs have the same name. Give each its own.")
     start_arrow()
-    from sortal.review import Ledger, Reading, checked_rows, export
+    from sortal.reviewing import Ledger, Reading, checked_rows, export
 
     ledger = Ledger(file, Reading(), store, create=False)
     with closing(ledger.store):

@@ -6,15 +6,14 @@ from typing import Annotated, Any
 from typer import Argument
 
 from sortal.cli import options as o
-from sortal.cli.console import load_model, show, show_json
+from sortal.cli.console import call, show, show_json
 
 
 def command(
     model: Annotated[str, Argument(metavar="MODEL", help="A model file, or hs.")] = "hs", as_json: o.Json = False
 ) -> None:
     """Show what a model was trained on."""
-    loaded = load_model(model)
-    facts = loaded.info | {"rules": len(loaded.rules or ()), "corrections": len(loaded.corrections.keys)}
+    facts = call("info", {"model": model})
     if as_json:
         show_json(facts)
     else:

@@ -10,8 +10,8 @@ from sortal.cli.console import language_of, load_model, progress_bars, say, say_
 from sortal.errors import InputError
 
 if TYPE_CHECKING:
-    from sortal.report.spending import Spending
-    from sortal.report.spending_page import Summary
+    from sortal.reporting.spending import Spending
+    from sortal.reporting.spending_page import Summary
 
 
 def command(
@@ -53,10 +53,10 @@ def command(
     """Add up what was bought, by taxonomy node, as one offline page and a table."""
     start_arrow(threads)
     from sortal.model import Choices
-    from sortal.report.page import open_page
-    from sortal.report.spending import CODE, Asked, read_spending
-    from sortal.report.spending_page import Summary, spending_page
-    from sortal.report.spending_totals import totals_table
+    from sortal.reporting.page import open_page
+    from sortal.reporting.spending import CODE, Asked, read_spending
+    from sortal.reporting.spending_page import Summary, spending_page
+    from sortal.reporting.spending_totals import totals_table
     from sortal.tables import ReadOptions, open_output, open_table
     from sortal.taxonomy import Taxonomy
 

@@ -64,7 +64,7 @@ def command(
             listener.listen()  # Or a second review, started while this one loads, would take the port too.
     with listener or listen(host, port or 0) as bound:
         start_arrow()
-        from sortal.review import Guide, Ledger, Reading, Review, View
+        from sortal.reviewing import Guide, Ledger, Reading, Review, View
         from sortal.taxonomy import Taxonomy
         from sortal.web.review import review_app
 

@@ -31,7 +31,7 @@ def command(
 
     spoken = language_of(language)
     with listen(host, port) as listener:
-        loaded = load_model(model, threads).with_rules(rules).with_encoder(encoder)
+        loaded = load_model(model, threads, rules, encoder)
         from sortal.evaluation import read_checked
         from sortal.model.nearest import NearestItems
         from sortal.web.serve import serve_app

@@ -32,7 +32,8 @@ def command(
 ) -> None:
     """Train a model from labelled rows, a catalogue and node names, in any mix."""
     start_arrow(threads)
-    from sortal.api import train
+    from sortal.api.model import classifier_of
+    from sortal.api.training import train
     from sortal.model.store import write_model
     from sortal.tables import atomic_path
     from sortal.tables.files import files_in
@@ -60,7 +61,7 @@ def command(
             encoding=encoding,
             progress=progress,
         )
-        write_model(model, temporary)
+        write_model(classifier_of(model), temporary)
     say(f"Wrote the model {output}" + (f", from {base}." if base else "."))
     if learning_curve:
         show(model.info["learning_curve"]["text"])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner import Array
+from sortal.core import Array
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from sortal.clustering.naming import first_of_each, names_of
 from sortal.clustering.space import Space
 from sortal.clustering.terms import text_keys
 from sortal.clustering.vocabulary import Matrix
+from sortal.core import Array, Progress, in_order, uniform
 from sortal.errors import InputError
-from sortal.learner import Array, Progress, in_order, uniform
 from sortal.tables import texts_of
 
 MOST_CLUSTERS = 2000

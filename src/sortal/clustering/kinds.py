@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sortal.clustering.vocabulary import Matrix
-from sortal.learner import Array, kernel, step
+from sortal.core import Array, kernel, step
 
 _PASSES = 5
 

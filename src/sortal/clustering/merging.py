@@ -3,7 +3,7 @@
 import numpy as np
 
 from sortal.clustering.vocabulary import Matrix, sums_by
-from sortal.learner import Array, kernel, step
+from sortal.core import Array, kernel, step
 
 _SIZE_POWER = 0.6  # Large groups must be more alike to merge. With no such cost, one of them swallows the rest.
 _SAME = 0.9999

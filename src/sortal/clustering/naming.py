@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sortal.clustering.terms import terms_of, typed_words
 from sortal.clustering.vocabulary import Vocabulary
-from sortal.learner import Array
+from sortal.core import Array
 from sortal.tables import fold
 
 _TEXTS_READ = 32

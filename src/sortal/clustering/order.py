@@ -5,7 +5,7 @@ from enum import Enum
 import numpy as np
 
 from sortal.clustering.terms import Terms
-from sortal.learner import Array
+from sortal.core import Array
 
 _LANGUAGE_WEIGHT = 0.07  # What each end gains or loses by the language, in steadiness.
 _LEAD = 0.08  # How much steadier one end must be than the other.

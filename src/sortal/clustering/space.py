@@ -9,7 +9,7 @@ from scipy import sparse
 
 from sortal.clustering.terms import terms_of
 from sortal.clustering.vocabulary import Matrix, Vocabulary, sums_by, unit_rows
-from sortal.learner import Array
+from sortal.core import Array
 
 Knowledge = Callable[[pa.Array], Matrix]
 
@@ -50,28 +50,28 @@ class Space:
 def _nodes(model: Any, sample: pa.Array, width: int) -> Knowledge:
     """The probability of each node. A model that is unsure of the sample counts for little."""
     from sortal.model import open_model
-    from sortal.model.coder import slices
+    from sortal.model.classifier import slices
 
-    coder = open_model(model)
-    size = len(coder.taxonomy)
-    below = np.tile(np.arange(size), len(coder.ancestry))
-    paths = unit_rows(sparse.csr_array((np.ones(len(below)), (below, coder.ancestry.ravel())), (size, size)))
+    classifier = open_model(model)
+    size = len(classifier.taxonomy)
+    below = np.tile(np.arange(size), len(classifier.ancestry))
+    paths = unit_rows(sparse.csr_array((np.ones(len(below)), (below, classifier.ancestry.ravel())), (size, size)))
 
     def chances(texts: pa.Array) -> Matrix:
-        found = map(coder.candidates, slices(texts))
+        found = map(classifier.candidates, slices(texts))
         parts = [sparse.csr_array((f.probabilities, f.nodes, f.starts), (len(f.starts) - 1, size)) for f in found]
         return sparse.vstack(parts) @ paths
 
     squares = chances(sample).power(2).sum(axis=0)
     used = np.sort(np.argsort(-squares, kind="stable")[: min(width, np.count_nonzero(squares))])
-    sureness = coder.by_level(sample[:_AVERAGED]).confidences.mean() if len(sample) else 0
+    sureness = classifier.by_level(sample[:_AVERAGED]).confidences.mean() if len(sample) else 0
     paths = paths[:, used] * float(_MODEL_WEIGHT * sureness**2)
     return chances
 
 
 def _meanings(name: str, sample: pa.Array) -> Knowledge:
     """Embeddings, less what the sample has in common."""
-    from sortal.semantic import Encoder
+    from sortal.scorers.dense import Encoder
 
     encoder = Encoder.open(name)
     some = encoder.encode(sample[:_AVERAGED])

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.clustering.wordlists import CLOSERS, ENGLISH, PORTUGUESE, UNITS
-from sortal.learner import Array, KeyTable, Words, exact_keys, folding_table, kernel, split_words, step
-from sortal.learner.words import BASE, NUMERIC, spellings
+from sortal.core import Array, KeyTable, Words, exact_keys, folding_table, kernel, split_words, step
+from sortal.core.tokeniser import BASE, NUMERIC, spellings
 
 _MARK = "丶"
 _SKIP, _CLOSE, _TERM = range(3)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from sortal.clustering.order import Order
 from sortal.clustering.terms import Terms
-from sortal.learner import Array, KeyTable, kernel
+from sortal.core import Array, KeyTable, kernel
 
 Matrix = Any  # A SciPy CSR array of float32.
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from sortal.learner import Array, Settings, in_order
-from sortal.model import Coder
-from sortal.model.coder import slices
+from sortal.core import Array, Settings, in_order
+from sortal.model import Classifier
+from sortal.model.classifier import slices
 from sortal.taxonomy import Taxonomy
 
 Shares: TypeAlias = (
@@ -20,7 +20,7 @@ _INHERITED = 0.35  # The part of a leaf's shares that always follows its parent.
 _SURPRISE = 0.02  # A match gains where the parent gives it more than this.
 
 
-def text_shares(target: Coder, texts: pa.Array, level: int | None, top: int, settings: Settings) -> Shares:
+def text_shares(target: Classifier, texts: pa.Array, level: int | None, top: int, settings: Settings) -> Shares:
     """Texts by target nodes: the confidence of each text's likeliest few."""
     parts = []
     settings.progress.begin("Classifying", len(texts))

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array, Progress, Settings
 from sortal.crosswalks.shares import Shares, best_of, node_shares, text_shares
 from sortal.errors import InputError
-from sortal.learner import Array, Progress, Settings
-from sortal.model import Choices, Coder, Labelled, open_model
+from sortal.model import Choices, Classifier, Labelled, open_model
 from sortal.model.archive import MAGIC
 from sortal.model.background import catalogue_sample
 from sortal.model.training import Material, train_model
@@ -46,16 +46,16 @@ def crosswalk(
     entries = None if catalogue is None else Labelled.catalogue(catalogue, text, label, options)
     texts, nodes, is_name = _descriptions(tree, entries, seed)
     if _is_model(target) or (isinstance(target, str) and target == "hs"):
-        coder = open_model(target)
+        classifier = open_model(target)
     else:
-        coder = train_model(Material(taxonomy=Taxonomy.read(target, options)), settings)
-    shares = node_shares(tree, text_shares(coder, texts, level, top, settings), nodes, is_name)
-    return _table(tree, coder.taxonomy, best_of(shares, top), language)
+        classifier = train_model(Material(taxonomy=Taxonomy.read(target, options)), settings)
+    shares = node_shares(tree, text_shares(classifier, texts, level, top, settings), nodes, is_name)
+    return _table(tree, classifier.taxonomy, best_of(shares, top), language)
 
 
 def _is_model(given: Any) -> bool:
     if not isinstance(given, str | os.PathLike):
-        return isinstance(given, Coder)
+        return isinstance(given, Classifier)
     path = os.path.expanduser(given)  # noqa: PTH111 - unlike Path's, it never raises
     if given == "hs" or not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
         return path.endswith(".sortal")

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from sortal.core import Array
 from sortal.evaluation.intervals import CONFIDENCE
-from sortal.learner import Array
 
 _RISK = 1 - CONFIDENCE
 # The doubt that an answer may carry, as a multiple of the errors allowed, at which the sequence gets a share of the

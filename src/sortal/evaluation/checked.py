@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array
 from sortal.errors import InputError
-from sortal.learner import Array
 from sortal.model import Labelled, LabelMap
 from sortal.tables import ReadOptions, Source, codes_of, column_names, open_table, texts_of
 from sortal.tables.cells import floats_of, literal, strings_of

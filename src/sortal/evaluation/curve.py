@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sortal.core import Array, Settings, duplicate_keys, folding_table, held_keys, split_words, uniform
 from sortal.errors import InputError
 from sortal.evaluation.evaluating import REPEATS, repeats_catalogue
 from sortal.evaluation.wording import aligned
-from sortal.learner import Array, Examples, Settings, duplicate_keys, folding_table, held_keys, split_words, uniform
-from sortal.model import Coder, Labelled
+from sortal.model import Classifier, Labelled
 from sortal.model.background import background, examples_in
 from sortal.model.training import Material, fit_model, held_plan
+from sortal.scorers.sparse import Examples
 from sortal.tables import codes_of
 from sortal.taxonomy import Taxonomy
 
@@ -97,10 +98,10 @@ class _Split:
                 yield _taken(batch, chosen)
             start += len(rows)
 
-    def outcomes(self, coder: Coder) -> list[Array]:
+    def outcomes(self, classifier: Classifier) -> list[Array]:
         """At each level, whether the model is right on each held-out row that is labelled that deep."""
         tree, truths = self._tree, self.truths
-        right = tree.contains(coder.by_level(self.texts).nodes, truths[:, None])
+        right = tree.contains(classifier.by_level(self.texts).nodes, truths[:, None])
         reached = np.where(tree.is_leaf[truths], tree.depth, tree.levels[truths])
         return [right[reached > level, level] for level in range(tree.levels[truths].max())]
 

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array, Progress, in_order
 from sortal.errors import InputError
 from sortal.evaluation.checked import CheckedTable, refuse_foreign, was_learnt
 from sortal.evaluation.metrics import figures
 from sortal.evaluation.sampling import amounts_of
 from sortal.evaluation.tallies import Tally, tally
 from sortal.evaluation.wording import Evaluation
-from sortal.learner import Array, Progress, in_order
-from sortal.model import Coder
+from sortal.model import Classifier
 from sortal.tables import codes_of, texts_of
 
 REPEATS = "repeats_catalogue"
@@ -25,7 +25,7 @@ _TRUE = ("true", "t", "1", "yes", "sim", "verdadeiro")
 
 
 def evaluate(
-    coder: Coder,
+    classifier: Classifier,
     table: CheckedTable,
     level: int | None = None,
     amount: str | None = None,
@@ -34,8 +34,8 @@ def evaluate(
     progress: Progress | None = None,
 ) -> Evaluation:
     """The figures for a table's labelled rows. Rows that only repeat the catalogue would flatter, and are left out."""
-    source, tree, progress = table.source, coder.taxonomy, progress or Progress()
-    level, repeats = coder.level(level), source.find(REPEATS)
+    source, tree, progress = table.source, classifier.taxonomy, progress or Progress()
+    level, repeats = classifier.level(level), source.find(REPEATS)
     known = tree.resolve(pa.array(table.labels, pa.string())) >= 0
     lacking = {label: table.counts[label] for label, is_known in zip(table.labels, known, strict=True) if not is_known}
     refuse_foreign(lacking, table.rows, tree, source.name)
@@ -51,7 +51,7 @@ def evaluate(
         weights = table.weights_of(batch) if table.weight else None
         money = None if amounts is None else amounts[start + rows]
         texts, labels = texts_of(batch, table.text), batch.column(table.label)
-        return replace(tally(coder, texts, labels, truths[rows], level, weights, money), left_out=left_out)
+        return replace(tally(classifier, texts, labels, truths[rows], level, weights, money), left_out=left_out)
 
     def parts() -> Iterator[tuple[int, pa.RecordBatch]]:
         start = 0
@@ -67,8 +67,10 @@ def evaluate(
             f"Every labelled row of {source.name} only repeats the catalogue, which says nothing of typed text. "
             f"To score them even so, remove the column {repeats}."
         )
-    found = figures(coder, total, source.name, language)
-    found.update(label=table.label, weighted=bool(table.weight), trained_on_file=was_learnt(source.paths, coder.info))
+    found = figures(classifier, total, source.name, language)
+    found.update(
+        label=table.label, weighted=bool(table.weight), trained_on_file=was_learnt(source.paths, classifier.info)
+    )
     return found
 
 

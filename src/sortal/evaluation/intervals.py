@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.learner import Array
+from sortal.core import Array
 
 CONFIDENCE = 0.95
 

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sortal.core import Array
 from sortal.evaluation.checked import refuse_foreign
 from sortal.evaluation.intervals import share_of
 from sortal.evaluation.tallies import BINS, USUAL_CONFIDENCE, LevelTally, Pairs, Tally
 from sortal.evaluation.wording import Evaluation
-from sortal.learner import Array
-from sortal.model import Coder
+from sortal.model import Classifier
 
 Figures = dict[str, Any]
 _CALIBRATION_BINS, _CONFUSIONS, _UNMATCHED_SHOWN = 15, 25, 20
 _THRESHOLDS = (*range(0, 100, 5), 97, 99)
 
 
-def figures(coder: Coder, tally: Tally, name: str = "the table", language: str | None = None) -> Evaluation:
+def figures(classifier: Classifier, tally: Tally, name: str = "the table", language: str | None = None) -> Evaluation:
     """Every figure, as plain JSON values. A level that no label reaches is left out."""
-    refuse_foreign(tally.unmatched, tally.rows, coder.taxonomy, name)
-    nodes = pa.table({"code": coder.taxonomy.codes, "name": coder.taxonomy.names_in(language)})
+    refuse_foreign(tally.unmatched, tally.rows, classifier.taxonomy, name)
+    nodes = pa.table({"code": classifier.taxonomy.codes, "name": classifier.taxonomy.names_in(language)})
     return Evaluation(
         rows=tally.rows,
         **_accuracies(tally.shares),
@@ -38,8 +38,8 @@ def figures(coder: Coder, tally: Tally, name: str = "the table", language: str |
             "examples": sorted(tally.unmatched, key=lambda label: (-tally.unmatched[label], label))[:_UNMATCHED_SHOWN],
         },
         left_out={reason: tally.left_out[reason] for reason in ("unlabelled", "repeats_catalogue")},
-        rules=_rules(coder, tally.rules),
-        model=coder.name,
+        rules=_rules(classifier, tally.rules),
+        model=classifier.name,
         file=name,
     )
 
@@ -124,12 +124,12 @@ def _confusions(pairs: Pairs, weights: Array, nodes: pa.Table) -> list[Figures]:
     ]
 
 
-def _rules(coder: Coder, sums: Array) -> list[Figures]:
+def _rules(classifier: Classifier, sums: Array) -> list[Figures]:
     """Every rule, those that fire most first."""
     rules = [
         {"name": rule.name, "keyword": rule.keyword, "action": "force" if rule.forces else "limit"}
         | {"codes": list(rule.codes), "fired": int(fired), "precision": _ratio(right, judged)}
-        for rule, (fired, judged, right) in zip(coder.rules.rules if coder.rules else (), sums.T, strict=True)
+        for rule, (fired, judged, right) in zip(classifier.rules.rules if classifier.rules else (), sums.T, strict=True)
     ]
     return [rules[place] for place in np.argsort(-sums[0], kind="stable")]
 

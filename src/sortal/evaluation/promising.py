@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from sortal.core import Array
 from sortal.errors import InputError
 from sortal.evaluation import binomial
 from sortal.evaluation.checked import Checked, was_learnt
-from sortal.learner import Array
-from sortal.model import Answers, Coder
+from sortal.model import Answers, Classifier
 from sortal.model.picking import COARSE, CODED, RULE, UNKNOWN, UNSURE
 from sortal.taxonomy import Taxonomy
 
@@ -27,7 +27,7 @@ _PRIOR_ROWS, _MOST_ROWS = 5, 1_000_000
 class Promise:
     """A way to answer that reaches `precision` on the sample's source, with 95% confidence. Fits `Choices.decide`."""
 
-    coder: Coder
+    classifier: Classifier
     precision: float
     level: int  # No answer is deeper.
     doubt: float  # The most that an answer at the top level may have: one less its confidence.
@@ -36,36 +36,38 @@ class Promise:
     wrong: int
 
     def __call__(self, texts: pa.Array) -> Answers:
-        nodes, confidences = (part[:, : self.level] for part in self.coder.by_level(texts))
+        nodes, confidences = (part[:, : self.level] for part in self.classifier.by_level(texts))
         rows, columns = np.arange(len(nodes)), _chosen(nodes, confidences, self.doubt)
         codes, guesses = np.where(columns >= 0, nodes[rows, columns], np.int32(-1)), nodes[:, -1]
-        is_full = (columns == self.level - 1) | self.coder.taxonomy.is_leaf[codes]
+        is_full = (columns == self.level - 1) | self.classifier.taxonomy.is_leaf[codes]
         statuses = np.select([guesses < 0, codes < 0, is_full], [UNKNOWN, UNSURE, CODED], COARSE).astype(np.int32)
         rules = np.full(len(nodes), -1, np.int32)
-        if self.coder.rules and len(fired := np.flatnonzero(self.coder.rules.match(texts) >= 0)):
-            ruled = self.coder.answers(texts.take(fired), self.level)
+        if self.classifier.rules and len(fired := np.flatnonzero(self.classifier.rules.match(texts) >= 0)):
+            ruled = self.classifier.answers(texts.take(fired), self.level)
             rules[fired], statuses[fired[ruled.statuses == RULE]] = ruled.rules, RULE
         return Answers(codes, guesses, confidences[rows, columns], statuses, rules)
 
 
-def promise(coder: Coder, checked: Checked, precision: float, level: int | None = None) -> Promise:
+def promise(classifier: Classifier, checked: Checked, precision: float, level: int | None = None) -> Promise:
     """The boldest way to answer that the sample shows to reach the precision.
 
     An answer is right if it is the true node or an ancestor of it.
     """
     if not 0 < precision < 1:
         raise InputError(f"--precision is a share above 0 and below 1, such as 0.9, not {precision:g}.")
-    _refuse_unfit(coder, checked)
-    truths = checked.nodes(coder.taxonomy)
-    level = min(coder.level(level), _checked_level(coder.taxonomy, truths))
-    nodes, confidences = (part[:, :level] for part in coder.by_level(checked.texts))
-    misses = ~coder.taxonomy.contains(nodes, truths[:, None])
+    _refuse_unfit(classifier, checked)
+    truths = checked.nodes(classifier.taxonomy)
+    level = min(classifier.level(level), _checked_level(classifier.taxonomy, truths))
+    nodes, confidences = (part[:, :level] for part in classifier.by_level(checked.texts))
+    misses = ~classifier.taxonomy.contains(nodes, truths[:, None])
     doubts, risks = binomial.sequence(precision)
     answered, wrong, doubted = np.array([_counts(nodes, confidences, misses, doubt) for doubt in doubts]).T
     step = binomial.last_passed(answered.astype(int), wrong.astype(int), precision, risks)
     if step is None:
         raise _no_promise(checked, precision, answered, wrong, doubted)
-    return Promise(coder, precision, level, float(doubts[step]), len(truths), int(answered[step]), int(wrong[step]))
+    return Promise(
+        classifier, precision, level, float(doubts[step]), len(truths), int(answered[step]), int(wrong[step])
+    )
 
 
 def _chosen(nodes: Array, confidences: Array, doubt: float) -> Array:
@@ -89,16 +91,16 @@ def _checked_level(tree: Taxonomy, truths: Array) -> int:
     return int(min(reached[int((1 - _CHECKED_SHARE) * len(reached))], tree.levels[known].max()))
 
 
-def _refuse_unfit(coder: Coder, checked: Checked) -> None:
+def _refuse_unfit(classifier: Classifier, checked: Checked) -> None:
     if checked.is_weighted:
         raise InputError(
             f"The rows of {checked.name} have unequal weights, as after `sample --amount` or in a sample of an audit. "
             "A promise is about rows, and its exact test needs a sample in which every row was equally likely. "
             f"{HOW_TO_CHECK} `sortal evaluate` takes the weighted one."
         )
-    corrections = coder.corrections
-    learnt = len(corrections.keys) and (corrections.match(checked.texts, coder.scorer.lexicon.folding) >= 0).mean()
-    if learnt > 0.9 or was_learnt(checked.paths, coder.info):
+    corrections = classifier.corrections
+    learnt = len(corrections.keys) and (corrections.match(checked.texts, classifier.scorer.lexicon.folding) >= 0).mean()
+    if learnt > 0.9 or was_learnt(checked.paths, classifier.info):
         raise InputError(
             f"The model was trained on the rows of {checked.name}, so they cannot show how it does on others. "
             f"A promise needs a fresh sample. {HOW_TO_CHECK}"

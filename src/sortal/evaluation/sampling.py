@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array
 from sortal.errors import InputError
 from sortal.evaluation.checked import CHECKED, ROW, VERDICT, WEIGHT, plain_numbers
-from sortal.learner import Array
 from sortal.tables import Source, codes_of, numbers_of, with_columns
 from sortal.tables.cells import decoded
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.learner import Array
-from sortal.learner.ragged import take_lists
-from sortal.model import Coder, Ranking
+from sortal.core import Array
+from sortal.core.ragged import take_lists
+from sortal.model import Classifier, Ranking
 from sortal.tables import codes_of
 
 BINS = 300  # Of confidence: a multiple of the 15 for calibration and of the 100 for thresholds.
@@ -87,7 +87,7 @@ class _Weighing:
 
 
 def tally(
-    coder: Coder,
+    classifier: Classifier,
     texts: pa.Array,
     labels: pa.Array,
     truths: Array,
@@ -96,51 +96,52 @@ def tally(
     amounts: Array | None = None,
 ) -> Tally:
     """Score a batch of labelled rows. `truths` are the nodes of `labels`, with -1, a miss, where there is none."""
-    depth, weighing = coder.level(level), _Weighing(len(texts), weights, amounts)
-    ranking = Ranking(*(part[:, :depth] for part in coder.by_level(texts)))
+    depth, weighing = classifier.level(level), _Weighing(len(texts), weights, amounts)
+    ranking = Ranking(*(part[:, :depth] for part in classifier.by_level(texts)))
     lost = pc.value_counts(codes_of(labels.take(np.flatnonzero(truths < 0))))
     return Tally(
         len(texts),
-        weighing.accuracies(_is_exact(coder, texts, truths, ranking)) | _by_default(coder, truths, ranking, weighing),
-        [_at_level(coder, texts, truths, ranking, level + 1, weighing) for level in range(depth)],
-        _by_rule(coder, texts, truths, depth, weighing.weights),
+        weighing.accuracies(_is_exact(classifier, texts, truths, ranking))
+        | _by_default(classifier, truths, ranking, weighing),
+        [_at_level(classifier, texts, truths, ranking, level + 1, weighing) for level in range(depth)],
+        _by_rule(classifier, texts, truths, depth, weighing.weights),
         Counter(dict(zip(lost.field(0).to_pylist(), lost.field(1).to_pylist(), strict=True))),
     )
 
 
-def _is_exact(coder: Coder, texts: pa.Array, truths: Array, ranking: Ranking) -> Array:
+def _is_exact(classifier: Classifier, texts: pa.Array, truths: Array, ranking: Ranking) -> Array:
     """Whether the model gives the very label. A label coarser than any that it gives is judged at its own level."""
-    tree, depth = coder.taxonomy, ranking.nodes.shape[1]
+    tree, depth = classifier.taxonomy, ranking.nodes.shape[1]
     columns = np.where(tree.is_leaf[truths], depth, np.minimum(tree.levels[truths], depth)) - 1
     guesses = ranking.nodes[np.arange(len(truths)), columns]
-    if len(coder.labelled) and depth == tree.depth:  # Otherwise the deepest guess is the likeliest label.
-        is_given = tree.is_leaf[truths] | np.isin(truths, coder.labelled)
-        guesses = np.where(is_given, coder.likeliest_labels(texts), guesses)
-    exact: Array = (truths >= 0) & (guesses == coder.ancestry[depth - 1, truths])
+    if len(classifier.labelled) and depth == tree.depth:  # Otherwise the deepest guess is the likeliest label.
+        is_given = tree.is_leaf[truths] | np.isin(truths, classifier.labelled)
+        guesses = np.where(is_given, classifier.likeliest_labels(texts), guesses)
+    exact: Array = (truths >= 0) & (guesses == classifier.ancestry[depth - 1, truths])
     return exact
 
 
-def _by_default(coder: Coder, truths: Array, ranking: Ranking, weighing: _Weighing) -> dict[str, Array]:
+def _by_default(classifier: Classifier, truths: Array, ranking: Ranking, weighing: _Weighing) -> dict[str, Array]:
     """What `classify` does at its usual threshold. A code below a coarse label is judged as far as the label goes."""
     codes = np.full(len(truths), -1, np.int32)
     for nodes, confidences in zip(ranking.nodes.T, ranking.confidences.T, strict=True):
         codes = np.where(confidences >= USUAL_CONFIDENCE, nodes, codes)
-    right = coder.taxonomy.contains(np.minimum(codes, truths), np.maximum(codes, truths))
+    right = classifier.taxonomy.contains(np.minimum(codes, truths), np.maximum(codes, truths))
     return {"answered": weighing.of_rows(codes >= 0), "precision": weighing.of_rows(right, codes >= 0)}
 
 
 def _at_level(
-    coder: Coder, texts: pa.Array, truths: Array, ranking: Ranking, level: int, weighing: _Weighing
+    classifier: Classifier, texts: pa.Array, truths: Array, ranking: Ranking, level: int, weighing: _Weighing
 ) -> LevelTally:
-    tree, places = coder.taxonomy, len(coder.taxonomy) + 1
+    tree, places = classifier.taxonomy, len(classifier.taxonomy) + 1
     guesses, confidences = ranking.nodes[:, level - 1], ranking.confidences[:, level - 1].astype(np.float64)
     judged = (truths < 0) | tree.is_leaf[truths] | (tree.levels[truths] >= level)
-    truths = np.where(truths < 0, -1, coder.ancestry[level - 1, truths])
+    truths = np.where(truths < 0, -1, classifier.ancestry[level - 1, truths])
     weights, right = weighing.weights * judged, (guesses == truths) & (truths >= 0)
     missed = np.flatnonzero(judged & ~right & (truths >= 0) & (guesses >= 0))
     listed = right.copy()
     if len(missed):
-        listed[missed] = (coder.ranked(texts.take(missed), level, TOP).nodes == truths[missed, None]).any(axis=1)
+        listed[missed] = (classifier.ranked(texts.take(missed), level, TOP).nodes == truths[missed, None]).any(axis=1)
     bins, hits = np.minimum(confidences * BINS, BINS - 1).astype(np.intp), weights * right
     true, guessed = truths.astype(np.intp) % places, guesses.astype(np.intp) % places
     by_node = (true, judged), (true, weights), (guessed, weights), (true, hits)
@@ -152,20 +153,20 @@ def _at_level(
     )
 
 
-def _by_rule(coder: Coder, texts: pa.Array, truths: Array, level: int, weights: Array) -> Array:
+def _by_rule(classifier: Classifier, texts: pa.Array, truths: Array, level: int, weights: Array) -> Array:
     """A rule is right where the true node is one of its own or under one. A label above them all cannot judge it."""
-    if not coder.rules:
+    if not classifier.rules:
         return np.zeros((3, 0))
-    fired, tree = coder.rules.match(texts), coder.taxonomy
-    if len(coder.corrections.keys):
-        fired[coder.corrections.match(texts, coder.scorer.lexicon.folding) >= 0] = -1
+    fired, tree = classifier.rules.match(texts), classifier.taxonomy
+    if len(classifier.corrections.keys):
+        fired[classifier.corrections.match(texts, classifier.scorer.lexicon.folding) >= 0] = -1
     rows = np.flatnonzero(fired >= 0)
-    starts, nodes = take_lists(coder.rules.node_starts, coder.rules.nodes, fired[rows])
-    owners, nodes = np.repeat(np.arange(len(rows)), np.diff(starts)), coder.ancestry[level - 1, nodes]
+    starts, nodes = take_lists(classifier.rules.node_starts, classifier.rules.nodes, fired[rows])
+    owners, nodes = np.repeat(np.arange(len(rows)), np.diff(starts)), classifier.ancestry[level - 1, nodes]
     true = truths[rows][owners]
     right, above = (np.bincount(owners, tree.contains(*pair), len(rows)) > 0 for pair in ((nodes, true), (true, nodes)))
     sums = np.ones(len(rows)), weights[rows] * (right | ~above), weights[rows] * right
-    return np.stack([np.bincount(fired[rows], values, len(coder.rules)) for values in sums])
+    return np.stack([np.bincount(fired[rows], values, len(classifier.rules)) for values in sums])
 
 
 def _sums(hits: Array, weights: Array, squares: Array) -> Array:

@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sortal.api import Model, load
-from sortal.model import Coder
+from sortal.api.model import Model
+from sortal.model import Classifier
 from sortal.model.store import read_model, write_model
 
 
@@ -25,16 +25,21 @@ class Parcel:
 
 class _Packer(pickle.Pickler):
     def reducer_override(self, value: object) -> Any:
-        return (_opened, (_file_of(value), value.name)) if isinstance(value, Coder) else NotImplemented
+        return (_classifier, (_file_of(value), value.name)) if isinstance(value, Classifier) else NotImplemented
 
 
-def _file_of(coder: Coder) -> bytes:
+def _file_of(classifier: Classifier) -> bytes:
     with TemporaryDirectory() as folder:
-        write_model(coder, path := Path(folder, "model.sortal"))
+        write_model(classifier, path := Path(folder, "model.sortal"))
         return path.read_bytes()
 
 
-def _opened(content: bytes, name: str) -> Model:
+def _classifier(content: bytes, name: str) -> Classifier:
     with TemporaryDirectory() as folder:
         (path := Path(folder, "model.sortal")).write_bytes(content)
-        return load(read_model(path, name))
+        return read_model(path, name)
+
+
+def _opened(content: bytes, name: str) -> Model:
+    """Estimators that release 0.1 pickled call this by name."""
+    return Model(_classifier(content, name))

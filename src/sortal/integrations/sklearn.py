@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
-from sortal.api import train
+from sortal.api.model import classifier_of
+from sortal.api.training import train
+from sortal.core import Array, in_order
 from sortal.errors import InputError, need
 from sortal.integrations.packing import Parcel
-from sortal.learner import Array, in_order
-from sortal.model.coder import slices
+from sortal.model.classifier import slices
 from sortal.tables import codes_of, open_table, texts_of
 from sortal.tables.cells import array_of
 from sortal.taxonomy import Taxonomy
@@ -113,12 +114,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raw, rows = self._raw(texts), np.arange(len(texts))
         if raw.shape[1] == 1:
             return np.ones_like(raw)
-        best, ranking = raw.argmax(axis=1), self.model_.by_level(texts)
+        best, ranking = raw.argmax(axis=1), classifier_of(self.model_).by_level(texts)
         level = self.model_.taxonomy.levels[self._nodes[best]] - 1
         is_guess = ranking.nodes[rows, level] == self._nodes[best]
         sure = np.where(is_guess, ranking.confidences[rows, level], raw[rows, best]).clip(max=1 - _FLOOR)
         # The calibration's slope on log probability tempers the runners-up as it does the guess.
-        others = raw ** np.where(is_guess, float(self.model_.curve[0]), 1.0)[:, None]
+        others = raw ** np.where(is_guess, float(classifier_of(self.model_).curve[0]), 1.0)[:, None]
         others[rows, best] = 0
         others /= others.sum(axis=1, keepdims=True)
         rival = others.max(axis=1)
@@ -129,7 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _raw(self, texts: pa.Array) -> Array:
         """The scorer's probabilities, summed by class. What falls under no class is shared out by frequency."""
-        found, width = self.model_.candidates(texts, _WIDTH), len(self.classes_) + 1
+        found, width = classifier_of(self.model_).candidates(texts, _WIDTH), len(self.classes_) + 1
         rows = np.repeat(np.arange(len(texts)), np.diff(found.starts))
         owners = self._owners[found.nodes]
         owners = np.where(owners < width - 1, owners, self._owners[found.leaves])

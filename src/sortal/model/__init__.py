@@ -1,7 +1,7 @@
 """A model: training it, deciding with it, explaining its answers and storing it."""
 
 from sortal.model.builtin import open_model
-from sortal.model.coder import Answers, Coder, Ranking
+from sortal.model.classifier import Answers, Classifier, Ranking
 from sortal.model.columns import Choices, classified, result_columns
 from sortal.model.labelled import Labelled, LabelMap
 from sortal.model.picking import STATUSES
@@ -11,7 +11,7 @@ __all__ = [
     "STATUSES",
     "Answers",
     "Choices",
-    "Coder",
+    "Classifier",
     "LabelMap",
     "Labelled",
     "Ranking",

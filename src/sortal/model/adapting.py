@@ -7,22 +7,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array, Settings
 from sortal.errors import InputError
-from sortal.learner import Array, Examples, Settings
-from sortal.learner.extending import Heritage, extended
 from sortal.model.background import catalogue_sample, examples_in
 from sortal.model.calibration import curve_for_depth
-from sortal.model.coder import Coder
+from sortal.model.classifier import Classifier
 from sortal.model.labelled import LabelMap
 from sortal.model.rules import Rules
 from sortal.model.training import Material, inner_labels, record
+from sortal.scorers.sparse import Examples
+from sortal.scorers.sparse.extending import Heritage, extended
 from sortal.taxonomy import Taxonomy
 from sortal.taxonomy.tree import positions
 
 _BYTES_PER_ROW = 4096
 
 
-def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
+def adapted(base: Classifier, material: Material, settings: Settings) -> Classifier:
     """A new model that knows what `base` knows, and gives each labelled text its label."""
     if material.rows and material.rows.rows * _BYTES_PER_ROW > settings.memory:
         raise InputError(
@@ -42,7 +43,7 @@ def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
     texts, nodes = pa.concat_arrays([b.texts for b in batches]), np.concatenate([b.nodes for b in batches])
     labelled = np.union1d(heritage.same[base.labelled], inner_labels(material.rows, tree))
     changes = {"changes": tree.changes_from(base.taxonomy)._asdict(), "held_out": None, "learnt_on_from": base.info}
-    coder = replace(
+    classifier = replace(
         base,
         taxonomy=tree,
         scorer=extended(base.scorer, tree, heritage, texts, nodes, settings),
@@ -54,10 +55,10 @@ def adapted(base: Coder, material: Material, settings: Settings) -> Coder:
         name="unsaved",
     )
     if not base.meaning:
-        return coder
+        return classifier
     from sortal.model.meaning import readapted
 
-    return readapted(base, coder)
+    return readapted(base, classifier)
 
 
 def _with_new_classes(tree: Taxonomy, material: Material) -> Taxonomy:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sortal.model.coder import Coder
+from sortal.model.classifier import Classifier
 from sortal.model.picking import STATUSES
 from sortal.model.reasons import Reason, reasons
 
@@ -16,14 +16,21 @@ _RUNNERS_UP = 3
 class Answer:
     """`code`, `name`, `level`, `confidence`, `status` and `guess` mean what the columns of `classify` mean."""
 
-    def __init__(self, coder: Coder, text: str, level: int | None, min_confidence: float, language: str | None) -> None:
-        self.text, self._coder, self._level, self._names = text, coder, level, coder.taxonomy.names_in(language)
-        found = coder.answers(text, level, min_confidence)
+    def __init__(
+        self, classifier: Classifier, text: str, level: int | None, min_confidence: float, language: str | None
+    ) -> None:
+        self.text, self._classifier, self._level, self._names = (
+            text,
+            classifier,
+            level,
+            classifier.taxonomy.names_in(language),
+        )
+        found = classifier.answers(text, level, min_confidence)
         self._code, self._guess, self._rule = found.codes.item(), found.guesses.item(), found.rules.item()
         self._shown: int = self._code if self._code >= 0 else self._guess
         self.confidence: float = _rounded(found.confidences.item())
         self.status: str = STATUSES[found.statuses.item()]
-        self.code = _at(coder.taxonomy.codes, self._code)
+        self.code = _at(classifier.taxonomy.codes, self._code)
 
     def __repr__(self) -> str:
         return f"Answer(code={self.code!r}, name={self.name!r}, confidence={self.confidence}, status={self.status!r})"
@@ -34,24 +41,24 @@ class Answer:
 
     @property
     def guess(self) -> str | None:
-        return _at(self._coder.taxonomy.codes, self._guess)
+        return _at(self._classifier.taxonomy.codes, self._guess)
 
     @property
     def level(self) -> int | None:
-        return int(self._coder.taxonomy.levels[self._shown]) if self._shown >= 0 else None
+        return int(self._classifier.taxonomy.levels[self._shown]) if self._shown >= 0 else None
 
     @property
     def rule(self) -> str | None:
         """The name of the rule that fired."""
-        return _at(self._coder.rules.names, self._rule) if self._coder.rules else None
+        return _at(self._classifier.rules.names, self._rule) if self._classifier.rules else None
 
     @cached_property
     def path(self) -> list[dict[str, Any]]:
         """The nodes from the top down to the code, or else to the guess, each with its confidence."""
         steps: list[dict[str, Any]] = []
         sureness = self.confidence
-        for level, node in reversed(list(enumerate(self._coder.taxonomy.path(self._shown), 1))):
-            nodes, confidences = (row[0] for row in self._coder.ranked(self.text, level, 2 if steps else 1))
+        for level, node in reversed(list(enumerate(self._classifier.taxonomy.path(self._shown), 1))):
+            nodes, confidences = (row[0] for row in self._classifier.ranked(self.text, level, 2 if steps else 1))
             sureness = max(sureness, _rounded(confidences[nodes == node].sum())) if steps else sureness
             steps.append(self._node(node, sureness))
         return steps[::-1]
@@ -60,7 +67,7 @@ class Answer:
     def runners_up(self) -> list[dict[str, Any]]:
         """The likeliest other nodes, at the level of the answer."""
         nodes, confidences = (
-            row[0] for row in self._coder.ranked(self.text, self.level or self._level, _RUNNERS_UP + 1)
+            row[0] for row in self._classifier.ranked(self.text, self.level or self._level, _RUNNERS_UP + 1)
         )
         others = [(node, p) for node, p in zip(nodes, confidences, strict=True) if node not in (-1, self._shown)]
         return [self._node(node, _rounded(p)) for node, p in others[:_RUNNERS_UP]]
@@ -69,15 +76,19 @@ class Answer:
     def words(self) -> list[Reason]:
         """The words that decided: positive weights for the answer, negative against it."""
         text = pa.array([self.text.encode(errors="replace")], pa.large_string())
-        return reasons(self._coder, text, np.array([self._shown]))[0]
+        return reasons(self._classifier, text, np.array([self._shown]))[0]
 
     def to_json(self) -> dict[str, Any]:
         fields = "text", "code", "name", "level", "confidence", "status", "guess", "rule", "path", "runners_up"
         words = [reason._asdict() for reason in self.words]
-        return {field: getattr(self, field) for field in fields} | {"words": words, "model": self._coder.name}
+        return {field: getattr(self, field) for field in fields} | {"words": words, "model": self._classifier.name}
 
     def _node(self, node: int, confidence: float) -> dict[str, Any]:
-        return {"code": _at(self._coder.taxonomy.codes, node), "name": _at(self._names, node), "confidence": confidence}
+        return {
+            "code": _at(self._classifier.taxonomy.codes, node),
+            "name": _at(self._names, node),
+            "confidence": confidence,
+        }
 
 
 def _at(values: pa.Array, index: int) -> str | None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from sortal.core import Array
 from sortal.errors import InputError
-from sortal.learner import Array
 
 FORMAT_VERSION = 1
 MAGIC = b"\x89SORTAL\n"

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner import Array, Examples, exact_keys, folding_table, split_words, uniform
+from sortal.core import Array, exact_keys, folding_table, split_words, uniform
+from sortal.scorers.sparse import Examples
 from sortal.taxonomy import Taxonomy
 
 _FEWEST_PER_NODE = 5

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from sortal.errors import InputError
-from sortal.model.coder import Coder
+from sortal.model.classifier import Classifier
 from sortal.model.store import read_model, save_model
 from sortal.taxonomy import Taxonomy
 
@@ -18,9 +18,10 @@ BUILT_IN = "hs"
 _log = logging.getLogger("sortal")
 
 
-def open_model(model: Coder | str | Path = BUILT_IN) -> Coder:
+def open_model(model: Classifier | str | Path = BUILT_IN) -> Classifier:
     """The built-in model for "hs", or else the one in a file."""
-    if isinstance(model, Coder):
+    model = getattr(model, "_classifier", model)
+    if isinstance(model, Classifier):
         return model
     if not isinstance(model, str | Path):
         raise InputError(f"A model is the path of a file, or 'hs', not {model!r}.")
@@ -28,28 +29,28 @@ def open_model(model: Coder | str | Path = BUILT_IN) -> Coder:
 
 
 @cache
-def _built_in() -> Coder:
+def _built_in() -> Classifier:
     path = platformdirs.user_cache_path("sortal") / f"hs-{_fingerprint()}.sortal"
     with suppress(InputError):
         return read_model(path, BUILT_IN)
     _log.warning(
         "Preparing the built-in Harmonized System model. This happens once, offline, and takes under a minute."
     )
-    coder = _trained()
+    classifier = _trained()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        save_model(coder, path)
+        save_model(classifier, path)
         for stale in sorted(path.parent.glob("hs-*.sortal"), key=lambda file: file.stat().st_mtime)[:-3]:
             stale.unlink()
     except (InputError, OSError):
         _log.warning(
             "Cannot keep it in %s, so every run prepares it. Set XDG_CACHE_HOME to a writable folder.", path.parent
         )
-    return coder
+    return classifier
 
 
-def _trained() -> Coder:
-    from sortal.learner import Settings
+def _trained() -> Classifier:
+    from sortal.core import Settings
     from sortal.model.training import Material, train_model
 
     return replace(train_model(Material(taxonomy=Taxonomy.hs()), Settings()), name=BUILT_IN)
@@ -58,5 +59,7 @@ def _trained() -> Coder:
 def _fingerprint() -> str:
     """Changes with the shipped data, and with the code that learns from it."""
     package = Path(__file__).parent.parent
-    sources = sorted(file for folder in ("learner", "model", "taxonomy") for file in (package / folder).glob("*.py"))
+    sources = sorted(
+        file for folder in ("core", "scorers/sparse", "model", "taxonomy") for file in (package / folder).rglob("*.py")
+    )
     return f"{zlib.crc32(b''.join([Taxonomy.data_digest().encode(), *map(Path.read_bytes, sources)])):08x}"

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sortal.learner import Array, Scorer
-from sortal.learner.lexicon import Tokens
+from sortal.core import Array
 from sortal.model.picking import EDGE, SLOPES
+from sortal.scorers.sparse import SparseScorer
+from sortal.scorers.sparse.lexicon import Tokens
 
 FEWEST_HELD = 100  # With fewer distinct held-out texts, the usual curve is the better guess.
 # Slopes for log p, -log(1 - p) and the scorer's signals; the offset at level 1; and its fall at each deeper level.
@@ -25,19 +26,21 @@ def usual_curve(depth: int) -> Array:
     return _curve(_usual_terms(depth))
 
 
-def fitted_sharpness(scorer: Scorer, tokens: Tokens, nodes: Array) -> float:
+def fitted_inverse_temperature(scorer: SparseScorer, tokens: Tokens, nodes: Array) -> float:
     """The multiplier of the scores under which held-out rows' branches are likeliest."""
 
-    def loss(sharpness: float) -> float:
-        logs = replace(scorer, sharpness=sharpness).candidates(tokens, wanted=nodes).wanted[:, 0]
+    def loss(inverse_temperature: float) -> float:
+        logs = replace(scorer, inverse_temperature=inverse_temperature).candidates(tokens, wanted=nodes).wanted[:, 0]
         return -float(np.log(np.exp(logs.clip(max=0)) + 1e-4).mean())
 
-    sharpness = 1.5
+    inverse_temperature = 1.5
     for spread in (1.6, 1.2):
-        tried = sharpness * np.array([1 / spread, 1, spread])
+        tried = inverse_temperature * np.array([1 / spread, 1, spread])
         low, middle, high = (loss(float(value)) for value in tried)
-        sharpness *= spread ** float(np.clip((low - high) / max(2 * (low + high - 2 * middle), 1e-9), -1.5, 1.5))
-    return sharpness
+        inverse_temperature *= spread ** float(
+            np.clip((low - high) / max(2 * (low + high - 2 * middle), 1e-9), -1.5, 1.5)
+        )
+    return inverse_temperature
 
 
 def fitted_curve(outcomes: Sequence[tuple[Array, Array, Array, Array]], depth: int) -> Array:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sortal.core import Array, in_order
 from sortal.errors import InputError
-from sortal.learner import Array, in_order
-from sortal.model.coder import Answers, Coder
+from sortal.model.classifier import Answers, Classifier
 from sortal.model.picking import STATUSES
 from sortal.model.reasons import reasons, worded
 from sortal.tables import Source, texts_of, with_columns
@@ -35,11 +35,15 @@ class Choices:
             raise InputError(f"--top is a number of answers from 1 to {MOST_TOP}, not {self.top}.")
 
 
-def result_columns(coder: Coder, texts: pa.Array, choices: Choices, plain: bool = True) -> dict[str, pa.Array]:
+def result_columns(
+    classifier: Classifier, texts: pa.Array, choices: Choices, plain: bool = True
+) -> dict[str, pa.Array]:
     """The `sortal_*` columns for a string array with no nulls. Unless `plain`, text columns are dictionary-encoded."""
-    tree, pick = coder.taxonomy, _taken if plain else _encoded
+    tree, pick = classifier.taxonomy, _taken if plain else _encoded
     names = tree.names_in(choices.language)
-    answers = choices.decide(texts) if choices.decide else coder.answers(texts, choices.level, choices.min_confidence)
+    answers = (
+        choices.decide(texts) if choices.decide else classifier.answers(texts, choices.level, choices.min_confidence)
+    )
     shown = np.where(answers.codes >= 0, answers.codes, answers.guesses)
     columns = {
         "sortal_code": pick(tree.codes, answers.codes),
@@ -49,10 +53,10 @@ def result_columns(coder: Coder, texts: pa.Array, choices: Choices, plain: bool 
         "sortal_status": pick(_STATUSES, answers.statuses),
         "sortal_guess": pick(tree.codes, answers.guesses),
     }
-    if coder.rules:
-        columns["sortal_rule"] = pick(coder.rules.names, answers.rules)
+    if classifier.rules:
+        columns["sortal_rule"] = pick(classifier.rules.names, answers.rules)
     if choices.top > 1:
-        ranking = coder.ranked(texts, choices.level, choices.top)
+        ranking = classifier.ranked(texts, choices.level, choices.top)
         for place, (nodes, confidences) in enumerate(
             zip(ranking.nodes.T[1:], ranking.confidences.T[1:], strict=True), 2
         ):
@@ -63,20 +67,25 @@ def result_columns(coder: Coder, texts: pa.Array, choices: Choices, plain: bool 
             columns[f"sortal_confidence_{place}"] = _confidences(confidences, nodes >= 0)
     if choices.explain:
         columns["sortal_words"] = pa.array(
-            [worded(found) or None for found in reasons(coder, texts, shown)], pa.string()
+            [worded(found) or None for found in reasons(classifier, texts, shown)], pa.string()
         )
     return columns | (choices.more(texts, shown) if choices.more else {})
 
 
 def classified(
-    coder: Coder, source: Source, text: Sequence[str], choices: Choices, threads: int | None = None, plain: bool = True
+    classifier: Classifier,
+    source: Source,
+    text: Sequence[str],
+    choices: Choices,
+    threads: int | None = None,
+    plain: bool = True,
 ) -> Iterator[pa.RecordBatch]:
     """Every row of a table, in order, with its result columns."""
 
-    checked = bool(choices.explain or coder.meaning)  # The tokeniser itself is safe on broken UTF-8.
+    checked = bool(choices.explain or classifier.meaning)  # The tokeniser itself is safe on broken UTF-8.
 
     def work(batch: pa.RecordBatch) -> Any:
-        return with_columns(batch, result_columns(coder, texts_of(batch, text, checked), choices, plain))
+        return with_columns(batch, result_columns(classifier, texts_of(batch, text, checked), choices, plain))
 
     parts = (
         batch.slice(at, _BATCH_ROWS) for batch in source.batches() for at in range(0, len(batch) or 1, _BATCH_ROWS)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner import Array, exact_keys, split_words
-from sortal.learner.words import with_signs
+from sortal.core import Array, exact_keys, split_words
+from sortal.core.tokeniser import with_signs
 from sortal.model.rules import ALL_WORDS
 
 

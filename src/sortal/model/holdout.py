@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner import Array, Scorer
+from sortal.core import Array
 from sortal.model import picking
-from sortal.model.calibration import FEWEST_HELD, fitted_curve, fitted_sharpness, usual_curve
-from sortal.model.coder import Coder, slices
+from sortal.model.calibration import FEWEST_HELD, fitted_curve, fitted_inverse_temperature, usual_curve
+from sortal.model.classifier import Classifier, slices
+from sortal.scorers.sparse import SparseScorer
 from sortal.taxonomy import Taxonomy
 
 _FOR_TEMPERATURE = 3_000
@@ -20,20 +21,26 @@ class Holdout:
 
     def __init__(self, taxonomy: Taxonomy) -> None:
         self._taxonomy = taxonomy
-        self._sharpness: float | None = None
+        self._inverse_temperature: float | None = None
         self._outcomes: list[tuple[Array, Array, Array, Array]] = []
         self._distinct = self._rows = 0
         self._judged, self._right = np.zeros(taxonomy.depth, int), np.zeros(taxonomy.depth, int)
 
-    def __call__(self, scorer: Scorer, texts: pa.Array, nodes: Array) -> None:
-        if self._sharpness is None:
+    def __call__(self, scorer: SparseScorer, texts: pa.Array, nodes: Array) -> None:
+        if self._inverse_temperature is None:
             sample = scorer.lexicon.tokens(texts[:_FOR_TEMPERATURE])
             enough = len(texts.unique()) * 4 >= FEWEST_HELD
-            self._sharpness = fitted_sharpness(scorer, sample, nodes[:_FOR_TEMPERATURE]) if enough else scorer.sharpness
-        coder = self._coder(replace(scorer, sharpness=self._sharpness), usual_curve(self._taxonomy.depth))
+            self._inverse_temperature = (
+                fitted_inverse_temperature(scorer, sample, nodes[:_FOR_TEMPERATURE])
+                if enough
+                else scorer.inverse_temperature
+            )
+        classifier = self._classifier(
+            replace(scorer, inverse_temperature=self._inverse_temperature), usual_curve(self._taxonomy.depth)
+        )
         done = 0
         for some in slices(texts):
-            self._judge(coder, some, nodes[done : done + len(some)])
+            self._judge(classifier, some, nodes[done : done + len(some)])
             done += len(some)
         self._distinct, self._rows = self._distinct + len(texts.unique()), self._rows + len(texts)
 
@@ -41,12 +48,13 @@ class Holdout:
     def is_enough(self) -> bool:
         return self._distinct >= FEWEST_HELD
 
-    def calibrated(self, scorer: Scorer) -> Coder:
+    def calibrated(self, scorer: SparseScorer) -> Classifier:
         """The finished scorer as a model."""
-        if not self.is_enough or self._sharpness is None:
-            return self._coder(scorer, usual_curve(self._taxonomy.depth))
-        return self._coder(
-            replace(scorer, sharpness=self._sharpness), fitted_curve(self._outcomes, self._taxonomy.depth)
+        if not self.is_enough or self._inverse_temperature is None:
+            return self._classifier(scorer, usual_curve(self._taxonomy.depth))
+        return self._classifier(
+            replace(scorer, inverse_temperature=self._inverse_temperature),
+            fitted_curve(self._outcomes, self._taxonomy.depth),
         )
 
     def summary(self) -> dict[str, Any] | None:
@@ -58,13 +66,13 @@ class Holdout:
         ]
         return {"rows": self._rows, "levels": levels, "calibrated": self.is_enough} if self._rows else None
 
-    def _coder(self, scorer: Scorer, curve: Array) -> Coder:
-        return Coder(self._taxonomy, scorer, curve, np.empty(0, np.int32))
+    def _classifier(self, scorer: SparseScorer, curve: Array) -> Classifier:
+        return Classifier(self._taxonomy, scorer, curve, np.empty(0, np.int32))
 
-    def _judge(self, coder: Coder, texts: pa.Array, truths: Array) -> None:
-        tree, candidates = self._taxonomy, coder.candidates(texts)
-        for level, ancestors in enumerate(coder.ancestry, 1):
-            ranked = picking.rank(tuple(candidates), ancestors, tree.is_leaf, tree.levels, coder.curve, 1)
+    def _judge(self, classifier: Classifier, texts: pa.Array, truths: Array) -> None:
+        tree, candidates = self._taxonomy, classifier.candidates(texts)
+        for level, ancestors in enumerate(classifier.ancestry, 1):
+            ranked = picking.rank(tuple(candidates), ancestors, tree.is_leaf, tree.levels, classifier.curve, 1)
             nodes, _, probabilities = (column[:, 0] for column in ranked)
             judged = (truths >= 0) & (tree.is_leaf[truths] | (tree.levels[truths] >= level))
             right = judged & (nodes == ancestors[truths])

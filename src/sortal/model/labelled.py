@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array
 from sortal.errors import InputError
-from sortal.learner import Array, Examples
+from sortal.scorers.sparse import Examples
 from sortal.tables import ReadOptions, codes_of, column_names, open_table, texts_of
 from sortal.taxonomy import Taxonomy
 

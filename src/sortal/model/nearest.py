@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner import Array, KeyTable, Words, folding_table, kernel, split_words
-from sortal.learner.features import stem_keys
+from sortal.core import Array, KeyTable, Words, folding_table, kernel, split_words
 from sortal.model.labelled import Labelled
+from sortal.scorers.sparse.features import stem_keys
 from sortal.tables import ReadOptions, codes_of
 from sortal.taxonomy import Taxonomy
 

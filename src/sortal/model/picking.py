@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sortal.learner import Array, kernel, step
+from sortal.core import Array, kernel, step
 
 EDGE = 1e-4  # Probabilities are kept this far from 0 and 1 before they are calibrated.
 SLOPES = 5

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.learner import Array
-from sortal.learner.words import spellings
-from sortal.model.coder import Coder, slices
+from sortal.core import Array
+from sortal.core.tokeniser import spellings
+from sortal.model.classifier import Classifier, slices
 
 _MOST_FOR, _MOST_AGAINST, _FAINT = 4, 2, 0.05
 _POSITIONS = 64
@@ -20,12 +20,12 @@ class Reason(NamedTuple):
     weight: float
 
 
-def reasons(coder: Coder, texts: pa.Array, nodes: Array) -> list[list[Reason]]:
+def reasons(classifier: Classifier, texts: pa.Array, nodes: Array) -> list[list[Reason]]:
     """For each text, the few words that speak most for its node, then those that speak most against it."""
     found: list[list[Reason]] = []
-    folding = coder.scorer.lexicon.folding
+    folding = classifier.scorer.lexicon.folding
     for some in slices(texts):
-        weights = _word_weights(coder, some, nodes[len(found) : len(found) + len(some)])
+        weights = _word_weights(classifier, some, nodes[len(found) : len(found) + len(some)])
         for text, row in zip(some.to_pylist(), weights.tolist(), strict=True):
             found.append(_strongest(spellings(text[:4000], folding), row))
     return found
@@ -36,11 +36,11 @@ def worded(found: list[Reason]) -> str:
     return ", ".join(f"{word} ({weight:+.1f})" for word, weight in found)
 
 
-def _word_weights(coder: Coder, texts: pa.Array, nodes: Array) -> Array:
+def _word_weights(classifier: Classifier, texts: pa.Array, nodes: Array) -> Array:
     """Rows by word positions. A link's weight is shared between its two words."""
-    tokens = coder.scorer.lexicon.tokens(texts)
-    own, rivals = _contenders(coder, texts, nodes)
-    evidence = coder.scorer.evidence(tokens, own) - coder.scorer.evidence(tokens, rivals)
+    tokens = classifier.scorer.lexicon.tokens(texts)
+    own, rivals = _contenders(classifier, texts, nodes)
+    evidence = classifier.scorer.evidence(tokens, own) - classifier.scorer.evidence(tokens, rivals)
     rows = np.repeat(np.arange(len(nodes)) * _POSITIONS, np.diff(tokens.starts))
     halves = (
         np.bincount(rows + at, evidence / 2, len(nodes) * _POSITIONS)
@@ -49,12 +49,12 @@ def _word_weights(coder: Coder, texts: pa.Array, nodes: Array) -> Array:
     return np.add(*halves).reshape(len(nodes), _POSITIONS)
 
 
-def _contenders(coder: Coder, texts: pa.Array, nodes: Array) -> tuple[Array, Array]:
+def _contenders(classifier: Classifier, texts: pa.Array, nodes: Array) -> tuple[Array, Array]:
     """The likeliest candidate within each row's node, and the likeliest outside the node's branch and path."""
-    tree, found = coder.taxonomy, coder.scorer.candidates(texts, 2)
+    tree, found = classifier.taxonomy, classifier.scorer.candidates(texts, 2)
     order = np.argsort(found.probabilities, kind="stable")
     rows, candidates = np.repeat(np.arange(len(nodes)), np.diff(found.starts))[order], found.nodes[order]
-    layout = coder.scorer.layout
+    layout = classifier.scorer.layout
     branches = np.append(layout.branches, -1)[layout.layers[0].classes[nodes]]
     inside = tree.contains(nodes[rows], candidates)
     outside = ~tree.contains(branches[rows], candidates) & ~tree.contains(candidates, nodes[rows]) & (nodes[rows] >= 0)

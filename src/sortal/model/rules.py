@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sortal.core import Array, KeyTable, Words, folding_table, split_words
+from sortal.core.ragged import starts_of
+from sortal.core.tokeniser import BASE, with_signs
 from sortal.errors import InputError
-from sortal.learner import Array, KeyTable, Words, folding_table, split_words
-from sortal.learner.ragged import starts_of
-from sortal.learner.words import BASE, with_signs
 from sortal.tables import ReadOptions, Source, codes_of, fold, open_table, texts_of
 from sortal.taxonomy import Taxonomy
 

@@ -7,43 +7,50 @@ from typing import Any
 
 import numpy as np
 
+from sortal.core import Array
 from sortal.errors import InputError
-from sortal.learner import Array
-from sortal.learner.storing import from_stored, to_stored
 from sortal.model.archive import read_archive, write_archive
-from sortal.model.coder import Coder
+from sortal.model.classifier import Classifier
 from sortal.model.corrections import Corrections
 from sortal.model.picking import SLOPES
 from sortal.model.rules import Rules
+from sortal.scorers.sparse.storing import from_stored, to_stored
 from sortal.tables import atomic_path
 from sortal.taxonomy import Taxonomy
 
 
-def save_model(coder: Coder, path: str | Path) -> None:
+def save_model(classifier: Classifier, path: str | Path) -> None:
     """Write the model whole or not at all."""
     with atomic_path(path) as temporary:
-        write_model(coder, temporary)
+        write_model(classifier, temporary)
 
 
-def write_model(coder: Coder, path: Path) -> None:
-    learner, learner_arrays = to_stored(coder.scorer)
+def write_model(classifier: Classifier, path: Path) -> None:
+    learner, learner_arrays = to_stored(classifier.scorer)
     own = {
-        "curve": coder.curve,
-        "labelled": coder.labelled,
-        "keys": coder.corrections.keys,
-        "nodes": coder.corrections.nodes,
+        "curve": classifier.curve,
+        "labelled": classifier.labelled,
+        "keys": classifier.corrections.keys,
+        "nodes": classifier.corrections.nodes,
     }
-    groups = {"taxonomy": coder.taxonomy.to_arrays(), "learner": learner_arrays, "model": own, "extras": coder.extras}
+    groups = {
+        "taxonomy": classifier.taxonomy.to_arrays(),
+        "learner": learner_arrays,
+        "model": own,
+        "extras": classifier.extras,
+    }
     arrays = {f"{group}/{name}": array for group, members in groups.items() for name, array in members.items()}
     write_archive(
-        path, {"info": coder.info, "learner": learner, "rules": coder.rules.rules if coder.rules else []}, arrays
+        path,
+        {"info": classifier.info, "learner": learner, "rules": classifier.rules.rules if classifier.rules else []},
+        arrays,
     )
 
 
-def read_model(path: str | Path, name: str | None = None) -> Coder:
+def read_model(path: str | Path, name: str | None = None) -> Classifier:
     """Open a model file, checking all of it."""
     try:
-        return _coder(*read_archive(Path(path).expanduser()), name or str(path))
+        return _classifier(*read_archive(Path(path).expanduser()), name or str(path))
     except InputError:
         raise
     except (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError) as error:
@@ -52,7 +59,7 @@ def read_model(path: str | Path, name: str | None = None) -> Coder:
         ) from error
 
 
-def _coder(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str) -> Coder:
+def _classifier(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str) -> Classifier:
     def group(prefix: str) -> dict[str, Array]:
         return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
@@ -67,11 +74,11 @@ def _coder(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str) -> 
             raise ValueError("node numbers")
     scorer = from_stored(facts["learner"], group("learner/"), tree)
     rules = Rules(facts["rules"], tree) if facts["rules"] else None
-    coder = Coder(
+    classifier = Classifier(
         tree, scorer, curve, own["labelled"], rules, corrections, dict(facts["info"]), group("extras/"), name=name
     )
-    if "encoder" not in coder.info:
-        return coder
+    if "encoder" not in classifier.info:
+        return classifier
     from sortal.model.meaning import Meaning
 
-    return replace(coder, meaning=Meaning.restore(coder))
+    return replace(classifier, meaning=Meaning.restore(classifier))

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sortal.core import Array, Settings
 from sortal.errors import InputError
-from sortal.learner import Array, Examples, Settings, fit
 from sortal.model.background import background, examples_in
-from sortal.model.coder import Coder
+from sortal.model.classifier import Classifier
 from sortal.model.holdout import Holdout
 from sortal.model.labelled import Labelled, LabelMap
 from sortal.model.rules import Rules
+from sortal.scorers.sparse import Examples, fit
 from sortal.taxonomy import Taxonomy
 
 _HELD_SHARE, _HELD_ROWS, _HELD_IN_GROUPS = 0.2, 20_000, 100_000
@@ -49,7 +50,7 @@ class Material:
         return [*((role, path) for role, table in tables.items() if table for path in table.source.paths), *self.files]
 
 
-def train_model(material: Material, settings: Settings) -> Coder:
+def train_model(material: Material, settings: Settings) -> Classifier:
     """A calibrated model. Held-out rows set its confidence, and are then learnt like the others."""
     if material.taxonomy is None and not material.labels:
         raise InputError("There is nothing to learn from. Give a file of labelled rows, --catalogue or --taxonomy.")
@@ -61,18 +62,24 @@ def train_model(material: Material, settings: Settings) -> Coder:
     others = background(tree, material.catalogue.read(tree) if material.catalogue else None, rows, settings.seed)
     if len(described := tree.descriptions()):
         others.append(examples_in(described, 0.0 if rows >= 500 else 0.6 / folds))
-    coder = fit_model(chain(labelled, others), rows + sum(len(batch.nodes) for batch in others), tree, settings, folds)
-    info = record(material, settings, tree) | coder.info
-    return replace(coder, labelled=inner_labels(material.rows, tree), rules=rules, info=info)
+    classifier = fit_model(
+        chain(labelled, others), rows + sum(len(batch.nodes) for batch in others), tree, settings, folds
+    )
+    info = record(material, settings, tree) | classifier.info
+    return replace(classifier, labelled=inner_labels(material.rows, tree), rules=rules, info=info)
 
 
-def fit_model(batches: Iterable[Examples], rows: int, tree: Taxonomy, settings: Settings, folds: int = 1) -> Coder:
+def fit_model(batches: Iterable[Examples], rows: int, tree: Taxonomy, settings: Settings, folds: int = 1) -> Classifier:
     """A model from about `rows` examples, calibrated on those that have a `held_share`."""
     holdout = Holdout(tree)
-    coder = holdout.calibrated(fit(batches, rows, tree, settings, folds, holdout))
-    recipe = coder.scorer.lexicon.recipe
-    learnt = {"epochs": recipe.epochs, "early_words_favoured": recipe.head_first, "features": len(coder.scorer.lexicon)}
-    return replace(coder, info={"learner": learnt, "held_out": holdout.summary()})
+    classifier = holdout.calibrated(fit(batches, rows, tree, settings, folds, holdout))
+    recipe = classifier.scorer.lexicon.recipe
+    learnt = {
+        "epochs": recipe.epochs,
+        "early_words_favoured": recipe.head_first,
+        "features": len(classifier.scorer.lexicon),
+    }
+    return replace(classifier, info={"learner": learnt, "held_out": holdout.summary()})
 
 
 def held_plan(rows: int, grouped: bool) -> tuple[float, int]:

@@ -4,13 +4,14 @@ from sortal.tables.cells import codes_of, texts_of, with_columns
 from sortal.tables.files import raw_rows
 from sortal.tables.names import fold
 from sortal.tables.numbers import numbers_of
-from sortal.tables.opening import open_table
+from sortal.tables.opening import open_table, open_texts
 from sortal.tables.output import atomic_path, open_output, write_table
 from sortal.tables.part import ReadOptions
-from sortal.tables.source import Source, column_names
+from sortal.tables.source import Columns, Source, column_names
 from sortal.tables.writer import Writer
 
 __all__ = [
+    "Columns",
     "ReadOptions",
     "Source",
     "Writer",
@@ -21,6 +22,7 @@ __all__ = [
     "numbers_of",
     "open_output",
     "open_table",
+    "open_texts",
     "raw_rows",
     "texts_of",
     "with_columns",

@@ -15,7 +15,7 @@ from sortal.tables import frames
 from sortal.tables.cells import array_of, strings_of
 from sortal.tables.files import files_in, parts_of
 from sortal.tables.part import MemoryPart, ReadOptions
-from sortal.tables.source import Source
+from sortal.tables.source import Columns, Source, column_names
 
 
 def open_table(data: Any, wanted: Sequence[str] = (), options: ReadOptions = ReadOptions()) -> Source:  # noqa: B008
@@ -40,6 +40,13 @@ def open_table(data: Any, wanted: Sequence[str] = (), options: ReadOptions = Rea
         part = MemoryPart("the table", frame.to_arrow())
         return Source([part], restore=partial(frames.to_polars, frame, part.table))
     return Source([MemoryPart("the table", _arrow_table(data))])
+
+
+def open_texts(data: Any, text: Columns, options: ReadOptions) -> tuple[Source, list[str]]:
+    """A table, and the columns that make up its text."""
+    names = column_names(text)
+    source = open_table(data, names or ["text"], options)
+    return source, source.text_columns(names)
 
 
 def _is_from(library: str, data: Any, *classes: str) -> bool:

@@ -13,6 +13,8 @@ from sortal.tables.cells import conformed, united
 from sortal.tables.names import USUAL_NAMES, fold, key, listed
 from sortal.tables.part import BATCH_ROWS, Part
 
+Columns = str | Sequence[str] | None  # One column name, several or none.
+
 
 class Source:
     """The rows of one or more files or of a frame. Made by `open_table`."""

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from starlette.background import BackgroundTask
 
 from sortal.errors import InputError
-from sortal.review import Conflict, Ledger, Review, View, export
+from sortal.reviewing import Conflict, Ledger, Review, View, export
 
 _PAGE = Path(__file__).parent / "review_page"
 # Named here because a system's own table of types may call a script plain text, which a browser will not run.

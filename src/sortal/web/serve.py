@@ -11,8 +11,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse, Response
 from starlette.requests import ClientDisconnect
 
+from sortal.core.threads import thread_count
 from sortal.errors import InputError
-from sortal.learner.threads import thread_count
 from sortal.taxonomy import NodeSearch, Taxonomy
 from sortal.web.serve_answers import Service, worded
 from sortal.web.serve_schemas import Health, Language, Node, Nodes, Question, Refusal, Results, Step
@@ -24,7 +24,7 @@ _PAGE = {
     "/docs/script.js": ("sortal.web", "serve_page/script.js", "text/javascript"),
     "/docs/style.css": ("sortal.web", "serve_page/style.css", "text/css"),
     "/docs/icon.svg": ("sortal.web", "serve_page/icon.svg", "image/svg+xml"),
-    "/docs/page.css": ("sortal.report", "templates/page.css", "text/css"),
+    "/docs/page.css": ("sortal.reporting", "templates/page.css", "text/css"),
 }
 _REFUSALS = {
     413: "Too many bytes or texts.",

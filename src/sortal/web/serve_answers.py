@@ -12,10 +12,10 @@ from fastapi import HTTPException
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from sortal.core import Array, in_order
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Promise, promise
-from sortal.learner import Array, in_order
-from sortal.model import Choices, Coder, Rules, result_columns
+from sortal.model import Choices, Classifier, Rules, result_columns
 from sortal.tables.cells import TEXT, filled
 from sortal.tables.json_writer import JsonWriter
 from sortal.web.serve_schemas import Question
@@ -30,7 +30,7 @@ _SHAPE = 'The body is JSON such as {"texts": ["green coffee"]}.'
 class Service:
     """A model as it is served. `checked` vouches for a precision, and `items` adds the nearest catalogue item."""
 
-    model: Coder
+    model: Classifier
     language: str
     max_texts: int
     max_bytes: int
@@ -81,7 +81,7 @@ class Service:
             self.checked.nodes(tree)  # A sample of another taxonomy is refused now, and not at each request.
             self.model.by_level(self.checked.texts)
 
-    def _choices(self, model: Coder, question: Question) -> Choices:
+    def _choices(self, model: Classifier, question: Question) -> Choices:
         threshold = Choices.min_confidence if question.min_confidence is None else question.min_confidence
         language = question.language or self.language
         choices = Choices(question.level, threshold, question.top, question.explain, language, more=self.items)
@@ -96,7 +96,7 @@ class Service:
 
 
 @lru_cache(maxsize=32)
-def _promise(service: Service, model: Coder, precision: float, level: int | None) -> Promise:
+def _promise(service: Service, model: Classifier, precision: float, level: int | None) -> Promise:
     assert service.checked is not None
     return promise(model, service.checked, precision, level)
 
@@ -111,7 +111,7 @@ def worded(errors: Sequence[Mapping[str, Any]]) -> str:
     return " ".join(sentences)
 
 
-def _rows(model: Coder, choices: Choices, texts: pa.Array) -> bytes:
+def _rows(model: Classifier, choices: Choices, texts: pa.Array) -> bytes:
     """The results as JSON objects, with commas between them."""
     few = len(texts) <= _FEW
     columns = result_columns(model, texts, choices, plain=few)

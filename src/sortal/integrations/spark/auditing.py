@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import functions as sql
 
-from sortal.api.model import Columns
 from sortal.auditing import Audit, Auditor
 from sortal.auditing.job import BYTES_PER_ENTRY
 from sortal.auditing.sample import Sample
 from sortal.auditing.tally import Tally
+from sortal.core import Progress
 from sortal.integrations.spark.frame import Batches, Frame, added, source_of
 from sortal.integrations.spark.labels import Counted
-from sortal.learner import Progress
 from sortal.model import LabelMap
+from sortal.tables import Columns
 from sortal.taxonomy import Taxonomy
 
 _MOST_STAND_INS = 1_000_000

@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import functions as sql
 
-from sortal import api
-from sortal.api.model import Columns
+from sortal.api.model import Model, classifier_of
+from sortal.api.training import train as train_locally
+from sortal.core import Array, Settings, exact_keys, folding_table, memory_size, split_words, uniform
 from sortal.errors import InputError
 from sortal.integrations.spark.frame import NAME, Batches, Frame, source_of, streamed
 from sortal.integrations.spark.labels import Counted
-from sortal.learner import Array, Settings, exact_keys, folding_table, memory_size, split_words, uniform
 from sortal.model import LabelMap
 from sortal.model.labelled import group_keys
-from sortal.tables import codes_of, texts_of
+from sortal.tables import Columns, codes_of, texts_of
 from sortal.tables.frames import spooled
 from sortal.taxonomy import Taxonomy
 
@@ -41,7 +41,7 @@ def train(
     seed: int = 0,
     memory: int | str | None = None,
     **options: Any,
-) -> api.Model:
+) -> Model:
     """A model, as from `sortal.train`, whose options it takes. `memory` is the driver's, and bounds the sample."""
     frame, settings = Frame(data), Settings(seed, options.get("epochs"), memory=memory_size(memory))
     table = Counted(frame, text, label, group, None if label_map is None else LabelMap(label_map))
@@ -51,10 +51,10 @@ def train(
     if not len(rows):
         raise InputError(f"No labelled row of {NAME} has a letter or a digit. Check the text column.")
     given = {"taxonomy": taxonomy, "label_map": label_map, "seed": seed, "memory": memory}
-    model = api.train(source_of(rows), text=table.text[0], label=table.label, group=table.group, **given, **options)
+    model = train_locally(source_of(rows), text=table.text[0], label=table.label, group=table.group, **given, **options)
     counts = {"rows": table.rows, "rows_without_label": table.counts[None], "sampled_rows": len(rows)}
     used = model.info["settings"] | {"text": table.text}
-    return replace(model, info=model.info | counts | {"settings": used})
+    return Model(replace(classifier_of(model), info=model.info | counts | {"settings": used}))
 
 
 def _sample(frame: Frame, table: Counted, room: int, seed: int) -> pa.Table:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sortal.learner import Array, Candidates, Limits
-from sortal.learner.ragged import starts_of
-from sortal.semantic import Classes
+from sortal.core import Array
+from sortal.core.ragged import starts_of
+from sortal.scorers import Candidates, Limits
+from sortal.scorers.dense import Classes
 
 _LEAST_SPARE = 1e-3
 

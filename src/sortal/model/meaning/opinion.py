@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array
 from sortal.errors import InputError
-from sortal.learner import Array, Candidates, Limits
-from sortal.model.coder import Coder
+from sortal.model.classifier import Classifier
 from sortal.model.meaning.masses import allowed_classes, class_masses, owners, reweighted, spliced, taken, verdict
-from sortal.semantic import Classes, Encoder, Names, Prototypes
+from sortal.scorers import Candidates, Limits
+from sortal.scorers.dense import Classes, Encoder, Names, Prototypes
 
 FORMAT = 1
 _PREFIX = "meaning/"
@@ -62,11 +63,11 @@ class Meaning:
         return encoder
 
     def refine(
-        self, coder: Coder, texts: pa.Array | str, found: Candidates, width: int, limits: Limits | None
+        self, classifier: Classifier, texts: pa.Array | str, found: Candidates, width: int, limits: Limits | None
     ) -> Candidates:
         """The candidates, with those of unsure texts weighed again. No row's result depends on another row."""
         changed, parts = [], []
-        for evidence in self.evidence(coder, texts, found, limits):
+        for evidence in self.evidence(classifier, texts, found, limits):
             masses = self._masses(evidence, limits)
             rows, *lists = reweighted(evidence.found, self.classes, masses, max(_LISTED, 2 * width))
             changed.append(evidence.rows)
@@ -74,14 +75,14 @@ class Meaning:
         return spliced(found, np.concatenate(changed), parts) if changed else found
 
     def evidence(
-        self, coder: Coder, texts: pa.Array | str, found: Candidates, limits: Limits | None = None
+        self, classifier: Classifier, texts: pa.Array | str, found: Candidates, limits: Limits | None = None
     ) -> Iterator[Evidence]:
         """Encode the texts that have a word, are unsure, and are not limited to part of a class."""
         column: pa.Array = pa.array([texts], pa.large_string()) if isinstance(texts, str) else texts
-        sureness, outside = verdict(found, self.classes, len(coder.scorer.layout.branches))
+        sureness, outside = verdict(found, self.classes, len(classifier.scorer.layout.branches))
         unsure = (sureness < self.blend.sure) & pc.match_substring_regex(column, r"\pL\pL").to_numpy(False)
         if limits is not None and len(limits.starts):
-            unsure[owners(limits.starts)[coder.taxonomy.levels[limits.nodes] > self.classes.level]] = False
+            unsure[owners(limits.starts)[classifier.taxonomy.levels[limits.nodes] > self.classes.level]] = False
         chosen = np.flatnonzero(unsure)
         if len(chosen):  # All at once, since the encoder is quicker so, and remembers them.
             self.encoder.encode(column.take(chosen))
@@ -116,7 +117,7 @@ class Meaning:
         total = weights.sum(axis=1) + np.exp(nothing - peaks)
         return weights * ((1 - evidence.outside) / total)[:, None]  # type: ignore[no-any-return]
 
-    def attached(self, coder: Coder, **facts: Any) -> Coder:
+    def attached(self, classifier: Classifier, **facts: Any) -> Classifier:
         """The model with this meaning, ready to be saved. `facts` go into its record."""
         record = {"format": FORMAT, "name": self.encoder_name, "used": True, "level": self.classes.level}
         arrays: dict[str, Array] = {"nodes": self.classes.nodes, "centres": self.names.centres.astype(np.float16)}
@@ -124,26 +125,28 @@ class Meaning:
         for name, prototypes in (("views", self.names.views), ("examples", self.examples)):
             arrays |= {name: prototypes.vectors.astype(np.float16), f"{name}_classes": prototypes.classes}
         return replace(
-            coder,
+            classifier,
             meaning=self,
-            extras=without_meaning(coder.extras) | {_PREFIX + name: array for name, array in arrays.items()},
-            info=coder.info | {"encoder": record | {"blend": self.blend._asdict()} | facts},
+            extras=without_meaning(classifier.extras) | {_PREFIX + name: array for name, array in arrays.items()},
+            info=classifier.info | {"encoder": record | {"blend": self.blend._asdict()} | facts},
         )
 
     @staticmethod
-    def restore(coder: Coder) -> "Meaning | None":
+    def restore(classifier: Classifier) -> "Meaning | None":
         """The meaning that a model file holds, if any. Raises KeyError, TypeError or ValueError if it is damaged."""
-        record = coder.info.get("encoder")
+        record = classifier.info.get("encoder")
         if record is None or not record["used"]:
             return None
         if record["format"] > FORMAT:
-            raise InputError(f"The model {coder.name} was given its encoder by a newer Sortal. Upgrade Sortal.")
-        classes, blend = Classes(coder.taxonomy, coder.labelled), Blend(**record["blend"])
+            raise InputError(f"The model {classifier.name} was given its encoder by a newer Sortal. Upgrade Sortal.")
+        classes, blend = Classes(classifier.taxonomy, classifier.labelled), Blend(**record["blend"])
         if not isinstance(record["name"], str) or not all(0 <= weight <= 100 for weight in blend):
             raise ValueError("the encoder's record")
-        probe, centres = (_vectors(coder.extras[_PREFIX + name]) for name in ("probe", "centres"))
-        views, examples = (_prototypes(coder, name, len(classes), probe.shape[1]) for name in ("views", "examples"))
-        same_classes = np.array_equal(coder.extras[_PREFIX + "nodes"], classes.nodes)
+        probe, centres = (_vectors(classifier.extras[_PREFIX + name]) for name in ("probe", "centres"))
+        views, examples = (
+            _prototypes(classifier, name, len(classes), probe.shape[1]) for name in ("views", "examples")
+        )
+        same_classes = np.array_equal(classifier.extras[_PREFIX + "nodes"], classes.nodes)
         if not same_classes or centres.shape != (len(classes), probe.shape[1]) or len(probe) != 1:
             raise ValueError("the encoder's classes")
         return Meaning(record["name"], classes, Names(centres, views, probe), examples, blend)
@@ -165,8 +168,8 @@ def _vectors(stored: Array) -> Array:
     return stored.astype(np.float32)
 
 
-def _prototypes(coder: Coder, name: str, count: int, dimensions: int) -> Prototypes:
-    vectors, classes = _vectors(coder.extras[_PREFIX + name]), coder.extras[f"{_PREFIX}{name}_classes"]
+def _prototypes(classifier: Classifier, name: str, count: int, dimensions: int) -> Prototypes:
+    vectors, classes = _vectors(classifier.extras[_PREFIX + name]), classifier.extras[f"{_PREFIX}{name}_classes"]
     if classes.ndim != 1 or vectors.shape != (len(classes), dimensions) or not (classes < count).all():
         raise ValueError("the encoder's vectors")
     return Prototypes.of(vectors, classes, count)

@@ -11,24 +11,15 @@ import pyarrow as pa
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from sortal.learner import (
-    Array,
-    Examples,
-    Settings,
-    duplicate_keys,
-    fit,
-    folding_table,
-    held_keys,
-    split_words,
-    uniform,
-)
+from sortal.core import Array, Settings, duplicate_keys, folding_table, held_keys, split_words, uniform
 from sortal.model import picking
 from sortal.model.background import background, examples_in
 from sortal.model.calibration import FEWEST_HELD, fitted_curve
-from sortal.model.coder import Coder
+from sortal.model.classifier import Classifier
 from sortal.model.meaning.opinion import Blend, Meaning
 from sortal.model.training import Material, held_plan
-from sortal.semantic import Prototypes, fair_sample
+from sortal.scorers.dense import Prototypes, fair_sample
+from sortal.scorers.sparse import Examples, fit
 
 _MOST_EXAMPLES, _MOST_HELD, _POOL = 6_000, 3_000, 100_000
 _START = Blend(words=0.7, names=0.2, examples=0.5, sure=0.9)
@@ -56,12 +47,12 @@ class _Rows(NamedTuple):
 class Trial:
     """Trains the words again without each fold, and lets the encoder see no example from that fold either."""
 
-    def __init__(self, coder: Coder, meaning: Meaning, material: Material, settings: Settings) -> None:
-        self._coder, self._meaning, self._material, self._settings = coder, meaning, material, settings
+    def __init__(self, classifier: Classifier, meaning: Meaning, material: Material, settings: Settings) -> None:
+        self._classifier, self._meaning, self._material, self._settings = classifier, meaning, material, settings
         self._rows = material.rows.rows if material.rows else 0
         self._share, self._folds = held_plan(self._rows, bool(material.rows and material.rows.group))
-        self._catalogue = material.catalogue.read(coder.taxonomy) if material.catalogue else None
-        self._described = examples_in(coder.taxonomy.descriptions(), 0.0 if self._rows >= 500 else 1.0)
+        self._catalogue = material.catalogue.read(classifier.taxonomy) if material.catalogue else None
+        self._described = examples_in(classifier.taxonomy.descriptions(), 0.0 if self._rows >= 500 else 1.0)
 
     def examples(self, without_fold: int = -1) -> Prototypes:
         """The vectors of a sample of labelled rows and catalogue entries."""
@@ -77,9 +68,9 @@ class Trial:
             return None
         folds = [(self._without(fold), held.take(np.flatnonzero(held.folds == fold))) for fold in np.unique(held.folds)]
         self._settings.progress.begin("Weighing the encoder")
-        blend = _fitted_blend([_evidence(coder, rows) for coder, rows in folds])
-        before = _judged([(replace(coder, meaning=None), rows) for coder, rows in folds])
-        after = _judged([(_with_blend(coder, blend), rows) for coder, rows in folds])
+        blend = _fitted_blend([_evidence(classifier, rows) for classifier, rows in folds])
+        before = _judged([(replace(classifier, meaning=None), rows) for classifier, rows in folds])
+        after = _judged([(_with_blend(classifier, blend), rows) for classifier, rows in folds])
         changes = after.right.astype(int) - before.right
         at_level = changes[self._meaning.classes.level - 1]
         helps = bool(at_level.sum() > np.sqrt(np.abs(at_level).sum()) and changes.sum(axis=1).min() >= 0)
@@ -87,13 +78,13 @@ class Trial:
             name: round(float(side.right[-1].mean()), 4) for name, side in (("without", before), ("with", after))
         }
         trained_on = self._rows + (self._material.catalogue.rows if self._material.catalogue else 0)
-        curve = fitted_curve(after.outcomes, self._coder.taxonomy.depth)
+        curve = fitted_curve(after.outcomes, self._classifier.taxonomy.depth)
         return Outcome(blend, curve, helps, {"rows": len(held.nodes), "trained_on": trained_on} | accuracy)
 
     def _labelled(self) -> Iterator[tuple[Examples, Array]]:
         """Batches with their folds. A group, or else a text with its near duplicates, stays in one fold."""
         rows = self._material.rows
-        for batch in chain(rows.examples(self._coder.taxonomy, self._share) if rows else (), [self._described]):
+        for batch in chain(rows.examples(self._classifier.taxonomy, self._share) if rows else (), [self._described]):
             keys = duplicate_keys(split_words(batch.texts, folding_table()))
             keys = held_keys(keys, batch.groups)
             folds = np.floor(uniform(keys, self._settings.seed) / max(batch.held_share, 1e-12)) + 1
@@ -121,7 +112,7 @@ class Trial:
         self._settings.progress.begin("Encoding examples", len(chosen.nodes))
         return chosen, self._meaning.encoder.encode(chosen.texts, advance)
 
-    def _without(self, fold: int) -> Coder:
+    def _without(self, fold: int) -> Classifier:
         def batches() -> Iterator[Examples]:
             for batch, folds in self._labelled():
                 rows = np.flatnonzero(folds != fold)
@@ -129,12 +120,12 @@ class Trial:
                     yield Examples(batch.texts.take(rows), batch.nodes[rows])
             yield from others
 
-        tree, settings = self._coder.taxonomy, self._settings
+        tree, settings = self._classifier.taxonomy, self._settings
         others = background(tree, self._catalogue, self._rows, settings.seed)
         scorer = fit(batches(), self._rows + sum(len(batch.nodes) for batch in others), tree, settings)
         meaning = replace(self._meaning, examples=self.examples(fold), blend=_START)
-        scorer = replace(scorer, sharpness=self._coder.scorer.sharpness)
-        return Coder(tree, scorer, self._coder.curve, self._coder.labelled, meaning=meaning)
+        scorer = replace(scorer, inverse_temperature=self._classifier.scorer.inverse_temperature)
+        return Classifier(tree, scorer, self._classifier.curve, self._classifier.labelled, meaning=meaning)
 
 
 class _Judgement(NamedTuple):
@@ -142,12 +133,12 @@ class _Judgement(NamedTuple):
     outcomes: list[tuple[Array, Array, Array, Array]]  # As `fitted_curve` takes them.
 
 
-def _judged(folds: list[tuple[Coder, _Rows]]) -> _Judgement:
+def _judged(folds: list[tuple[Classifier, _Rows]]) -> _Judgement:
     rights, outcomes = [], []
-    for coder, rows in folds:
-        tree, found, levels = coder.taxonomy, coder.candidates(rows.texts), []
-        for level, ancestors in enumerate(coder.ancestry, 1):
-            ranked = picking.rank(tuple(found), ancestors, tree.is_leaf, tree.levels, coder.curve, 1)
+    for classifier, rows in folds:
+        tree, found, levels = classifier.taxonomy, classifier.candidates(rows.texts), []
+        for level, ancestors in enumerate(classifier.ancestry, 1):
+            ranked = picking.rank(tuple(found), ancestors, tree.is_leaf, tree.levels, classifier.curve, 1)
             nodes, probabilities = ranked[0][:, 0], ranked[2][:, 0]
             levels.append(tree.contains(ancestors[rows.nodes], nodes))
             told = (nodes >= 0) & (tree.is_leaf[rows.nodes] | (tree.levels[rows.nodes] >= level))
@@ -156,11 +147,11 @@ def _judged(folds: list[tuple[Coder, _Rows]]) -> _Judgement:
     return _Judgement(np.hstack(rights), outcomes)
 
 
-def _evidence(coder: Coder, rows: _Rows) -> list[tuple[Array, Array]]:
+def _evidence(classifier: Classifier, rows: _Rows) -> list[tuple[Array, Array]]:
     """The log odds of each unsure row, with its true class."""
-    assert coder.meaning
-    truths, found = coder.meaning.classes.of[rows.nodes], coder.scorer.candidates(rows.texts)
-    parts = ((some.odds, truths[some.rows]) for some in coder.meaning.evidence(coder, rows.texts, found))
+    assert classifier.meaning
+    truths, found = classifier.meaning.classes.of[rows.nodes], classifier.scorer.candidates(rows.texts)
+    parts = ((some.odds, truths[some.rows]) for some in classifier.meaning.evidence(classifier, rows.texts, found))
     return [(odds[classes >= 0], classes[classes >= 0]) for odds, classes in parts]
 
 
@@ -181,9 +172,9 @@ def _fitted_blend(folds: list[list[tuple[Array, Array]]]) -> Blend:
     return Blend(words, names, examples, _START.sure)
 
 
-def _with_blend(coder: Coder, blend: Blend) -> Coder:
-    assert coder.meaning
-    return replace(coder, meaning=replace(coder.meaning, blend=blend))
+def _with_blend(classifier: Classifier, blend: Blend) -> Classifier:
+    assert classifier.meaning
+    return replace(classifier, meaning=replace(classifier.meaning, blend=blend))
 
 
 def _joined(parts: list[_Rows]) -> _Rows:

@@ -1,0 +1,5 @@
+"""`audit`."""
+
+from sortal.auditing import audit
+
+__all__ = ["audit"]

@@ -1,0 +1,5 @@
+"""`cluster`."""
+
+from sortal.clustering import cluster
+
+__all__ = ["cluster"]

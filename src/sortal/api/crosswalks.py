@@ -1,0 +1,5 @@
+"""`crosswalk`."""
+
+from sortal.crosswalks import crosswalk
+
+__all__ = ["crosswalk"]

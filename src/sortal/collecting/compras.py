@@ -1,0 +1,166 @@
+"""Purchases run on Compras.gov.br, from its API or its bulk files."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from sortal.collecting.bulk import bulk_file
+from sortal.collecting.client import Query
+from sortal.collecting.fields import Field, checksum, code, day, flag, identifier, number, prose, stacked
+from sortal.collecting.items import first_of_each, joined, with_values
+from sortal.collecting.paging import Listing, read_listing
+from sortal.collecting.run import Run
+from sortal.collecting.scope import Scope
+
+# The second names are those of the yearly files of 2024.
+ITEM = {
+    "purchase_id": Field("idCompra", identifier),
+    "item_id": Field("idCompraItem", identifier),
+    "number": Field("numeroItemCompra numeroItem", code, optional=True),
+    "cnpj": Field("orgaoEntidadeCnpj", identifier, optional=True),
+    "unit_code": Field("unidadeOrgaoCodigoUnidade", identifier, optional=True),
+    "date": Field("dataInclusaoPncp dataInclusao", day),
+    "updated": Field("dataAtualizacaoPncp dataAtualizacao", optional=True),
+    "text": Field("descricaodetalhada", prose),
+    "summary": Field("descricaoResumida descricao", prose, optional=True),
+    "kind": Field("materialOuServico"),
+    "catalogue_code": Field("codItemCatalogo", code),
+    "quantity": Field("quantidade", number),
+    "unit": Field("unidadeMedida"),
+    "estimated_unit_price": Field("valorUnitarioEstimado", number),
+    "estimated_value": Field("valorTotal", number, optional=True),
+    "awarded_value": Field("valorTotalResultado", number, optional=True),
+    "supplier": Field("codFornecedor", checksum, optional=True),
+    "status": Field("situacaoCompraItemNome", optional=True),
+}
+PURCHASE = {
+    "purchase_id": Field("idCompra", identifier),
+    "pncp_id": Field("numeroControlePNCP", optional=True),
+    "cnpj": Field("orgaoEntidadeCnpj", identifier),
+    "unit_code": Field("unidadeOrgaoCodigoUnidade", identifier),
+    "buyer_name": Field("orgaoEntidadeRazaoSocial", optional=True),
+    "buyer_unit": Field("unidadeOrgaoNomeUnidade", optional=True),
+    "sphere": Field("orgaoEntidadeEsferaId"),
+    "branch": Field("orgaoEntidadePoderId", optional=True),
+    "state": Field("unidadeOrgaoUfSigla"),
+    "municipality": Field("unidadeOrgaoMunicipioNome"),
+    "municipality_code": Field("unidadeOrgaoCodigoIbge", identifier),
+    "price_registration": Field("srp", flag, optional=True),
+    "modality": Field("modalidadeNome", optional=True),
+    "purchase_status": Field("situacaoCompraNomePncp situacaoCompraNome", optional=True),
+    "deleted": Field("contratacaoExcluida", flag, optional=True),
+}
+
+_MODULE = "/modulo-contratacoes/"
+_USUAL_MODALITIES = {3, 5, 6, 7}  # Concorrência, pregão, dispensa and inexigibilidade; PNCP numbers them otherwise.
+_API_DAYS = 15
+_FILE_DAYS = 31
+
+
+def from_api(run: Run, scope: Scope) -> Iterator[pa.Table]:
+    """Items with their purchases, a fortnight at a time."""
+    for first, last in scope.windows(_API_DAYS):
+        path = _MODULE + "2_consultarItensContratacoes_PNCP_14133"
+        query = date_range("dataInclusaoPncpInicial", "dataInclusaoPncpFinal", first, last)
+        identity = ("purchase_id", "item_id", "number", "cnpj", "supplier")
+        items = read_listing(run, Listing(f"the items of {first} to {last}", path, query, ITEM, identity))
+        items = items.filter(within(first, last))
+        if len(items):
+            yield _rows(run, scope, items, _purchases_of(run, items, first, last))
+
+
+def from_files(run: Run, scope: Scope, monthly: bool) -> Iterator[pa.Table]:
+    """Items with their purchases, a month at a time, so that a year need not fit in memory."""
+    item_files, purchase_tables = [], []
+    for period, (purchases_path, items_path) in _files(scope, monthly).items():
+        hint = "" if monthly else " (if the yearly files are gone, try --source monthly)"
+        with run.sparing(f"the files of {period}{hint}"):
+            purchase_tables.append(pq.read_table(bulk_file(run, purchases_path, PURCHASE)))
+            item_files.append(bulk_file(run, items_path, ITEM))
+    purchases = stacked(purchase_tables[::-1], PURCHASE)
+    for file in item_files:
+        undated = pq.read_table(file, columns=["date"])["date"].null_count
+        run.result.counts["Rows of the files left out for lack of a date"] += undated
+    for first, last in scope.windows(_FILE_DAYS):
+        items = stacked([pq.read_table(file, filters=within(first, last)) for file in item_files], ITEM)
+        if len(items):
+            yield _rows(run, scope, items, purchases)
+
+
+def _files(scope: Scope, monthly: bool) -> dict[str, list[str]]:
+    """The file of purchases and the file of items for each year or month."""
+    days = [first for first, _ in scope.windows(1)]
+    if monthly:
+        names = ("compra", "compra_item")
+        return {f"{d:%Y-%m}": [f"pncp/{d:%Y/%m}/{name}_{d:%Y_%m}.csv.zip" for name in names] for d in days}
+    views = ("VW_FT_PNCP_COMPRA", "VW_FT_PNCP_COMPRA_ITEM")
+    return {f"{d:%Y}": [f"anual/{d:%Y}/comprasGOV-anual-{view}-{d:%Y}.csv" for view in views] for d in days}
+
+
+def date_range(start: str, end: str, first: date, last: date) -> Query:
+    """A day more than is wanted, since the manual does not say whether the final day counts."""
+    return {start: str(first), end: str(last + timedelta(1))}
+
+
+def within(first: date, last: date) -> pc.Expression:
+    """The filter for rows of these days."""
+    return (pc.field("date") >= first) & (pc.field("date") <= last)
+
+
+def _purchases_of(run: Run, items: pa.Table, first: date, last: date) -> pa.Table:
+    """The purchases published in the same days, and one by one those that got an item later."""
+    wanted = set(items["purchase_id"].unique().drop_null().to_pylist())
+    modalities = _USUAL_MODALITIES | {int(key[6:8]) for key in wanted if len(key) == 17 and key.isdigit()}
+    dates = date_range("dataPublicacaoPncpInicial", "dataPublicacaoPncpFinal", first, last)
+    tables, gaps = [], len(run.result.missing)
+    for modality in sorted(modalities):
+        query = {**dates, "codigoModalidade": modality}
+        tables.append(_purchases(run, f"the buyers of {first} to {last}", "1_consultarContratacoes_PNCP_14133", query))
+    if len(run.result.missing) == gaps:
+        others = wanted - set(stacked(tables, PURCHASE)["purchase_id"].to_pylist())
+        tables += run.each("Earlier purchases", partial(_purchase, run), sorted(others))
+    return stacked(tables, PURCHASE)
+
+
+def _purchase(run: Run, key: str) -> pa.Table:
+    query = {"tipo": "idCompra", "codigo": key}
+    return _purchases(run, f"the buyer of purchase {key}", "1.1_consultarContratacoes_PNCP_14133_Id", query)
+
+
+def _purchases(run: Run, what: str, endpoint: str, query: Query) -> pa.Table:
+    return read_listing(run, Listing(what, _MODULE + endpoint, query, PURCHASE, ("purchase_id", "pncp_id")))
+
+
+def _rows(run: Run, scope: Scope, items: pa.Table, purchases: pa.Table) -> pa.Table:
+    """One row for each item, with its purchase's columns. Two bodies can share a purchase id, so the CNPJ decides."""
+    items = _one_row_each(items)
+    purchases = purchases.take(pc.sort_indices(purchases["deleted"].fill_null(False)))
+    rows = pc.coalesce(
+        pc.index_in(joined(items, "purchase_id", "cnpj"), joined(purchases, "purchase_id", "cnpj")),
+        pc.index_in(items["purchase_id"], purchases["purchase_id"], skip_nulls=True),
+    )
+    run.result.counts["Items with no purchase on record (no sphere or place, so no filter matches)"] += rows.null_count
+    own = purchases.take(rows)
+    columns = {name: own[name] for name in own.column_names if name != "purchase_id"}
+    columns |= {name: pc.coalesce(items[name], own[name]) for name in ("cnpj", "unit_code")}
+    columns["purchase_status"] = pc.if_else(own["deleted"].fill_null(False), "Excluída", own["purchase_status"])
+    columns["text"] = pc.coalesce(items["text"], items["summary"])
+    columns["untyped"] = items["text"].is_null()
+    return scope.select(with_values(items, columns)).sort_by([("date", "ascending"), ("item_id", "ascending")])
+
+
+def _one_row_each(items: pa.Table) -> pa.Table:
+    """The source has a row for each revision and supplier of an item. Each supplier's latest award counts once."""
+    padded = pc.utf8_lpad(items["number"], 5, "0")
+    ids = pc.coalesce(items["item_id"], pc.binary_join_element_wise(items["purchase_id"], padded, ""))
+    items = with_values(items, {"item_id": pc.coalesce(ids, joined(items, "purchase_id", "text"))})
+    awards = first_of_each(items.sort_by([("updated", "descending")]), "item_id", "cnpj", "supplier")
+    awards = with_values(awards, {"key": joined(awards, "item_id", "cnpj")})
+    sums = awards.group_by("key", use_threads=False).aggregate([("awarded_value", "sum")])
+    items = first_of_each(awards, "key")
+    awarded = sums["awarded_value_sum"].take(pc.index_in(items["key"], sums["key"]))
+    return with_values(items, {"awarded_value": pc.round(awarded, 4)})

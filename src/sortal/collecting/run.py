@@ -1,0 +1,166 @@
+"""One collection: its connection, its saved progress, and its account of what is missing."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from threading import current_thread
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from tqdm import tqdm
+
+from sortal.collecting.client import Client, CollectError, Unavailable
+from sortal.collecting.state import State
+from sortal.errors import InputError
+from sortal.tables import open_output
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_FAILURES_IN_A_ROW = 5
+_GAPS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to collect. `pace` is the seconds between requests, and `base_url` stands in for every service."""
+
+    base_url: str | None = None
+    pace: float = 0.6
+    retries: int = 6
+    connections: int = 4
+    allow_missing: bool = False
+    restart: bool = False
+    exact: bool = False
+    progress: bool = False
+
+
+@dataclass
+class Collected:
+    """The rows in each file that was written, counts of rows worth a remark, and what could not be had."""
+
+    rows: dict[str, int] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    warnings: set[str] = field(default_factory=set)
+    missing: list[str] = field(default_factory=list)
+
+
+class Run:
+    """What every source needs while it collects. Made by `running`."""
+
+    def __init__(self, options: Options, client: Client, state: State) -> None:
+        self.options = options
+        self.client = client
+        self.state = state
+        self.result = Collected()
+        self._failures_in_a_row = 0
+
+    def bar(self, title: str, total: int | None, unit: str, **settings: Any) -> Any:
+        """A progress bar on standard error, redrawn seldom if that is a log."""
+        delay, interval = (0.3, 0.2) if sys.stderr.isatty() else (2, 15)
+        settings |= {"delay": delay, "mininterval": interval}
+        hidden = not self.options.progress or current_thread().daemon  # A pool's threads share the pool's bar.
+        return tqdm(desc=title, total=total, unit=unit, disable=hidden, leave=False, **settings)
+
+    def each(self, title: str, work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
+        """Results in the order of the tasks. Slow replies overlap, while the client keeps the pace."""
+        if not tasks:
+            return []
+        results = []
+        with ThreadPool(self.options.connections) as pool, self.bar(title, len(tasks), "") as bar:
+            for result in pool.imap(work, tasks):
+                results.append(result)
+                bar.update()
+        return results
+
+    @contextmanager
+    def sparing(self, what: str, may_vanish: bool = False) -> Iterator[None]:
+        """Note a part that cannot be had and go on, unless the service seems to be down.
+
+        A purchase `may_vanish`: withdrawn ones can give many a 404 in a row from a healthy service.
+        """
+        try:
+            yield
+        except Unavailable as error:
+            self.result.missing.append(f"{what}: {error}")
+            self._failures_in_a_row += not (may_vanish and error.status == 404)
+            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW and not self.options.allow_missing:
+                raise CollectError(
+                    f"The service seems to be down (--allow-missing goes on regardless). Missing so far:{self.gaps()}"
+                ) from error
+        else:
+            self._failures_in_a_row = 0
+
+    def write(self, path: str | Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+        """Gather the tables on disk, and write the output only once it is known that nothing is missing."""
+        spool, rows = str(self.state.files / "rows.arrow"), 0
+        with pa.ipc.new_stream(spool, schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as gathered:
+            for table in tables:
+                gathered.write_table(table.select(schema.names).cast(schema))
+                rows += len(table)
+        if self.result.missing and not self.options.allow_missing:
+            raise CollectError(
+                f"Nothing was written, because these parts are missing:{self.gaps()}\n"
+                f"--allow-missing writes the {rows:,} rows that did arrive."
+            )
+        with open_output(path, exact=self.options.exact, rows=rows) as writer, pa.OSFile(spool) as stream:
+            writer.write(schema.empty_table())
+            for batch in pa.ipc.open_stream(stream):
+                writer.write(batch)
+        self.result.rows[str(path)] = rows
+        self.result.counts["Cells escaped so as not to run as formulas"] += writer.escaped
+
+    def gaps(self) -> str:
+        """The parts that are missing, a line each."""
+        missing = sorted(self.result.missing)
+        more = [f"and {len(missing) - _GAPS_SHOWN:,} more"] if len(missing) > _GAPS_SHOWN else []
+        return "".join(f"\n  {gap}" for gap in missing[:_GAPS_SHOWN] + more)
+
+
+@contextmanager
+def running(
+    job: Mapping[str, object], outputs: Sequence[str | Path], options: Options, inputs: Sequence[Path] = ()
+) -> Iterator[Run]:
+    """Start or resume a collection. Its progress lies beside the first output until nothing is missing."""
+    if not 0 <= options.pace <= 3600 or options.retries < 0 or not 1 <= options.connections <= 16:
+        raise InputError("--pace must be from 0 to 3600, --retries 0 or more, and --connections from 1 to 16.")
+    for output in outputs:
+        _check_output(output, inputs)
+
+    def say(message: str) -> None:
+        if options.progress:
+            tqdm.write(message, file=sys.stderr)
+
+    folder = Path(f"{'stdout' if str(outputs[0]) == '-' else outputs[0]}.collecting").expanduser()
+    try:
+        with (
+            closing(Client(options.base_url, options.pace, options.retries, say)) as client,
+            closing(State(folder, {**job, "base_url": options.base_url}, options.restart)) as state,
+        ):
+            say(f"Resuming from {folder}." if state.resumed else f"Collecting. Progress is saved in {folder}.")
+            yield (run := Run(options, client, state))
+            if not run.result.missing:
+                state.remove()
+    except CollectError as error:
+        raise CollectError(f"{error}\nProgress is kept in {folder}: the same command fetches what is left.") from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"Cannot save progress in {folder}: {error.strerror or error}. "
+            "Check that the disk has room, then repeat the command."
+        ) from error
+
+
+class _Checked(Exception):
+    """Abandons an output that was opened only to see that it can be."""
+
+
+def _check_output(path: str | Path, inputs: Sequence[Path]) -> None:
+    if str(path) != "-":
+        with suppress(_Checked), open_output(path, inputs=inputs):
+            raise _Checked

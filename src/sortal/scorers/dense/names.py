@@ -1,0 +1,121 @@
+"""How well a text fits each class, going by the meaning of the classes' names."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+
+from sortal.scorers.dense.classes import Classes, Nodes, fair_sample
+from sortal.scorers.dense.encoder import Advance, Encoder, Vectors, unit
+from sortal.scorers.dense.prototypes import Prototypes
+from sortal.taxonomy import Taxonomy
+
+_MOST_TEXTS = 4_000  # Synonyms, everyday names and names of deeper nodes, beside the classes' own.
+_RELATED, _CLAIM_SHARPNESS = 8, 18.0
+_PROBE = ("a box of blue pens",)
+_LIST_MARKS = re.compile(r"[,/&;()]| (?:and|or|e|ou|-) ")
+_MOST_PARTS, _MOST_WORDS = 6, 12
+_WORD = re.compile(r"[^\W\d_]{3,}")
+# The log odds that a whole unit of cosine is worth: with the name, with the nearest view, and of a word.
+_NAME, _VIEW, _WORD_SHARPNESS = 7.0, 5.5, 6.0
+_FROM_TOP = 1.5  # The weight of the top ancestor's name beside the class's own.
+_CROWDING, _VOTES, _NO_VOTE = 5.0, 0.5, 0.3
+_HEAD, _ENDS = 0.7, (0.3, 0.7)  # The share of the vote that the first clause's ends have, and how they split it.
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """For each class: the meaning of its name under its ancestor's, and further views of it."""
+
+    centres: Vectors
+    views: Prototypes  # The name, each thing that it lists, synonyms, deeper names and related words.
+    probe: Vectors  # The vector of a fixed text, by which the encoder is known again.
+
+    @staticmethod
+    def of(encoder: Encoder, classes: Classes, widen: bool = True, advance: Advance = None) -> "Names":
+        """Encode the classes' names. With `widen`, each also gets the everyday words that lie nearest to it."""
+        tree, count = classes.tree, len(classes)
+        examples = tree.examples()
+        texts, nodes = examples["text"].combine_chunks(), examples["node"].to_numpy()
+        is_name = pc.equal(examples["kind"], "name").to_numpy() & (tree.levels[nodes] <= classes.level)
+        names = np.full(len(tree), "", object)
+        names[nodes[is_name]] = texts.filter(is_name).to_pylist()
+        others = fair_sample(texts, np.where(is_name, -1, classes.of[nodes]), _MOST_TEXTS)
+        listed = [(part, k) for k, name in enumerate(names[classes.nodes]) for part in _parts(name, widen)]
+        owners = np.concatenate([np.array([k for _, k in listed], np.int32), classes.of[nodes[others]]])
+        vectors = encoder.encode([*(part for part, _ in listed), *texts.take(others).to_pylist()], advance)
+        views = Prototypes.of(vectors, owners, count)
+        own = unit(encoder.encode(names[classes.nodes]) + views.centres / np.float32(2))
+        tops = encoder.encode(names[tree.ancestors_at(1)[classes.nodes]])
+        tops[tree.levels[classes.nodes] == 1] = 0
+        centres = unit(own + np.float32(_FROM_TOP) * tops * views.present[:, None])
+        return Names(centres, _widened(encoder, views, own, advance) if widen else views, encoder.encode(_PROBE))
+
+    def are_from(self, encoder: Encoder) -> bool:
+        """Whether this is the encoder that made these vectors."""
+        probe = encoder.encode(_PROBE)
+        return probe.shape == self.probe.shape and bool(np.abs(probe - self.probe).max() < 0.005)
+
+    def scores(self, encoder: Encoder, texts: list[str]) -> Vectors:
+        """Rows by classes: log odds, about 0 for a text that has nothing to do with the class."""
+        vectors = encoder.encode(texts)
+        whole = _NAME * encoder.above_chance(vectors @ self.centres.T)
+        whole += _VIEW * encoder.above_chance(self.views.nearest(vectors))
+        crowded = _CROWDING * encoder.above_chance(self._crowding)
+        scores: Vectors = whole - (crowded - crowded[self.views.present].mean()) + _VOTES * self._votes(encoder, texts)
+        return scores
+
+    @cached_property
+    def _crowding(self) -> Vectors:
+        """Each name's mean cosine with the others: a vague name lies near every text."""
+        others = self.centres.sum(axis=0) - self.centres
+        crowding: Vectors = (self.centres * others).sum(axis=1) / max(int(self.views.present.sum()) - 1, 1)
+        return crowding
+
+    def _votes(self, encoder: Encoder, texts: list[str]) -> Vectors:
+        """Each word shares one vote among the classes, so a word that is close to them all counts for little."""
+        ballots, count = [_voters(text) for text in texts], self.views.count
+        places = {word: place for place, word in enumerate({word for ballot in ballots for word in ballot})}
+        shares = np.exp(_WORD_SHARPNESS * encoder.above_chance(self.views.nearest(encoder.encode(list(places)))))
+        shares *= count / shares.sum(axis=1, keepdims=True)
+        votes = np.ones((len(texts), count), np.float32)
+        for row, ballot in enumerate(ballots):
+            if ballot:
+                votes[row] = sum(weight * shares[places[word]] for word, weight in ballot.items())
+        logs: Vectors = np.log(votes + np.float32(_NO_VOTE))
+        return logs
+
+
+def _voters(text: str) -> dict[str, float]:
+    """A text's words with weights that add up to one. The ends of its first clause usually name the thing."""
+    text = text[:300].lower()
+    words = _WORD.findall(text)[:_MOST_WORDS]
+    clause = _WORD.findall(re.split(r",| - |\(", text)[0])[:_MOST_WORDS] or words
+    weights = dict.fromkeys(words, (1 - _HEAD) / max(len(set(words)), 1))
+    for word, share in zip((*clause[:1], *clause[-1:]), _ENDS, strict=False):
+        weights[word] += _HEAD * share
+    return weights
+
+
+def _parts(name: str, split: bool) -> list[str]:
+    """A name, and each thing that it lists."""
+    parts = [part.strip() for part in _LIST_MARKS.split(name.lower()) if split and _WORD.search(part)]
+    return list(dict.fromkeys([name.lower(), *parts[:_MOST_PARTS]]))
+
+
+def _widened(encoder: Encoder, views: Prototypes, centres: Vectors, advance: Advance) -> Prototypes:
+    """Add the everyday words of the built-in index that lie nearest to each class, and not much nearer to another."""
+    everyday = Taxonomy.hs().everyday_names()["text"]
+    words = encoder.encode(everyday.filter(pc.invert(pc.match_substring(everyday, " "))).unique(), advance)
+    sums = [views.nearest(some) + some @ centres.T for some in np.array_split(words, 16)]
+    nearness = encoder.above_chance(np.vstack(sums, dtype=np.float32) / np.float32(2))
+    claims = np.exp(_CLAIM_SHARPNESS * nearness)
+    claims /= claims.sum(axis=1, keepdims=True)
+    best = np.argsort(-claims * np.exp(_WORD_SHARPNESS * nearness), axis=0, kind="stable")[:_RELATED]
+    classes: Nodes = np.broadcast_to(np.arange(views.count, dtype=np.int32), best.shape)
+    kept = views.present[classes]
+    return Prototypes.of(
+        np.vstack([views.vectors, words[best[kept]]]), np.append(views.classes, classes[kept]), views.count
+    )
