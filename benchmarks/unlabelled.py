@@ -68,9 +68,8 @@ def harmonized_system():
     ]
     markdown(HEADER, lines)
     services = [row["text"] for row in rows if not row["label"]]
-    print(
-        f"Services given an HS code: {(classifier_of(model).answers(pa.array(services)).codes >= 0).sum()} of {len(services)}.\n"
-    )
+    coded = classifier_of(model).answers(pa.array(services)).codes >= 0
+    print(f"Services given an HS code: {coded.sum()} of {len(services)}.\n")
 
 
 def without_town_words(folder):

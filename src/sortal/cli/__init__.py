@@ -67,8 +67,10 @@ for _name in COMMANDS:
 
 
 def main() -> None:
-    """Run the command. Bad input exits with 2 and a message; Ctrl-C and a polite kill clean up and exit."""
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    """Run the command. Bad input exits with 2 and a message; Ctrl-C, a kill and a hang-up clean up and exit."""
+    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has no SIGHUP.
+        if signal.getsignal(stop) != signal.SIG_IGN:  # Under nohup, a hang-up stays ignored.
+            signal.signal(stop, lambda number, _frame: sys.exit(128 + number))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside ours.
     try:
         app()

@@ -26,7 +26,7 @@ class Holdout:
         self._distinct = self._rows = 0
         self._judged, self._right = np.zeros(taxonomy.depth, int), np.zeros(taxonomy.depth, int)
 
-    def __call__(self, scorer: SparseScorer, texts: pa.Array, nodes: Array) -> None:
+    def __call__(self, scorer: SparseScorer, texts: pa.Array, nodes: Array, fold: int) -> None:
         if self._inverse_temperature is None:
             sample = scorer.lexicon.tokens(texts[:_FOR_TEMPERATURE])
             enough = len(texts.unique()) * 4 >= FEWEST_HELD

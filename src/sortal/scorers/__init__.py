@@ -1,5 +1,5 @@
-"""Scorers turn texts into raw probabilities of taxonomy nodes: `sparse` by words, and `dense` by embeddings."""
+"""Scorers turn texts into raw probabilities of nodes: `sparse` by words, `dense` by embeddings, `fusion` by both."""
 
-from sortal.scorers.protocol import Candidates, Limits
+from sortal.scorers.protocol import Candidates, Limits, Scorer, Texts
 
-__all__ = ["Candidates", "Limits"]
+__all__ = ["Candidates", "Limits", "Scorer", "Texts"]

@@ -20,7 +20,7 @@ from sortal.scorers.sparse.scorer import SparseScorer
 from sortal.scorers.sparse.trainer import Trainer, tried_recipe
 from sortal.taxonomy import Taxonomy
 
-HeldOut = Callable[[SparseScorer, pa.Array, Array], object]
+HeldOut = Callable[[SparseScorer, pa.Array, Array, int], object]
 
 
 def fit(
@@ -33,7 +33,7 @@ def fit(
 ) -> SparseScorer:
     """Train on every example, of which there are about `rows`.
 
-    `held_out` is called for each fold with a scorer trained without it, and the fold's texts and nodes.
+    `held_out` is called for each fold with a scorer trained without it, and the fold's texts, nodes and number.
     """
     corpus = Corpus(rows, folds, settings.seed, settings.working_memory)
     settings.progress.begin("Reading", rows)
@@ -53,7 +53,7 @@ def fit(
         for fold, texts in held.items():
             trainer = _trained(dataset, layout, replace(recipe, runs=1), settings, fold)
             assert held_out
-            held_out(merged(trainer, settings.threads, fold), *texts)
+            held_out(merged(trainer, settings.threads, fold), *texts, fold)
             if recipe.lean:
                 trainer.train(dataset.held.__getitem__, len(dataset), partial(np.equal, fold))
                 return merged(trainer, settings.threads)

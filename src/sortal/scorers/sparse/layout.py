@@ -36,6 +36,7 @@ class Layout:
         if len(tree) > MOST_NODES:
             raise InputError(f"The taxonomy has {len(tree):,} nodes, and a model holds {MOST_NODES:,}. Split it up.")
         cut = max(1, int(np.count_nonzero(np.cumsum(np.bincount(tree.levels)[1:]) <= _MOST_BRANCHES)))
+        self.tree = tree
         self.branches = np.flatnonzero(tree.levels <= cut).astype(np.int32)
         self.layers: list[Layer] = []
         self.columns = -(-len(self.branches) // BLOCK) * BLOCK + 1
