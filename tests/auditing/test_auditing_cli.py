@@ -33,7 +33,7 @@ def read(path):
 def test_rows_summary_and_page(tmp_path):
     summary = json.loads(run("-o", "out.csv", "--json", "--report", "page.html", "--language", "en").stdout)
     rows, page = read(tmp_path / "out.csv"), (tmp_path / "page.html").read_text(encoding="utf-8")
-    added = ["verdict", "wrong", "suggestion", "name", "confidence", "label", "reason"]
+    added = ["verdict", "wrong", "suggestion", "suggestion_name", "suggestion_confidence", "label", "reason"]
     assert list(rows[0]) == ["id", "descrição", "código", *(f"sortal_{name}" for name in added)]
     assert [(row["id"], row["código"]) for row in rows] == [(f"{n:05}", label) for n, label in enumerate(GIVEN)]
     assert summary["verdicts"]["replace"] == sum(row["sortal_verdict"] == "replace" for row in rows) > 80

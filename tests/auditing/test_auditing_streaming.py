@@ -67,3 +67,15 @@ def test_the_kind_of_table_comes_back():
     assert isinstance(only, pl.DataFrame)
     assert set(only["sortal_verdict"]) <= {"suspect", "replace"}
     assert only["text"].to_list() == ROWS["text"].take(only["sortal_row"].to_numpy() - 1).to_pylist()
+
+
+def test_a_frame_and_its_labels_may_be_given_apart_and_streamed_to_a_file(tmp_path):
+    written = sortal.audit(pd.DataFrame({"item": TEXTS}), pd.Series(spoiled(TRUE)), output=tmp_path / "out.parquet")
+    verdicts = pl.read_parquet(tmp_path / "out.parquet")["sortal_verdict"]
+    assert written.rows == len(verdicts) == len(TEXTS)
+    assert written.summary["verdicts"]["replace"] == (verdicts == "replace").sum() > 80
+
+
+def test_the_columns_of_classify_are_kept():
+    coded = table(TEXTS, TRUE, sortal_name=TRUE, sortal_confidence=[0.5] * len(TRUE))
+    assert sortal.audit(coded).select(coded.column_names).equals(coded)

@@ -17,7 +17,7 @@ def test_planted_errors_are_found_and_repaired():
     assert replaced[wrong].mean() > 0.85
     assert (column(found, "label") == TRUE)[replaced].mean() > 0.98
     assert (column(found, "label") == given)[~replaced].all()
-    assert column(found, "confidence")[replaced].min() >= 0.9
+    assert column(found, "suggestion_confidence")[replaced].min() >= 0.9
     assert found["label"].to_pylist() == given
     assert summary["error_rate"] == pytest.approx(wrong.mean(), abs=0.015)
     assert summary["error_rate_is_lower_bound"]
@@ -205,3 +205,8 @@ def test_an_encoder_adds_its_evidence(tmp_path):
     found = sortal.audit(rows, encoder=str(tmp_path))
     assert (column(found, "label") != TRUE).mean() < 0.01
     assert not found["sortal_wrong"].equals(sortal.audit(rows)["sortal_wrong"])
+
+
+def test_classes_of_one_row_are_unjudged():
+    found = sortal.audit(TEXTS[::4], [f"SKU{row}" for row in range(len(TEXTS) // 4)])
+    assert set(column(found, "verdict")) == {"unjudged"}

@@ -48,8 +48,10 @@ class Auditor:
             "sortal_verdict": pa.array(VERDICTS).take(verdicts),
             "sortal_wrong": pa.array(found.wrong.round(6)),
             "sortal_suggestion": suggestions,
-            "sortal_name": self.tree.names_in(language).take(chosen),
-            "sortal_confidence": pa.array(np.floor(found.confidences * 1e4) / 1e4, mask=found.suggestions < 0),
+            "sortal_suggestion_name": self.tree.names_in(language).take(chosen),
+            "sortal_suggestion_confidence": pa.array(
+                np.floor(found.confidences * 1e4) / 1e4, mask=found.suggestions < 0
+            ),
             "sortal_label": pc.if_else(pa.array(verdicts == REPLACE), suggestions, rows.labels),
             "sortal_reason": pa.array(reasons_in(language)).take(found.reasons),
         }

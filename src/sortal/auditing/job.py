@@ -36,7 +36,6 @@ class Audit:
     def __init__(
         self,
         data: Any,
-        labels: Sequence[Any] | None = None,
         *,
         taxonomy: Any = None,
         catalogue: Any = None,
@@ -60,7 +59,6 @@ class Audit:
         self.settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
         options, self._language = ReadOptions(sheet, encoding), language
         mapping = None if label_map is None else LabelMap(label_map, options)
-        data = data if labels is None else {"text": list(data), "label": list(labels)}
         self._table = table = Labelled(data, text, label, group, options, mapping)
         if not table.rows:
             raise InputError(f"{table.source.name} has no labels to audit: its column {table.label!r} is empty.")
@@ -100,10 +98,6 @@ class Audit:
             yield flagged_rows(batch, done) if only_flagged else batch
             done += len(batch)
         self.tally = total
-
-    def table(self, only_flagged: bool = False) -> Any:
-        """The rows as the kind of table that was given. A path or a list gives an Arrow table."""
-        return self.source.give_back(pa.Table.from_batches(list(self.batches(only_flagged))))
 
     def summary(self) -> dict[str, Any]:
         """What `audit --json` prints: the error rate, the verdicts and the findings about classes."""
@@ -160,15 +154,6 @@ def flagged_rows(batch: pa.RecordBatch, before: int) -> pa.RecordBatch:
     return numbered.filter(pc.is_in(batch.column("sortal_verdict"), pa.array(["suspect", "replace"])))
 
 
-def audit(
-    data: Any, labels: Sequence[Any] | None = None, *, only_flagged: bool = False, summary: bool = False, **options: Any
-) -> Any:
-    """The table with the audit's `sortal_*` columns; with `summary`, a pair of that table and the summary.
-
-    `data` is a path, a list of paths or a table; or a list of texts, with their `labels`. The options are those of
-    `sortal.auditing.Audit`: taxonomy, catalogue, checked, rules, decisions, label_map, encoder, text, label, group,
-    language, threads, seed, epochs, memory, sheet and encoding.
-    """
-    job = Audit(data, labels, **options)
-    table = job.table(only_flagged)
-    return (table, job.summary()) if summary else table
+def audit(data: Any, **options: Any) -> pa.Table:
+    """All the audited rows, in memory. The options are those of `Audit`."""
+    return pa.Table.from_batches(list(Audit(data, **options).batches()))

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from sortal.cli import options as o
-from sortal.cli.console import language_of, progress_bars, say, say_written, show_json, start_arrow, taxonomy_of
+from sortal.cli.console import call, say, show_json
 from sortal.errors import InputError
 
 _SHOWN = 3
 
 
 def command(
-    files: o.Files,
+    data: o.Files,
     output: o.Output,
     taxonomy: o.TaxonomyFiles = None,
     catalogue: o.Catalogue = None,
@@ -46,59 +46,17 @@ def command(
     exact: o.Exact = False,
 ) -> None:
     """Find the wrong labels of a table, and say what they should be."""
-    highest, language = _rate(fail_above), language_of(language)
+    arguments = {name: value for name, value in locals().items() if name != "json"}
     if json and str(output) == "-":
         raise InputError("--json and -o - would both write to standard output. Give -o the name of a file.")
-    start_arrow(threads)
-    from sortal.auditing import Audit
-    from sortal.reporting.audit import audit_page
-    from sortal.reporting.page import open_page
-    from sortal.tables import open_output
-    from sortal.tables.files import files_in
-
-    tables = {
-        "catalogue": catalogue,
-        "checked": checked,
-        "rules": rules,
-        "decisions": decisions,
-        "label_map": label_map,
-    }
-    reading: dict[str, Any] = {"text": text, "label": label, "group": group, "sheet": sheet, "encoding": encoding}
-    working: dict[str, Any] = {"threads": threads, "seed": seed, "epochs": epochs, "memory": memory, "encoder": encoder}
-    with progress_bars() as progress:
-        given: dict[str, Any] = tables | reading | working
-        job = Audit(files, taxonomy=taxonomy_of(taxonomy), language=language, progress=progress, **given)
-        others = [file for path in tables.values() if path for file in files_in(path)]
-        inputs = [*job.source.paths, *(taxonomy or ()), *others]
-        with (
-            open_output(output, job.source, exact=exact, inputs=inputs, rows=0 if only_flagged else None) as writer,
-            open_page(report, inputs) as write_page,
-        ):
-            for batch in job.batches(only_flagged):
-                writer.write(batch)
-            summary = job.summary()
-            if report:
-                write_page(audit_page(summary, Path(job.source.name).name, language))
-    say_written(writer, output)
+    summary = call("audit", arguments).summary
     if json:
         show_json(summary)
     else:
         say("\n".join(_lines(summary)))
-    if summary["error_rate"] > highest:
-        say(f"The error rate, {summary['error_rate']:.2%}, is above the limit of {highest:.2%}.")
+    if summary.get("failed"):
+        say(f"The error rate, {summary['error_rate']:.2%}, is above the limit of {summary['fail_above']:.2%}.")
         raise Exit(1)
-
-
-def _rate(given: str | None) -> float:
-    if given is None:
-        return 1.0
-    try:
-        rate = float(given.strip().removesuffix("%").replace(",", ".")) / (100 if "%" in given else 1)
-    except ValueError:
-        rate = -1.0
-    if not 0 <= rate <= 1:
-        raise InputError(f"--fail-above is a share of the rows, such as 0.02 or 2%, not {given!r}.")
-    return rate
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
