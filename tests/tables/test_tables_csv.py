@@ -139,10 +139,10 @@ def test_titles_and_cells_are_not_taken_for_the_header(saved, content, texts):
 
 def test_unknown_names_are_listed_with_the_option(saved):
     source = open_table(saved("Report\nfoo;bar\npen;Produto\nink;Produto\n"), ["text"])
-    with pytest.raises(InputError, match=r"no text column. Its columns are 'foo', 'bar'.*--text"):
+    with pytest.raises(InputError, match=r"no text column. Its columns are 'foo', 'bar'.*`text=`"):
         source.column("text")
     assert (source.column("text", " FOO"), source.find("label")) == ("foo", None)
-    with pytest.raises(InputError, match=r"no column 'buyer'.*--group"):
+    with pytest.raises(InputError, match=r"no column 'buyer'.*`group=`"):
         source.find("group", "buyer")
 
 

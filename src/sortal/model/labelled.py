@@ -56,7 +56,8 @@ class Labelled:
     ) -> None:
         texts = column_names(text)
         self.source = open_table(data, [*(texts or ["text"]), label or "label"], options)
-        self.text, self.label = self.source.text_columns(texts), self.source.column("label", label)
+        self.label = self.source.column("label", label)
+        self.text = self.source.text_columns(texts, self.label)
         self.group = self.source.column("group", group) if group else None
         self._map = label_map
 

@@ -6,7 +6,8 @@ from itertools import takewhile
 from operator import itemgetter
 from typing import NamedTuple
 
-from sortal.tables.names import USUAL_NAMES, key, keys_for
+from sortal.tables.names import key
+from sortal.tables.roles import LAST_RESORTS, USUAL_NAMES
 
 HEADER_LINES = 50
 _LONGEST_NAME = 200
@@ -80,3 +81,7 @@ def _header_by_shape(grids: Sequence[Grid]) -> Header | None:
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
+
+
+def keys_for(wanted: Sequence[str] | dict[str, tuple[str, ...]]) -> set[str]:
+    return {key(name) for one in wanted if one for name in USUAL_NAMES.get(one, (one,)) + LAST_RESORTS.get(one, ())}

@@ -1,27 +1,12 @@
-"""Column names: how they are compared, and what each role is usually called."""
+"""Column names: how they are compared, told apart and listed."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-# Likeliest first, written as `key` gives them.
-USUAL_NAMES = {
-    role: tuple(names.split(", "))
-    for role, names in {
-        "text": "text, texto, description, descricao, item description, descricao item, product description, "
-        "descricao produto, descricao servico, descricao material, discriminacao, especificacao, product name, "
-        "nome produto, objeto, product, produto",
-        "label": "label, rotulo, etiqueta, class, classe, category, categoria, classification, classificacao, "
-        "code, codigo",
-        "amount": "amount, valor total, total value, total amount, total price, preco total, total, valor, value, "
-        "montante",
-        "quantity": "quantity, quantidade, qty, qtd, qtde, quant",
-        "code": "code, codigo, cod, id",
-        "parent": "parent, parent code, parent id, pai, codigo pai",
-        "name": "name, nome, title, titulo, description, descricao",
-    }.items()
-}
 _LINKING_WORDS = {"de", "do", "da", "of"}
+_NUMBER = re.compile(r"[-+(]?(?:[A-Z]{0,2}[$€£]\s?)?-?\d[\d.,]*\)?(?:\s?€)?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def fold(text: str) -> str:
@@ -38,9 +23,9 @@ def key(name: str) -> str:
     return " ".join(word for word in words if word not in _LINKING_WORDS) or fold(name)
 
 
-def keys_for(wanted: Iterable[str]) -> set[str]:
-    """The keys of the given column names, and of the usual names of those that are roles."""
-    return {key(name) for one in wanted if one for name in USUAL_NAMES.get(one, (one,))}
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number or a sum of money. A year is not: titles and headings often have one."""
+    return bool(_NUMBER.fullmatch(cell.strip())) and not _YEAR.fullmatch(cell.strip())
 
 
 def distinct(headings: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A table that can be read in batches, any number of times, wherever it came from."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -7,13 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sortal.errors import InputError
-from sortal.tables.cells import conformed, united
-from sortal.tables.names import USUAL_NAMES, fold, key, listed
+from sortal.tables.cells import conformed, strings_of, united
+from sortal.tables.names import fold, is_number, key, listed
 from sortal.tables.part import BATCH_ROWS, Part
+from sortal.tables.roles import LAST_RESORTS, NUMBER_ROLES, USUAL_NAMES, fitting, has_role, meanings
 
 Columns = str | Sequence[str] | None  # One column name, several or none.
+_SAMPLE_ROWS = 1000
+_log = logging.getLogger("sortal")
 
 
 class Source:
@@ -25,6 +30,7 @@ class Source:
         self._parts = parts
         self._restore = restore
         self._renames = _shared_names(parts)
+        self._said: set[str] = set()
         self.paths = list(paths)
         self.name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
         self.dialect = parts[0].dialect
@@ -66,15 +72,20 @@ class Source:
         return pa.Table.from_batches(list(self.batches(columns)))
 
     def find(self, role: str, given: str | None = None) -> str | None:
-        """The column that was given, or else the one with a usual name for the role, if there is one."""
-        for name in USUAL_NAMES.get(role, (role,)) if given is None else (given,):
-            if (found := self._named(name, role)) is not None:
-                return found
-        if given is not None:
+        """The column that was given, or else the likeliest for the role, if there is one.
+
+        The roles are the keys of `USUAL_NAMES`. Any other word is looked for as a column's name.
+        """
+        if given is None:
+            lone = self.schema.names[0] if role == "text" and len(self.schema) == 1 else None
+            return next(self._candidates(role), lone)
+        if (found := self._named(given, role)) is None:
             raise self._missing(f"no column {given!r}", role if role != given or role in USUAL_NAMES else None)
-        if role == "text" and len(self.schema) == 1:
-            return str(self.schema.names[0])
-        return None
+        return found
+
+    def candidates(self, role: str) -> list[str]:
+        """Every column whose heading suits the role, likeliest first."""
+        return list(dict.fromkeys(self._candidates(role)))
 
     def first(self, names: Iterable[str]) -> str | None:
         """The first of some names or roles that the table has a column for."""
@@ -89,16 +100,30 @@ class Source:
             raise self._missing(f"no column {role!r}", None)
         return found
 
-    def text_columns(self, given: str | Sequence[str] | None = None) -> list[str]:
-        """The columns whose cells make up a row's text. Every file must have one of them."""
-        columns = [self.column("text", name) for name in column_names(given)] or [self.column("text")]
+    def text_columns(self, given: Columns = None, label: str | None = None) -> list[str]:
+        """The columns whose cells make up a row's text. Every file must have one, and `label` is never among them."""
+        columns = [self.column("text", name) for name in column_names(given)] or [self._usual_text(label)]
+        if label in columns:
+            raise InputError(
+                f"The column {label!r} of {self.name} cannot be both the text and the label. "
+                "Name the descriptions with `text=` and the codes with `label=`."
+            )
         for part, renames in zip(self._parts, self._renames, strict=True):
             if not set(columns) & set(renames.values()):
                 raise InputError(
                     f"{part.name} has no column {listed(columns)}, as the other files have. Its columns are "
-                    f"{listed(part.schema.names)}. Give --text once for each name, or leave the file out."
+                    f"{listed(part.schema.names)}. Give each name with `text=`, or leave the file out."
                 )
+        self.say_columns(text=columns, label=label)
         return columns
+
+    def say_columns(self, **roles: Columns) -> None:
+        """Log which columns the run took, as in `say_columns(amount="Valor")`. Each role is said once."""
+        new = {role: column_names(names) for role, names in roles.items() if names and role not in self._said}
+        self._said.update(new)
+        if new and (self.paths or len(self.schema) > 1):
+            taken = (f"{listed(names)} as the {role.replace('_', ' ')}" for role, names in new.items())
+            _log.info(f"{self.name}: took {', '.join(taken)}.")
 
     def where(self, row: int) -> str:
         """The place of a row, counted from zero, for a message: `items.csv, line 12`."""
@@ -113,11 +138,30 @@ class Source:
         """A result as the kind of table that the user gave."""
         return self._restore(table) if self._restore else table
 
+    def _candidates(self, role: str) -> Iterator[str]:
+        yield from filter(None, (self._named(name, role) for name in USUAL_NAMES.get(role, (role,))))
+        yield from fitting(role, self.headings)
+        yield from filter(None, (self._named(name, role) for name in LAST_RESORTS.get(role, ())))
+
+    def _usual_text(self, label: str | None) -> str:
+        """The column that is headed like a text, or else the only one that holds words and has no other role."""
+        if (found := self.find("text")) not in (None, label):
+            return str(found)
+        others = (*NUMBER_ROLES, "label", "unit", "buyer", "supplier", "date")
+        free = [name for name in self.headings if name != label and not name.startswith("sortal_")]
+        free = [name for name in free if not has_role(name, *others) and "code" not in meanings(name)]
+        sample = next(self.batches(free)).slice(0, _SAMPLE_ROWS) if free else None
+        wordy = [name for name in free if sample and _holds_words(sample.column(name))]
+        # A number among the headings means that the first row is an item, which must not be lost as a header.
+        if len(wordy) != 1 or any(map(is_number, self.headings.values())):
+            raise self._missing("no text column", "text")
+        return wordy[0]
+
     def _named(self, name: str, role: str) -> str | None:
         for spelling in (str, fold, key):
             target = spelling(name)
             found = [own for own, heading in self.headings.items() if spelling(heading) == target]
-            if len(found) > 1:
+            if len(found) > 1 and role not in ("unit", "buyer", "supplier", "date"):
                 raise InputError(
                     f"{self.name} has {len(found)} columns called {name!r}. Rename all but the one meant for {role}."
                 )
@@ -126,13 +170,20 @@ class Source:
         return name if name in self.headings else None
 
     def _missing(self, what: str, option: str | None) -> InputError:
-        remedy = f" Name the right one with --{option}." if option else ""
+        remedy = f" Name the right one with `{option.replace('-', '_')}=`." if option else ""
         return InputError(f"{self.name} has {what}. Its columns are {listed(self.schema.names)}.{remedy}")
 
 
 def column_names(given: str | Sequence[str] | None) -> list[str]:
     """One name, several or none, as a list."""
     return [given] if isinstance(given, str) else list(given or ())
+
+
+def _holds_words(column: pa.Array) -> bool:
+    """Whether most filled cells have a word of three letters or more. `SKU12` is no word."""
+    cells = strings_of(column)
+    words = pc.match_substring_regex(cells, r"(?:^|[^\pL\d])\pL{3,}(?:$|[^\pL\d])").true_count
+    return not pa.types.is_boolean(column.type) and bool(2 * words > pc.match_substring_regex(cells, r"\S").true_count)
 
 
 def _shared_names(parts: Sequence[Part]) -> list[dict[str, str]]:
