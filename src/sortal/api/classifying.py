@@ -1,22 +1,27 @@
 """`classify`: every row of a table gets a code, a confidence and a status."""
 
+import logging
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
 
 from sortal.api.model import Model, ModelSource, classifier_of
 from sortal.api.output import Output, table_output
-from sortal.core import Progress
+from sortal.core import Array, Progress
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Promise, promise, read_checked
 from sortal.evaluation.promising import HOW_TO_CHECK
 from sortal.model import Choices, Classifier, classified
-from sortal.tables import Columns, ReadOptions, Source, open_texts
+from sortal.tables import Columns, ReadOptions, Source, numbers_of, open_texts
+from sortal.tables.subtotals import find_totals
 
 _OPTIONAL_COLUMN = re.compile(r"sortal_((code|name|confidence)_\d+|words|rule|item|item_text)")
+_LARGEST_SHEET = 10_000
+_log = logging.getLogger("sortal")
 
 
 def classify(
@@ -55,8 +60,9 @@ def classify(
         classifier = classifier_of(Model(classifier), encoder=encoder)
         choices = completed(choices, classifier, precision, sample, catalogue, options)
         progress.begin("Classifying", _rows_if_cheap(source))
-        for batch in classified(classifier, source, columns, choices, threads, plain=output is None):
-            out.write(without_stale(batch))
+        totals = _totals_of_a_sheet(source, columns)
+        for batch in classified(classifier, source, columns, choices, threads, output is None, totals):
+            out.write(batch)
             progress.advance(len(batch))
             if output is not None:
                 counts.add(batch)
@@ -64,6 +70,24 @@ def classify(
     if sample and isinstance(choices.decide, Promise):
         summary["promise"] = _promise_summary(choices.decide, sample, classifier.level(level))
     return out.result(summary)
+
+
+def _totals_of_a_sheet(source: Source, text: list[str]) -> Array | None:
+    """The totals, subtotals and footers of a table as small as those that people lay out, found by its amounts too.
+
+    None for a larger table, which is not worth reading twice: each of its rows is judged by its own words.
+    """
+    if any(rows > _LARGEST_SHEET for rows in accumulate(map(len, source.batches(text)))):
+        return None
+    try:
+        amount = source.find("amount")
+        amounts = numbers_of(source, amount) if amount else None
+    except InputError:  # Classifying needs no amounts, so it does not insist that they can be read.
+        amounts = None
+    rows = find_totals(source, text, amounts).rows
+    if len(rows):
+        _log.info(f"Totals, subtotals and footers get no code: {len(rows):,}, the first at {source.where(rows[0])}.")
+    return rows
 
 
 class _Counts:

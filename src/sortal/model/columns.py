@@ -1,11 +1,12 @@
 """The one batch function: texts in, result columns out. The command, the library, the server and Spark all call it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sortal.core import Array, in_order
 from sortal.errors import InputError
@@ -13,9 +14,13 @@ from sortal.model.classifier import Answers, Classifier
 from sortal.model.picking import STATUSES
 from sortal.model.reasons import reasons, worded
 from sortal.tables import Source, texts_of, with_columns
+from sortal.tables.totals import total_cells, total_rows
 
 MOST_TOP = 50
 _BATCH_ROWS = 1 << 15
+_OPTIONAL_COLUMN = re.compile(r"sortal_((code|name|confidence)_\d+|words|rule)")
+_ITEM_COLUMNS, _DECISION_COLUMNS = ("sortal_item", "sortal_item_text"), ("sortal_decided", "sortal_reviewer", "sortal_time")
+_OLD_AUDIT_COLUMNS = {"sortal_name": "sortal_suggestion_name", "sortal_confidence": "sortal_suggestion_confidence"}
 
 
 @dataclass(frozen=True)
@@ -32,13 +37,20 @@ class Choices:
 
     def __post_init__(self) -> None:
         if not isinstance(self.top, int | np.integer) or not 1 <= self.top <= MOST_TOP:
-            raise InputError(f"--top is a number of answers from 1 to {MOST_TOP}, not {self.top}.")
+            raise InputError(f"`top=` is a number of answers from 1 to {MOST_TOP}, not {self.top}.")
 
 
 def result_columns(
     classifier: Classifier, texts: pa.Array, choices: Choices, plain: bool = True
 ) -> dict[str, pa.Array]:
-    """The `sortal_*` columns for a string array with no nulls. Unless `plain`, text columns are dictionary-encoded."""
+    """The `sortal_*` columns for a string array with no nulls. Unless `plain`, text columns are dictionary-encoded.
+
+    A text such as "Subtotal" is no item, and is answered as an empty text is: `unknown`, with no code and no guess.
+    """
+    return _result_columns(classifier, _emptied(texts, total_cells(texts)), choices, plain)
+
+
+def _result_columns(classifier: Classifier, texts: pa.Array, choices: Choices, plain: bool) -> dict[str, pa.Array]:
     tree, pick = classifier.taxonomy, _taken if plain else _encoded
     names = tree.names_in(choices.language)
     answers = (
@@ -72,6 +84,20 @@ def result_columns(
     return columns | (choices.more(texts, shown) if choices.more else {})
 
 
+def classified_batch(
+    classifier: Classifier,
+    text: Sequence[str],
+    choices: Choices,
+    batch: pa.RecordBatch,
+    plain: bool = True,
+    totals: Array | None = None,
+) -> pa.RecordBatch:
+    """A batch with its result columns. `totals` marks the rows that are no items; by default their own words do."""
+    checked = bool(choices.explain or classifier.meaning)  # The tokeniser itself is safe on broken UTF-8.
+    texts = _emptied(texts_of(batch, text, checked), total_rows(batch, text) if totals is None else totals)
+    return with_columns(_without_earlier_results(batch), _result_columns(classifier, texts, choices, plain))
+
+
 def classified(
     classifier: Classifier,
     source: Source,
@@ -79,18 +105,41 @@ def classified(
     choices: Choices,
     threads: int | None = None,
     plain: bool = True,
+    totals: Array | None = None,
 ) -> Iterator[pa.RecordBatch]:
-    """Every row of a table, in order, with its result columns."""
+    """Every row of a table, in order, with its result columns. `totals` holds the numbers of rows that are no items."""
 
-    checked = bool(choices.explain or classifier.meaning)  # The tokeniser itself is safe on broken UTF-8.
+    def parts() -> Iterator[tuple[int, pa.RecordBatch]]:
+        start = 0
+        for batch in source.batches():
+            for at in range(0, len(batch) or 1, _BATCH_ROWS):
+                yield start + at, batch.slice(at, _BATCH_ROWS)
+            start += len(batch)
 
-    def work(batch: pa.RecordBatch) -> Any:
-        return with_columns(batch, result_columns(classifier, texts_of(batch, text, checked), choices, plain))
+    def work(part: tuple[int, pa.RecordBatch]) -> pa.RecordBatch:
+        start, batch = part
+        marked = None if totals is None else np.isin(np.arange(start, start + len(batch)), totals)
+        return classified_batch(classifier, text, choices, batch, plain, marked)
 
-    parts = (
-        batch.slice(at, _BATCH_ROWS) for batch in source.batches() for at in range(0, len(batch) or 1, _BATCH_ROWS)
-    )
-    return in_order(work, parts, threads)
+    return in_order(work, parts(), threads)
+
+
+def _emptied(texts: pa.Array, chosen: Array) -> pa.Array:
+    return pc.if_else(chosen, pa.scalar("", texts.type), texts) if chosen.any() else texts
+
+
+def _without_earlier_results(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """A batch without what an earlier `classify` and its review said of the old codes. Other commands' columns stay."""
+    names = batch.schema.names
+    stale = list(filter(_OPTIONAL_COLUMN.fullmatch, names))
+    if "sortal_item_guess" not in names:  # With it, the item columns are those of `match`.
+        stale += _ITEM_COLUMNS
+    results = [name for name in names if name in ("sortal_status", "sortal_verdict")]
+    if results[-1:] == ["sortal_status"]:  # A review's decisions are about the last result before them.
+        stale += _DECISION_COLUMNS
+    if results[-1:] == ["sortal_verdict"] and "sortal_suggestion_name" not in names:
+        batch = batch.rename_columns([_OLD_AUDIT_COLUMNS.get(name, name) for name in names])
+    return batch.drop_columns([name for name in stale if name in names])
 
 
 def _where(present: Array, values: Array) -> pa.Array:
