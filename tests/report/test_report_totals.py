@@ -10,15 +10,16 @@ from sortal.tables import open_table
 from sortal.tables.subtotals import find_totals
 from sortal.tables.totals import is_total, total_cells, total_rows
 
-TOTALS = (
+TOTALS = (  # noqa: SIM905
     "Total|TOTAL:|  total  |Totais|*** TOTAL GERAL ***|Total (R$)|Grand Total|Sub-total|SUB TOTAL|Subtotal Saúde|"
-    "Valor total|VALOR TOTAL DO LOTE 3|Preço total|Valor global|Total sem BDI|Total do BDI|Total da Secretaria de Saúde|"
-    "Total for January|Total janeiro/2025|Total Lote II|Total a pagar|Total excl. VAT|Total due|Soma|Somatório|Sum|"
-    "Soma dos itens|A transportar|Transporte da folha anterior|Balance carried forward|Brought forward|Page 1 of 3|"
-    "Página 2/3|Pág. 2|Folha 1 de 3|Printed on 2 Jan|Emitido em 02/01/2025 às 10:15|Relatório gerado em 3 de maio|"
-    "Assinatura do responsável|Signature: ________|Assinado digitalmente por Fulano|Fim do relatório"
+    "Valor total|VALOR TOTAL DO LOTE 3|Preço total|Valor global|Total sem BDI|Total do BDI|"
+    "Total da Secretaria de Saúde|Total for January|Total janeiro/2025|Total Lote II|Total a pagar|"
+    "Total excl. VAT|Total due|Soma|Somatório|Sum|Soma dos itens|A transportar|Transporte da folha anterior|"
+    "Balance carried forward|Brought forward|Page 1 of 3|Página 2/3|Pág. 2|Folha 1 de 3|Printed on 2 Jan|"
+    "Emitido em 02/01/2025 às 10:15|Relatório gerado em 3 de maio|Assinatura do responsável|Signature: ________|"
+    "Assinado digitalmente por Fulano|Fim do relatório"
 ).split("|")
-ITEMS = (
+ITEMS = (  # noqa: SIM905
     "Total station|Estação total|Colgate Total 12|Proteínas totais|Óleo Total Quartz|Total Quartz 5W30|"
     "soma de verificação|Somatropina|TOTAL 0% GREEK YOGURT|Total de 100 resmas de papel A4|Subtotal gastrectomy|"
     "Transporte|Transporte de alunos|Assinatura de jornais|Signature pizza|Impresso em papel couché|Folha A4|"
@@ -29,7 +30,9 @@ ITEMS = (
 def sheet(lines):
     """The rows that `find_totals` sets aside, which the lines mark with a star, and the totals that do not add up."""
     heading, *rows = (line.strip() for line in lines.strip().splitlines())
-    table = pa.Table.from_pylist([dict(zip(heading.split(";"), row.lstrip("*").split(";"), strict=True)) for row in rows])
+    table = pa.Table.from_pylist(
+        [dict(zip(heading.split(";"), row.lstrip("*").split(";"), strict=True)) for row in rows]
+    )
     amounts = np.array([float(cell or "nan") for cell in table["amount"].to_pylist()])
     found = find_totals(open_table(table), ["text"], amounts)
     assert found.rows.tolist() == [at for at, row in enumerate(rows) if row.startswith("*")]
@@ -57,7 +60,7 @@ def test_the_word_may_stand_in_any_column_but_a_brand_is_no_total():
         "text;amount\nmilk;10\ntea;20\n*Total Food;30\npen;5\n*Office Total;5\n*Total;35",
         "text;amount\nmilk;10\ntea;20\n*A transportar;30\n*Página 1 de 2;\n*Transporte;30\npen;5\n*Total;35",
         "text;amount\nmilk;10\nFood;\ntea;20\nrice;1\n*Subtotal;21\n*Total;31",
-        "text;amount\nmilk;10\n*Fonte: Prefeitura;\n*Ouro Preto, 2 de maio de 2025;\n*_______;\n*Maria Lima;\n*Prefeita;",
+        "text;amount\nmilk;10\n*Fonte: Prefeitura;\n*Itu, 2 de maio de 2025;\n*_______;\n*Maria Lima;\n*Prefeita;",
         "text;amount\nFonte: chaveada;10\nAssinatura;20\npen;",
         "dept;text;amount\nA;milk;10\nA;tea;20\n*A Total;;30\nB;pen;5\n*Total;all three;35",
         "n;text;amount\n*1;WORKS;9\n*1.1;Walls;7\n1.1.1;brick;3\n1.1.2;sand;4\n1.2;door;2\n*2.0;PAINT;4\n2.1;paint;4",

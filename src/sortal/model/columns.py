@@ -19,7 +19,10 @@ from sortal.tables.totals import total_cells, total_rows
 MOST_TOP = 50
 _BATCH_ROWS = 1 << 15
 _OPTIONAL_COLUMN = re.compile(r"sortal_((code|name|confidence)_\d+|words|rule)")
-_ITEM_COLUMNS, _DECISION_COLUMNS = ("sortal_item", "sortal_item_text"), ("sortal_decided", "sortal_reviewer", "sortal_time")
+_ITEM_COLUMNS, _DECISION_COLUMNS = (
+    ("sortal_item", "sortal_item_text"),
+    ("sortal_decided", "sortal_reviewer", "sortal_time"),
+)
 _OLD_AUDIT_COLUMNS = {"sortal_name": "sortal_suggestion_name", "sortal_confidence": "sortal_suggestion_confidence"}
 
 

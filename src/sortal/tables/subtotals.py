@@ -32,7 +32,7 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 # What a row's cells show, as bits.
-_LABELLED, _TAX, _SIGNATURE, _NOTE, _MENTIONS_TOTAL, _WORDLESS, _SPARSE, _PARENT, _NO_QUANTITY = (
+_LABELLED, _TAX, _SIGNATURE, _NOTE, _MENTIONS_TOTAL, _WORDLESS, _STANDS_OUT, _PARENT, _NO_QUANTITY = (
     1 << bit for bit in range(9)
 )
 _STARTS_WITH_TOTAL = r"(?i)^[^a-z]*((sub.?)?tota(l|is|ls)\b|soma\b|transporte[^a-z]*$)"
@@ -102,6 +102,8 @@ def _signs_in_words(batch: pa.RecordBatch, text: list[str]) -> NDArray[np.uint16
     signs[matching(texts, _ENDS_WITH_TOTAL)] |= _MENTIONS_TOTAL
     for cells in columns:
         signs[matching(cells, _STARTS_WITH_TOTAL)] |= _MENTIONS_TOTAL
+    if batch.schema.names[0] not in text:  # Before the description is where a sheet puts its labels.
+        signs[matching(batch.column(0), _STARTS_WITH_TOTAL)] |= _STANDS_OUT
     undescribed = undescribed_rows(texts)
     rows = np.union1d(np.flatnonzero((signs > 0) | matching(texts, _NOTE_WORDS)), undescribed)
     if not len(rows) or not columns:
@@ -116,7 +118,7 @@ def _signs_in_words(batch: pa.RecordBatch, text: list[str]) -> NDArray[np.uint16
     signs[rows[mentions]] |= _MENTIONS_TOTAL
     signs[rows[mentions & (worded == 1)]] |= _LABELLED  # "Saúde Total", with no description and no other word.
     signs[rows[worded == 0]] |= _WORDLESS
-    signs[rows[blank > blank_above]] |= _SPARSE
+    signs[rows[blank > blank_above]] |= _STANDS_OUT
     signs[rows[in_any(_TAX_WORDS)]] |= _TAX
     signs[rows[in_any(_NOTE_WORDS) & (blank > 0) & (worded <= 2)]] |= _NOTE
     signs[rows[in_any(r"(?i)_{5}|^\s*assinatura\W*$")]] |= _SIGNATURE
@@ -168,8 +170,8 @@ def _running(amounts: Floats, left_out: Mask) -> tuple[Floats, Rows]:
 def _sums_of_rows_above(signs: NDArray[np.uint16], amounts: Floats, found: Mask, ends: Rows) -> list[int]:
     """The doubtful rows that equal the sum of the items since an earlier total, or since the start of a file.
 
-    One such row may be chance (10, 20, and a total station for 30). It counts only if it has fewer cells than the
-    row above, or follows a total, or if the table has more of them.
+    One such row may be chance (10, 20, and a total station for 30). It counts only if it stands out, by having fewer
+    cells than the row above or its word in the first column, or follows a total, or if the table has more of them.
     """
     doubtful = (signs & (_MENTIONS_TOTAL | _WORDLESS) > 0) & ~found & (np.nan_to_num(amounts) != 0)
     if not doubtful.any():
@@ -185,12 +187,12 @@ def _sums_of_rows_above(signs: NDArray[np.uint16], amounts: Floats, found: Mask,
             continue
         start = round(100 * (before - amounts[row]))
         summed = max(items - starts.get(start + cent, items) for cent in (-1, 0, 1))
-        sparse, worded = signs[row] & _SPARSE, signs[row] & _MENTIONS_TOTAL
-        if summed and (worded or (sparse and (summed > 1 or matched)) or found[row - 1] or row - 1 in matched[-1:]):
+        stands_out, worded = signs[row] & _STANDS_OUT, signs[row] & _MENTIONS_TOTAL
+        if summed and (worded or (stands_out and (summed > 1 or matched)) or found[row - 1] or row - 1 in matched[-1:]):
             matched.append(row)
             starts[round(100 * before)] = items
             removed += amounts[row]
-            certain = certain or bool(sparse or found[row - 1])
+            certain = certain or bool(stands_out or found[row - 1])
     return matched if certain or len(matched) > 1 else []
 
 
@@ -200,8 +202,9 @@ def _sections(signs: NDArray[np.uint16], sign: int, amounts: Floats, found: Mask
     if not heads.any():
         return np.empty(0, np.intp)
     rows, (sums, counts) = np.flatnonzero(heads), _running(amounts, found | heads)
-    stops = np.union1d(np.flatnonzero(heads | found | ((signs & sign > 0) & np.isnan(amounts))), ends)
-    agrees = _is_among(sums[rows] + amounts[rows], sums[stops]) & (amounts[rows] != 0)
+    stops = np.union1d(np.flatnonzero(found | (signs & sign > 0)), ends)
+    # A numbered section may end at any row, as 1.1 ends before the item 1.2.
+    agrees = _is_among(sums[rows] + amounts[rows], sums if sign == _PARENT else sums[stops]) & (amounts[rows] != 0)
     items = counts[stops[np.searchsorted(stops, rows, "right")]] - counts[rows]
     if agrees.mean() < _LEAST_AGREEING[sign] or not (sign == _PARENT or (agrees & (items > 1)).any()):
         return rows[:0]
@@ -225,7 +228,10 @@ def _mismatches(
     stops, agrees = np.union1d(np.flatnonzero(found | np.isnan(amounts)), ends), np.zeros(len(rows), np.bool_)
     for left_out in [found] if cancelled is None else [found, found | cancelled]:
         sums, counts = _running(amounts, left_out)
-        agrees |= _is_among(sums[rows] - amounts[rows], sums[stops]) | _is_among(sums[rows] + amounts[rows], sums[stops])
+        agrees |= _is_among(sums[rows] - amounts[rows], sums[stops]) | _is_among(
+            sums[rows] + amounts[rows], sums[stops]
+        )
+    agrees |= (signs[rows] & _PARENT > 0) & _is_among(sums[rows] + amounts[rows], sums)
     # "Total before tax" and "Total tax" need not be the items' sum, if a total right beside them is.
     agrees |= (signs[rows] & _TAX > 0) & np.isin(counts[rows], counts[rows[agrees]])
     edges, mismatches = np.union1d(rows, ends), []
