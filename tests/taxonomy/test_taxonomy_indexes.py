@@ -6,7 +6,8 @@ import pytest
 
 from sortal.errors import InputError
 from sortal.tables import fold
-from sortal.taxonomy import Taxonomy, index
+from sortal.taxonomy import Taxonomy
+from sortal.taxonomy.schemes import index
 
 # Comtrade's "commodities not specified according to kind" names no goods.
 UNSPECIFIED = {"99", "9999"}
@@ -95,6 +96,16 @@ def test_a_malformed_line_is_named(tmp_path, monkeypatch):
     (tmp_path / "names.txt").write_text("# A comment\nen: pen; ink\nfr: stylo\n")
     with pytest.raises(InputError, match=r"names.txt, line 3"):
         index.loose_names("names.txt")
+
+
+def test_any_number_of_files_add_to_a_chapter(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "DATA", tmp_path)
+    (tmp_path / "toys/shops").mkdir(parents=True)
+    files = {"95.txt": "[9503] Brinquedos\nen: kite", "95-b.txt": "[9503]\nen: top", "shops/95.txt": "[9503]\npt: pipa"}
+    for name, text in files.items():
+        (tmp_path / "toys" / name).write_text(text)
+    entry = index.entries("toys")["9503"]
+    assert (entry.title, sorted(entry.texts)) == ("Brinquedos", ["kite", "pipa", "top"])
 
 
 def test_the_digest_follows_the_data(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 from sortal.errors import InputError
 from sortal.tables import ReadOptions
 from sortal.taxonomy import Taxonomy
+from sortal.taxonomy.schemes import index
 
 OFFICE = [("01", None, "Papelaria"), ("0101", "01", "Lápis"), ("0102", "01", "Papéis"), ("02", None, "Móveis")]
 PLAIN = "code,parent,name\n01,,Papelaria\n0101,01,Lápis\n0102,01,Papéis\n02,,Móveis\n"
@@ -218,6 +219,11 @@ def test_catmat_and_catser_merge_though_their_numbers_overlap(write):
     materials = "codigoGrupo;nomeGrupo;codigoClasse;nomeClasse;codigoPdm;nomePdm;codigoItem\n65;a;6515;b;441;c;9\n"
     services = "codigoGrupo;nomeGrupo;codigoClasse;nomeClasse;codigoServico;nomeServico\n651;d;6515;e;441;f\n"
     assert parents([write(materials, "a.csv"), write(services, "b.csv")]) == expected
-    catmat = write("code,parent,name\n65,,a\n6515,65,b\n441,6515,c\n", "catmat.csv")
-    catser = write("code,parent,name\n651,,d\n6515,651,e\n441,6515,f\n", "catser.csv")
-    assert parents([catmat, catser]) == expected
+
+
+def test_lists_with_bare_numbers_are_told_by_their_codes_and_not_by_their_file_names(write):
+    service = next(code for code in index.entries("catmat") if code.startswith("SS"))
+    materials = write("code,parent,name\n65,,a\n6515,65,b\n441,6515,c\n", "catser.csv")
+    services = write(f"code,parent,name\n651,,d\n6515,651,e\n{service[2:]},6515,f\n", "catmat.csv")
+    expected = {"M65": None, "M6515": "M65", "MP00441": "M6515", "SG651": None, "SC6515": "SG651", service: "SC6515"}
+    assert parents([materials, services]) == expected

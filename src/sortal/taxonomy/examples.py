@@ -7,13 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from sortal.taxonomy import index, wording
-from sortal.taxonomy.scheme import Scheme
+from sortal.taxonomy.names import is_fragment, is_residual, training_texts
+from sortal.taxonomy.schemes import Scheme
 from sortal.taxonomy.tree import Tree, strings
 
 # Enough of an ancestor's name to say what it is about, with room left for the node's own words.
 _CONTEXT_WORDS = 12
-_SHORT_LINE_WORDS = 3
 
 
 def examples(tree: Tree, scheme: Scheme) -> pa.Table:
@@ -27,7 +26,7 @@ def examples(tree: Tree, scheme: Scheme) -> pa.Table:
 def synonyms(tree: Tree) -> pa.Table:
     """The user's synonyms, a row for each."""
     lists = pc.split_pattern(tree.synonyms, "\n")
-    return _table(wording.evidence(pc.list_flatten(lists)), pc.list_parent_indices(lists).to_numpy())
+    return _table(training_texts(pc.list_flatten(lists)), pc.list_parent_indices(lists).to_numpy())
 
 
 def indexed(scheme: Scheme) -> pa.Table:
@@ -36,24 +35,16 @@ def indexed(scheme: Scheme) -> pa.Table:
 
 
 def descriptions(scheme: Scheme) -> pa.Table:
-    """Realistic labelled lines for a tariff, with node -1 for a service; and no rows for any other tree."""
-    lines = index.labelled_lines("hs/descriptions.tsv") if scheme.is_tariff else []
-    goods = ((text, node) for text, label in lines if label != index.NO_CODE and (node := scheme.nearest(label)) >= 0)
-    return _pairs([*goods, *((text, -1) for text, label in lines if label == index.NO_CODE)])
-
-
-def outside(scheme: Scheme) -> list[str]:
-    """Texts that must get no code."""
-    return index.loose_names("empty.txt") + (index.loose_names("hs/services.txt") if scheme.is_tariff else [])
+    """The scheme's realistic labelled texts, a row for each."""
+    return _pairs(scheme.descriptions())
 
 
 def _names(tree: Tree, scheme: Scheme) -> pa.Table:
     """Each name as a text that stands alone: "Outros" and "De algodão" borrow from their ancestors."""
-    own = wording.evidence(tree.names)
-    residual = wording.is_residual(own).to_numpy(zero_copy_only=False)
-    dependent = residual | wording.is_fragment(own).to_numpy(zero_copy_only=False)
-    if scheme.is_tariff:  # Below a heading, a tariff's short lines are all fragments: "Crus", "Congelados".
-        dependent |= (tree.levels > 2) & (pc.count_substring(own, " ").to_numpy() < _SHORT_LINE_WORDS)
+    own = training_texts(tree.names)
+    residual = is_residual(own).to_numpy(zero_copy_only=False)
+    dependent = residual | is_fragment(own).to_numpy(zero_copy_only=False)
+    dependent |= scheme.incomplete_names(own)
     texts = own.to_pylist()
     contexts: dict[int, str] = {}
     for node in np.flatnonzero(dependent & (tree.parents >= 0)).tolist():  # In pre-order: parents come first.
@@ -64,8 +55,8 @@ def _names(tree: Tree, scheme: Scheme) -> pa.Table:
     named = _table(strings(texts), np.arange(len(tree)))
     # A node with no words left keeps its name as it stands, unless that is only its code.
     rest = np.setdiff1d(np.arange(len(tree)), named["node"].to_numpy()).astype(np.int32)
-    unworded = pa.table({"text": tree.names.take(rest), "node": rest})
-    return pa.concat_tables([named, unworded.filter(pc.not_equal(unworded["text"], tree.codes.take(rest)))])
+    unchanged = pa.table({"text": tree.names.take(rest), "node": rest})
+    return pa.concat_tables([named, unchanged.filter(pc.not_equal(unchanged["text"], tree.codes.take(rest)))])
 
 
 def _opening(text: str, words: int) -> str:

@@ -15,7 +15,7 @@ Where = Callable[[int], str]
 
 
 @dataclass(frozen=True)
-class Rows:
+class NodeRows:
     """Columns of strings without nulls. An empty parent is the top; `where` names a row in a message."""
 
     codes: pa.Array
@@ -32,7 +32,7 @@ class Rows:
         names: Any = None,
         synonyms: Any = None,
         where: Where = lambda row: f"row {row + 1}",
-    ) -> "Rows":
+    ) -> "NodeRows":
         """Rows from lists or arrays. A column that is left out is empty."""
         codes = strings(codes).fill_null("")
         blank = pa.repeat("", len(codes))
@@ -42,16 +42,16 @@ class Rows:
         return cls(codes, others[0], others[1], others[2], where)
 
     @classmethod
-    def of_tree(cls, tree: Tree) -> "Rows":
+    def of_tree(cls, tree: Tree) -> "NodeRows":
         """The rows that would give this tree again."""
         return cls.of(tree.codes, tree.parent_codes(), tree.names, tree.synonyms)
 
-    def take(self, rows: Nodes) -> "Rows":
+    def take(self, rows: Nodes) -> "NodeRows":
         """Some of the rows, which keep their places in messages."""
         codes, parents, names, synonyms = (column.take(rows) for column in self._columns())
-        return Rows(codes, parents, names, synonyms, lambda row: self.where(int(rows[row])))
+        return NodeRows(codes, parents, names, synonyms, lambda row: self.where(int(rows[row])))
 
-    def without(self, unwanted: pa.Array) -> "Rows":
+    def without(self, unwanted: pa.Array) -> "NodeRows":
         """The rows for which a mask is false."""
         return self.take(pc.indices_nonzero(pc.invert(unwanted)).to_numpy())
 
@@ -59,7 +59,7 @@ class Rows:
         return self.codes, self.parents, self.names, self.synonyms
 
 
-def concatenate(parts: Sequence[Rows]) -> Rows:
+def concatenate(parts: Sequence[NodeRows]) -> NodeRows:
     """The rows of several parts, one after another."""
     starts = np.cumsum([0] + [len(part.codes) for part in parts])
 
@@ -68,10 +68,10 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
         return parts[part].where(row - int(starts[part]))
 
     codes, parents, names, synonyms = map(pa.concat_arrays, zip(*(part._columns() for part in parts), strict=True))
-    return Rows(codes, parents, names, synonyms, where)
+    return NodeRows(codes, parents, names, synonyms, where)
 
 
-def merge(parts: Sequence[Rows]) -> Rows:
+def merge(parts: Sequence[NodeRows]) -> NodeRows:
     """Several files as one. A code that an earlier file has may come again only to fill in or repeat its row."""
     merged = parts[0]
     for part in parts[1:]:
@@ -87,7 +87,7 @@ def _fits(new: pa.Array, old: pa.Array) -> pa.Array:
     return pc.or_(pc.equal(new, old), pc.or_(pc.equal(new, ""), pc.equal(old, "")))
 
 
-def _filled(rows: Rows, repeats: Rows) -> Rows:
+def _filled(rows: NodeRows, repeats: NodeRows) -> NodeRows:
     twins = pc.index_in(rows.codes, value_set=repeats.codes)
     parents, names, synonyms = (column.take(twins).fill_null("") for column in repeats._columns()[1:])
     return replace(
@@ -102,7 +102,7 @@ def _or_else(values: pa.Array, fallback: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(values, ""), fallback, values)
 
 
-def arrange(rows: Rows) -> tuple[pa.Array, pa.Array, Nodes, pa.Array]:
+def arrange(rows: NodeRows) -> tuple[pa.Array, pa.Array, Nodes, pa.Array]:
     """Check the rows and put them in the tree's order: codes, names, parents and synonyms."""
     _check_codes(rows)
     _check_parents(rows)
@@ -117,7 +117,7 @@ def arrange(rows: Rows) -> tuple[pa.Array, pa.Array, Nodes, pa.Array]:
     return rows.codes, _or_else(rows.names, rows.codes), np.append(places, np.int32(-1))[parents[order]], rows.synonyms
 
 
-def _check_codes(rows: Rows) -> None:
+def _check_codes(rows: NodeRows) -> None:
     if not len(rows.codes):
         raise InputError("The taxonomy has no codes. It needs at least one row below the header.")
     if (row := pc.index(rows.codes, "").as_py()) >= 0:
@@ -131,7 +131,7 @@ def _check_codes(rows: Rows) -> None:
         )
 
 
-def _check_parents(rows: Rows) -> None:
+def _check_parents(rows: NodeRows) -> None:
     named = pc.not_equal(rows.parents, "").to_numpy(zero_copy_only=False)
     if len(orphans := np.flatnonzero(named & (positions(rows.parents, rows.codes) < 0))):
         row = int(orphans[0])
@@ -141,7 +141,7 @@ def _check_parents(rows: Rows) -> None:
         )
 
 
-def _too_deep(rows: Rows, parents: Nodes, node: int) -> InputError:
+def _too_deep(rows: NodeRows, parents: Nodes, node: int) -> InputError:
     """Tell a cycle from a tree that is merely too deep."""
     climbed: dict[int, int] = {}
     above = node

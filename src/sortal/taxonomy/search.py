@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sortal.tables import fold
-from sortal.taxonomy.catalogues import split
+from sortal.taxonomy.schemes import Scheme
 from sortal.taxonomy.taxonomy import Taxonomy
 from sortal.taxonomy.tree import strings
 
@@ -23,7 +23,7 @@ class NodeSearch:
 
     def __init__(self, taxonomy: Taxonomy) -> None:
         codes = taxonomy.codes.to_pylist()
-        keys = {(_code_key(form), node) for node, code in enumerate(codes) for form in _forms(code)}
+        keys = {(_code_key(form), node) for node, code in enumerate(codes) for form in _forms(code, taxonomy.scheme)}
         self._codes = sorted(keys)
         self._code_nodes = np.array([node for _, node in self._codes])
         self._code_widths = np.array([len(key) for key, _ in self._codes])
@@ -95,10 +95,14 @@ def _words(text: str) -> list[str]:
     return [word[:-1] if len(word) > 3 and word[-1] == "s" else word for word in re.findall(r"[^\W_]+", fold(text))]
 
 
-def _forms(code: str) -> set[str]:
-    """A catalogue's code is also typed as its bare number."""
-    kind, number = split(code)
-    return {code, number, number.lstrip("0")} if kind else {code}
+def _forms(code: str, scheme: Scheme) -> set[str]:
+    """A code with a prefix is also typed as its bare number, and one that is an address as its last part."""
+    number = scheme.number(code)
+    return (
+        {code, number, number.lstrip("0")}
+        if scheme.numbers_overlap
+        else {code, code.rpartition("/")[2] if "://" in code else code}
+    )
 
 
 def _code_key(code: str) -> str:

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from sortal.errors import InputError
 from sortal.tables import ReadOptions, codes_of
-from sortal.taxonomy import examples, index
+from sortal.taxonomy import examples
 from sortal.taxonomy.arrays import Arrays, is_filled, pack_strings, unpack_shape, unpack_strings
-from sortal.taxonomy.hs import hs_rows
-from sortal.taxonomy.labels import Resolver, unmatched_error
-from sortal.taxonomy.reading import read_rows
-from sortal.taxonomy.rows import Rows, arrange, concatenate
-from sortal.taxonomy.scheme import Scheme
-from sortal.taxonomy.spellings import Spellings
+from sortal.taxonomy.labels import LabelResolver, unmatched_error
+from sortal.taxonomy.lookup import LabelLookup
+from sortal.taxonomy.readers import read_rows
+from sortal.taxonomy.rows import NodeRows, arrange, concatenate
+from sortal.taxonomy.schemes import Scheme, index, scheme_of
+from sortal.taxonomy.schemes.hs import hs_file, hs_rows
 from sortal.taxonomy.tree import Nodes, Tree, strings
 
 
@@ -33,13 +33,17 @@ class Taxonomy(Tree):
     """An immutable tree of coded, named nodes. Make one with `read`, `hs`, `flat` or `from_rows`."""
 
     @staticmethod
-    def read(source: Any, options: ReadOptions = ReadOptions()) -> "Taxonomy":  # noqa: B008
-        """Read "hs", a file, a data frame, or a list of files to merge. A `Taxonomy` comes back as it is."""
+    def read(source: Any, options: ReadOptions = ReadOptions(), beside: Any = None) -> "Taxonomy":  # noqa: B008
+        """Read "hs", a file, a data frame, or a list of files to merge. A `Taxonomy` comes back as it is.
+
+        `beside` holds the other inputs that share these options. If one is a workbook, `options.sheet` is meant
+        for it, and the taxonomy's own sheet can be named after the file, as in "tree.xlsx#Main".
+        """
         if isinstance(source, Taxonomy):
             return source
         if isinstance(source, str) and source == "hs":
             return Taxonomy.hs()
-        return Taxonomy(*arrange(read_rows(source, options)))
+        return Taxonomy(*arrange(read_rows(source, options, beside)))
 
     @staticmethod
     @cache
@@ -50,12 +54,12 @@ class Taxonomy(Tree):
     @staticmethod
     def flat(labels: Iterable[str] | pa.Array) -> "Taxonomy":
         """One level, in which each distinct label is both a code and a name."""
-        return Taxonomy(*arrange(Rows.of(_distinct(labels))))
+        return Taxonomy(*arrange(NodeRows.of(_distinct(labels))))
 
     @staticmethod
     def from_rows(codes: Any, parents: Any, names: Any) -> "Taxonomy":
         """A tree from three lists or arrays, in any order. A top-level node's parent is empty or None."""
-        return Taxonomy(*arrange(Rows.of(codes, parents, names)))
+        return Taxonomy(*arrange(NodeRows.of(codes, parents, names)))
 
     @staticmethod
     def from_arrays(arrays: Arrays) -> "Taxonomy":
@@ -82,7 +86,7 @@ class Taxonomy(Tree):
         """A copy with a top-level node for each label that is not yet a code. Node numbers may change."""
         distinct = _distinct(labels)
         new = distinct.filter(pc.invert(pc.is_in(distinct, self.codes)))
-        return Taxonomy(*arrange(concatenate([Rows.of_tree(self), Rows.of(new)]))) if len(new) else self
+        return Taxonomy(*arrange(concatenate([NodeRows.of_tree(self), NodeRows.of(new)]))) if len(new) else self
 
     def changes_from(self, old: "Taxonomy") -> Changes:
         """What was added, retired and moved since an earlier edition."""
@@ -106,48 +110,49 @@ class Taxonomy(Tree):
 
     def resolver(self, distinct_labels: pa.Array) -> Callable[[pa.Array], Nodes]:
         """A `resolve` that reads every batch in the one way that the whole column's labels settle."""
-        return Resolver(self._spellings, self._scheme, distinct_labels)
+        return LabelResolver(self._lookup, self.scheme, distinct_labels)
 
     def unmatched_error(self, counts: Mapping[str, int], where: str) -> InputError:
         """The error to raise for labels that match no node, given the number of rows that has each."""
-        return unmatched_error(self, self._spellings, counts, where)
+        return unmatched_error(self, self._lookup, counts, where)
 
     def examples(self) -> pa.Table:
         """Training texts: columns `text`, `node` and `kind`, which is "name", "synonym" or "index"."""
-        return examples.examples(self, self._scheme)
+        return examples.examples(self, self.scheme)
 
     def everyday_names(self) -> pa.Table:
         """The synonyms and index entries among the examples: columns `text` and `node`."""
-        return pa.concat_tables([examples.synonyms(self), examples.indexed(self._scheme)]).combine_chunks()
+        return pa.concat_tables([examples.synonyms(self), examples.indexed(self.scheme)]).combine_chunks()
 
     def outside(self) -> list[str]:
         """Texts that must get no code: those that name nothing and, for a tariff, services."""
-        return examples.outside(self._scheme)
+        return self.scheme.outside()
 
     def descriptions(self) -> pa.Table:
         """Realistic labelled lines to calibrate on: columns `text` and `node`. Only a tariff has any."""
-        return examples.descriptions(self._scheme)
+        return examples.descriptions(self.scheme)
 
     @staticmethod
     def data_digest() -> str:
         """A fingerprint of the shipped data, which changes whenever a model built from it would."""
-        return index.digest()
+        return index.digest(str(hs_file().stat().st_size))
 
     @cached_property
-    def _scheme(self) -> Scheme:
-        return Scheme(self)
+    def scheme(self) -> Scheme:
+        """What is particular to the official classification that the codes follow, if they follow one."""
+        return scheme_of(self)
 
     @cached_property
     def _titles(self) -> pa.Array:
-        return self._scheme.portuguese_titles()
+        return strings(self.scheme.portuguese_titles())
 
     @cached_property
     def _portuguese_names(self) -> pa.Array:
         return pc.if_else(is_filled(self._titles), self._titles, self.names)
 
     @cached_property
-    def _spellings(self) -> Spellings:
-        return Spellings(self, self._scheme, partial(self.names_in, "pt"))
+    def _lookup(self) -> LabelLookup:
+        return LabelLookup(self, self.scheme, partial(self.names_in, "pt"))
 
 
 def _distinct(labels: Iterable[str] | pa.Array) -> pa.Array:

@@ -1,4 +1,4 @@
-"""Official wording made plain, for showing and for learning from."""
+"""Cleaning the names of nodes, to show them and to train on them."""
 
 import html
 
@@ -30,7 +30,7 @@ _FRAGMENT = (
 )
 
 
-def plain(name: str) -> str:
+def name_key(name: str) -> str:
     """A name as it is compared: without case, accents, stray spaces or a final full stop."""
     return " ".join(fold(name).replace("_", " ").split()).strip("-.: ")
 
@@ -44,8 +44,14 @@ def without_markup(names: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(names, r"^[-–—\s\x{a0}]+|[:\s]+$", "")
 
 
-def evidence(names: pa.Array) -> pa.Array:
-    """The words of each name that say what its node holds."""
+def without_footnote_marks(names: pa.Array) -> pa.Array:
+    """Names without the raised T that ends many NAICS titles: "Crop ProductionT"."""
+    unmarked = pc.replace_substring_regex(names, r"([\p{Ll})])T$", r"\1")
+    return unmarked if pc.not_equal(unmarked, names).true_count >= max(2, 0.1 * len(names)) else names
+
+
+def training_texts(names: pa.Array) -> pa.Array:
+    """Each name without markup, exclusions ("other than owls") or references to other codes."""
     names = pc.replace_substring(without_markup(names), "_", " ")
     for pattern in (*_EXCLUSIONS, _REFERENCE):
         names = pc.replace_substring_regex(names, pattern, " ")

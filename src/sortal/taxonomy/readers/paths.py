@@ -6,28 +6,28 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from sortal.errors import InputError
-from sortal.taxonomy.rows import Rows, Where
+from sortal.taxonomy.names import name_key
+from sortal.taxonomy.rows import NodeRows, Where
 from sortal.taxonomy.tree import MAX_DEPTH
-from sortal.taxonomy.wording import plain
 
 Step = tuple[str, str]  # A level's code and name; either may be empty.
 
 
 @dataclass(eq=False)
-class _Node:
+class _PathNode:
     own_code: str
     name: str
-    parent: "_Node | None"
+    parent: "_PathNode | None"
     row: int
     code: str = ""
-    children: dict[Step, "_Node"] = field(default_factory=dict)
+    children: dict[Step, "_PathNode"] = field(default_factory=dict)
 
 
-def from_paths(paths: Iterable[Sequence[Step]], where: Where) -> tuple[Rows, list[int]]:
+def from_paths(paths: Iterable[Sequence[Step]], where: Where) -> tuple[NodeRows, list[int]]:
     """The nodes on all the paths, and for each path the place among them of its last node, or -1."""
-    top: dict[Step, _Node] = {}
-    places: dict[_Node, int] = {}
-    key_of = cache(plain)
+    top: dict[Step, _PathNode] = {}
+    places: dict[_PathNode, int] = {}
+    key_of = cache(name_key)
     last = []
     for row, path in enumerate(paths):
         if len(path) > MAX_DEPTH:
@@ -36,15 +36,33 @@ def from_paths(paths: Iterable[Sequence[Step]], where: Where) -> tuple[Rows, lis
         for code, name in path:
             if (code or name) and not (node and (code, name) == (node.own_code, node.name)):
                 siblings = node.children if node else top
-                node = siblings.setdefault((code, "" if code else key_of(name)), _Node(code, name, node, row))
+                node = siblings.setdefault((code, "" if code else key_of(name)), _PathNode(code, name, node, row))
                 node.name = node.name or name
                 places.setdefault(node, len(places))
         last.append(places[node] if node else -1)
     nodes = list(places)
     _give_codes(nodes)
     parents = [node.parent.code if node.parent else "" for node in nodes]
-    rows = Rows.of([n.code for n in nodes], parents, [n.name for n in nodes], where=lambda n: where(nodes[n].row))
+    rows = NodeRows.of([n.code for n in nodes], parents, [n.name for n in nodes], where=lambda n: where(nodes[n].row))
     return rows, last
+
+
+def from_coded_paths(codes: Sequence[str], paths: Sequence[Sequence[str]], where: Where) -> NodeRows:
+    """A node for each row, which has a code and a path of names. Its parent is the row with the path less one name."""
+    keys = [tuple(map(name_key, path)) for path in paths]
+    code_of = dict(zip(keys, codes, strict=True))
+    for row, key in enumerate(keys):
+        if len(key) > 1 and key[:-1] not in code_of:
+            raise InputError(
+                f"{where(row)}: the parent {' > '.join(paths[row][:-1])!r} has no row, and so no code. "
+                "Add its row, or give the whole published file."
+            )
+    return NodeRows.of(codes, [code_of.get(key[:-1]) for key in keys], [path[-1] for path in paths], where=where)
+
+
+def split_path(text: str) -> list[str]:
+    """The names in `Food > Fruit`."""
+    return [name.strip() for name in text.split(" > ")]
 
 
 def filled_down(paths: Iterable[Sequence[Step]]) -> Iterator[Sequence[Step]]:
@@ -57,7 +75,7 @@ def filled_down(paths: Iterable[Sequence[Step]]) -> Iterator[Sequence[Step]]:
         yield path
 
 
-def _give_codes(nodes: list[_Node]) -> None:
+def _give_codes(nodes: list[_PathNode]) -> None:
     """A node keeps its own code or name where that is unique, and is otherwise known by its path."""
     uses = Counter(node.own_code or node.name for node in nodes)
     meanings = Counter(code for code, _ in {(node.own_code, node.name) for node in nodes if node.own_code})
@@ -70,5 +88,5 @@ def _give_codes(nodes: list[_Node]) -> None:
             node.code = " > ".join(_names_down_to(node)) if uses[node.name] > 1 else node.name
 
 
-def _names_down_to(node: _Node) -> list[str]:
+def _names_down_to(node: _PathNode) -> list[str]:
     return [*(_names_down_to(node.parent) if node.parent else []), node.name or node.own_code]

@@ -1,0 +1,132 @@
+"""From whatever a user gives as a taxonomy to its rows: which files, which sheet and which reader."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from sortal.errors import InputError
+from sortal.tables import ReadOptions, Source, open_table, raw_rows
+from sortal.tables.decoding import encoding_of, utf8_blocks
+from sortal.tables.files import files_in
+from sortal.tables.names import listed
+from sortal.tables.part import MemoryPart
+from sortal.tables.unpacking import plain_files
+from sortal.taxonomy.readers.columns import HEADER_NAMES, TaxonomyColumns
+from sortal.taxonomy.readers.documents import document_rows
+from sortal.taxonomy.readers.layouts import rows_of
+from sortal.taxonomy.readers.lines import line_rows
+from sortal.taxonomy.readers.roles import is_known
+from sortal.taxonomy.rows import NodeRows
+from sortal.taxonomy.schemes import hs, merge_files
+
+_NUMBER = re.compile(r"\d[-\d./]*")
+
+
+def read_rows(source: Any, options: ReadOptions, beside: Any = None) -> NodeRows:
+    """The rows of "hs", a file, a folder, a list of these, or a data frame. See `Taxonomy.read` for `beside`."""
+    items = list(source) if isinstance(source, list | tuple) else [source]
+    if not items or not all(isinstance(item, str | os.PathLike) for item in items):
+        return rows_of(TaxonomyColumns(open_table(source, HEADER_NAMES, options)))
+    if options.sheet is not None and _has_workbook(beside):
+        options = replace(options, sheet=None)
+    parts = [part for item in items for part in _parts(Path(item), options)]
+    return parts[0] if len(parts) == 1 else merge_files(parts)
+
+
+def _has_workbook(given: Any) -> bool:
+    if isinstance(given, list | tuple):
+        return any(map(_has_workbook, given))
+    return (
+        isinstance(given, str | os.PathLike) and Path(given).exists() and any(map(sheet_names, files_in(Path(given))))
+    )
+
+
+def sheet_names(path: Path) -> list[str]:
+    import fastexcel
+
+    if not path.is_file():
+        return []
+    file = next(plain_files(path))
+    if not file.start(4).startswith((b"PK", b"\xd0\xcf")):
+        return []
+    try:
+        book = fastexcel.read_excel(file.path.read_bytes())
+    except fastexcel.FastExcelError:
+        return []
+    if len(book.sheet_names) == 1:
+        return book.sheet_names
+    sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
+    return [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.width]
+
+
+def _parts(path: Path, options: ReadOptions) -> list[NodeRows]:
+    if str(path).lower() == "hs":
+        return [hs.hs_rows()]
+    named = re.fullmatch(r"(.+?\.\w+)#(.+)", path.name)
+    if named and not path.expanduser().exists():
+        path, options = path.with_name(named[1]), replace(options, sheet=named[2])
+    return [_file_rows(file, options) for file in files_in(path)]
+
+
+def _file_rows(path: Path, options: ReadOptions) -> NodeRows:
+    name = path.name.lower()
+    reader = document_rows if ".json" in name else line_rows if ".txt" in name else None
+    if reader and (text := _text(path, options)) and (rows := reader(path, text)):
+        return rows
+    sheets = sheet_names(path) if options.sheet is None else []
+    return rows_of(_only_sheet(path, sheets, options) if len(sheets) > 1 else _columns(path, options))
+
+
+def _text(path: Path, options: ReadOptions) -> str:
+    try:
+        file = next(plain_files(path))
+        return b"".join(utf8_blocks(file, encoding_of(file, options.encoding))).decode()
+    except OSError:
+        return ""  # The table reader says what is wrong.
+
+
+def _only_sheet(path: Path, sheets: list[str], options: ReadOptions) -> TaxonomyColumns:
+    """The one sheet that has a taxonomy's headings, or else the one with several columns."""
+    tables, errors = {}, []
+    for sheet in sheets:
+        try:
+            tables[sheet] = _columns(path, replace(options, sheet=sheet))
+        except InputError as error:  # A cover sheet need not be a table.
+            errors.append(error)
+    fitting = [sheet for sheet, columns in tables.items() if len(columns) and _has_known_headings(columns)]
+    if errors and not fitting:
+        raise errors[0]
+    fitting = fitting or [sheet for sheet, columns in tables.items() if len(columns.plain()) > 1] or sheets[:1]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{path} has a list of codes on each of the sheets {listed(fitting)}. Which list or edition do you want? "
+            f"Write its sheet after the file's name, as in '{path.name}#{fitting[-1]}'. "
+            "Where no other input is a workbook, `sheet=` does the same."
+        )
+    return tables[fitting[0]]
+
+
+def _has_known_headings(columns: TaxonomyColumns) -> bool:
+    return bool(columns.parent) or any(level.code or is_known(level) for level in columns.levels)
+
+
+def _columns(path: Path, options: ReadOptions) -> TaxonomyColumns:
+    source = open_table(path, HEADER_NAMES, options)
+    first, *others = source.headings.values()
+    if others and _NUMBER.fullmatch(first.strip()):
+        source = _without_header(source.name, raw_rows(path, options)) or source
+    return TaxonomyColumns(source)
+
+
+def _without_header(name: str, grid: list[list[str]]) -> Source | None:
+    """A table with no heading row: a code, and then a name or, as in Google's workbook, a name for each level."""
+    grid = [row for row in grid if sum(map(bool, row)) > 1 or _NUMBER.fullmatch(row[0])]  # Leaves out titles.
+    codes, *others = (column for column in zip(*grid, strict=True) if any(column))
+    if len(others) > 1 and (all(others[-1]) or len(set(others[0])) == len(codes)):
+        return None
+    headings = ["name"] if len(others) == 1 else [f"level {level}" for level in range(1, len(others) + 1)]
+    return Source([MemoryPart(name, pa.table([codes, *others], names=["code", *headings]))])
