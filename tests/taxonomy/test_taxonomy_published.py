@@ -280,6 +280,7 @@ def test_unspsc(read):
         ("1000 1100 1110 1111 2000 2100", {"1100": "1000", "1111": "1110", "2100": "2000"}),
         ("01 01-02 01-03 02 02-01", {"01-02": "01", "02": None}),
         (" ".join(map(str, range(1000, 1200))), {"1001": None}),
+        ("4244 42441 42448 42449 424410 424480", {"42441": "4244", "424410": "42441"}),
         ("111110 111120 111191 111199 111211", {"111191": None}),
     ],
 )
@@ -297,6 +298,7 @@ def test_lists_with_no_heading_row(read):
     [
         (listing("15 151 152 1511 631 641 651"), "tree.csv", r"line 6: the codes seem to nest.*'631'"),
         (listing("17000000-4 17100000-5 17110000-8 17120000-1 1720000O-6 17300000-1"), "tree.csv", "seem to nest"),
+        (listing("1 8 9 10 101 102 801 901 1001"), "tree.csv", "seem to nest"),
         (listing("1700/A 1710/K 1711/B 1720/C"), "tree.csv", "seem to nest"),
         (listing("01 011 05 10 35 36 A B C D E"), "tree.csv", "line 8: .*look like sections"),
         ("id,level,name\n7,1,Toys\n3,1,Hats\n9,2,Kites\n", "tree.csv", "sorted by level"),

@@ -79,15 +79,22 @@ def _stem_rule(codes: list[str]) -> Callable[[str], str]:
 
 def _are_serial(codes: list[str]) -> bool:
     """Whether the codes merely count the rows, as 1000, 1001 ... 1250 do."""
-    if len(codes) <= 10 or not all(code.isdecimal() and len(code) < _LONGEST_CODE for code in codes):
-        return False
+    return len(codes) > 10 and _density(codes) > 0.9 and any(code.endswith("0") for code in codes)
+
+
+def _density(codes: list[str]) -> float:
+    """The share of the numbers from the lowest code to the highest that are codes. 0 unless all are numbers."""
+    if not codes or not all(code.isdecimal() and len(code) < _LONGEST_CODE for code in codes):
+        return 0
     numbers = set(map(int, codes))
-    return len(codes) == len(numbers) > 0.9 * (max(numbers) - min(numbers)) and len(set(map(len, codes))) == 1
+    return len(numbers) / (max(numbers) - min(numbers) + 1) if len(numbers) == len(codes) else 0
 
 
 def _counts_past_nine(codes: list[str]) -> bool:
+    """Whether 10 follows 8 and 9, or 1.10 follows 1.8 and 1.9, with no zeros to keep the widths equal."""
     known = set(codes)
-    has_ten = any(code.endswith("10") and {code[:-2] + "9", code[:-2] + "8"} <= known for code in codes)
+    starts = (code[:-2] for code in codes if re.search(r"(?<!\d)10$", code))
+    has_ten = any({start + "9", start + "8"} <= known for start in starts)
     return has_ten and not any(re.search(r"(?<!\d)0\d", code) for code in codes)
 
 
@@ -140,18 +147,23 @@ def _sections(rows: NodeRows, strict: bool) -> dict[str, str]:
 
 
 def _refuse_hidden_nesting(rows: NodeRows, codes: list[str]) -> None:
-    """Stop if the codes would nest but for their endings, as `1700/A`, `1710/K` and `1711/B` would."""
-    if _are_serial(codes) or _counts_past_nine(codes):
+    """Stop if the codes would nest but for their endings (`1700/A`, `1710/K`) or lost zeros (`1`, `101`, `1001`)."""
+    if _density(codes) > 0.3:  # So full a range of numbers has prefixes by chance.
         return
 
     def first_number(code: str) -> str:
         number = re.search(r"\d{4,}|\d\d(?:[. ]\d+)+", code)
         return re.sub(r"\D", "", number[0]).rstrip("0").ljust(2, "0") if number else code + "."
 
-    parents, orphans = _longest_prefixes(codes, first_number)
-    if len(parents) >= max(3, _NESTED_SHARE * (len(parents) + len(orphans)), _CHANCE_SHARE * len(codes)):
-        shapes = Counter(re.sub(r"\w", "0", code) for code in codes)
-        raise _partly_nested(rows, parents, min(codes, key=lambda code: shapes[re.sub(r"\w", "0", code)]))
+    def even_width(code: str) -> str:
+        return code.zfill(len(code) + len(code) % 2) if code.isdecimal() else code + "."
+
+    for stem_of in (first_number, even_width):
+        parents, orphans = _longest_prefixes(codes, stem_of)
+        if len(parents) >= max(3, _NESTED_SHARE * (len(parents) + len(orphans)), _CHANCE_SHARE * len(codes)):
+            shapes = {code: re.sub(r"\d", "0", code) for code in codes}
+            counts = Counter(shapes.values())
+            raise _partly_nested(rows, parents, min(codes, key=lambda code: counts[shapes[code]]))
 
 
 def _partly_nested(rows: NodeRows, parents: dict[str, str], misfit: str) -> InputError:
@@ -159,5 +171,5 @@ def _partly_nested(rows: NodeRows, parents: dict[str, str], misfit: str) -> Inpu
     return InputError(
         f"{rows.where(rows.codes.to_pylist().index(misfit))}: the codes seem to nest, as {child!r} does under "
         f"{parent!r}, but the place of {misfit!r} cannot be told from its code, so the tree would be flat. Correct "
-        "the code, add the missing upper levels, or add a column `parent`, which may be empty if the list is flat."
+        "the codes, add the missing upper levels, or add a column `parent`, which may be empty if the list is flat."
     )
