@@ -8,7 +8,7 @@ import pytest
 
 from sortal.errors import InputError
 from sortal.tables import ReadOptions
-from sortal.taxonomy import Taxonomy
+from sortal.taxonomy import Taxonomy, files_of
 
 CPV = """CODE,BG,EN,PT
 03000000-4,Играчки,Toys,Brinquedos
@@ -321,6 +321,7 @@ def test_sheets(read, tmp_path):
         read(book)
     assert rows(read(book, sheet="new")) == rows(read(book, after="#new")) == expected
     assert rows(read({"Cover": [["Read me"], ["Invented"]], "new": new})) == expected
+    assert files_of(["hs", f"{tmp_path}/tree.xlsx#new"]) == [tmp_path / "tree.xlsx"]
     (tmp_path / "items.csv").write_text("text,label\nkite,7\n")
     assert rows(read(book, sheet="new", beside=[tmp_path / "items.csv", None])) == expected
     assert rows(read(book, after="#new", sheet="old->new", beside=[tmp_path / "tree.xlsx"])) == expected

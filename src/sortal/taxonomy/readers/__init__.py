@@ -4,6 +4,6 @@
 `columns` and `roles` say what each column holds; then `prefixes`, `outlines` or `paths` finds each node's parent.
 """
 
-from sortal.taxonomy.readers.files import read_rows
+from sortal.taxonomy.readers.files import files_of, read_rows
 
-__all__ = ["read_rows"]
+__all__ = ["files_of", "read_rows"]

@@ -37,6 +37,13 @@ def read_rows(source: Any, options: ReadOptions, beside: Any = None) -> NodeRows
     return parts[0] if len(parts) == 1 else merge_files(parts)
 
 
+def files_of(source: Any) -> list[Path]:
+    """The files and folders that a taxonomy is read from, without the names of their sheets."""
+    items = source if isinstance(source, list | tuple) else [source]
+    paths = (Path(item) for item in items if isinstance(item, str | os.PathLike))
+    return [_split_sheet(path)[0] for path in paths if str(path).lower() != "hs"]
+
+
 def _has_workbook(given: Any) -> bool:
     if isinstance(given, list | tuple):
         return any(map(_has_workbook, given))
@@ -66,10 +73,14 @@ def sheet_names(path: Path) -> list[str]:
 def _parts(path: Path, options: ReadOptions) -> list[NodeRows]:
     if str(path).lower() == "hs":
         return [hs.hs_rows()]
+    path, sheet = _split_sheet(path)
+    return [_file_rows(file, replace(options, sheet=sheet or options.sheet)) for file in files_in(path)]
+
+
+def _split_sheet(path: Path) -> tuple[Path, str | None]:
+    """`tree.xlsx#Main` as a file and a sheet, unless a file has that very name."""
     named = re.fullmatch(r"(.+?\.\w+)#(.+)", path.name)
-    if named and not path.expanduser().exists():
-        path, options = path.with_name(named[1]), replace(options, sheet=named[2])
-    return [_file_rows(file, options) for file in files_in(path)]
+    return (path.with_name(named[1]), named[2]) if named and not path.expanduser().exists() else (path, None)
 
 
 def _file_rows(path: Path, options: ReadOptions) -> NodeRows:
