@@ -183,7 +183,7 @@ def test_standard_input_can_be_read_twice(monkeypatch):
         (b"\n \n", "is empty"),
         (b"\xef\xbb\xbf", "is empty"),
         (b"%PDF-1.7", "not a table"),
-        ("text\npen\n".encode("utf-16-le"), "--encoding utf-16-le"),
+        ("text\npen\n".encode("utf-16-le"), "utf-16-le"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (zipped(items_csv=CLEAN)[:-30], "cut short"),
         (zipped(a_pdf="", b_pdf=""), "holds no CSV"),

@@ -53,7 +53,7 @@ def test_choosing_a_sheet(tmp_path):
     assert open_table(path, ["text"]).read().to_pydict() == {"text": ["pen"]}
     path = workbook(path, março=[["text"], ["pen"]], abril=[["text"], ["ink"]], empty=[])
     assert open_table(path, ["text"], ReadOptions(sheet="MARCO")).read().to_pydict() == {"text": ["pen"]}
-    for sheet, cause in [(None, "Choose one with --sheet"), ("maio", "Its sheets are 'março'"), ("empty", "is empty")]:
+    for sheet, cause in [(None, "Choose one with `sheet=`"), ("maio", "Its sheets are 'março'"), ("empty", "is empty")]:
         with pytest.raises(InputError, match=cause):
             open_table(path, ["text"], ReadOptions(sheet=sheet))
 

@@ -1,8 +1,10 @@
 """Columns of any type as text or codes, and columns of different types as one."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +14,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 TEXT = pa.large_string()
+_COMMA_NUMBER = re.compile(r"[-(R$€ \xa0]*\d[\d.]*,(?:\d\d?|\d{4,})[-)€ \xa0]*")
+_LIKE_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
 
 def single(data: Any, kind: pa.DataType = TEXT) -> pa.Array:
@@ -26,6 +30,15 @@ def literal(text: str | None) -> pa.Scalar:
     return (pa.nulls(1, TEXT) if text is None else single(text.encode()))[0]
 
 
+def text_array(texts: Iterable[str | None]) -> pa.Array:
+    """Python strings as an array. `pa.array` would import pandas, as `pa.scalar` does."""
+    texts = list(texts)
+    encoded = [(text or "").encode() for text in texts]
+    present = np.packbits(np.array([text is not None for text in texts], np.bool_), bitorder="little")
+    buffers = present, np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)
+    return pa.Array.from_buffers(TEXT, len(texts), list(map(pa.py_buffer, buffers)))
+
+
 def mask_of(chosen: NDArray[np.bool_]) -> pa.Array:
     """NumPy booleans as Arrow's."""
     return pa.Array.from_buffers(pa.bool_(), len(chosen), [None, pa.py_buffer(np.packbits(chosen, bitorder="little"))])
@@ -33,7 +46,7 @@ def mask_of(chosen: NDArray[np.bool_]) -> pa.Array:
 
 def floats_of(array: pa.Array) -> NDArray[np.float64]:
     """Numbers or booleans as NumPy floats, with NaN for null."""
-    array = array.cast(pa.float64(), safe=False)
+    array = whole(array).cast(pa.float64(), safe=False)
     if array.null_count:
         array = pc.coalesce(array, literal("nan").cast(pa.float64()))
     return np.frombuffer(array.buffers()[1] or b"", np.float64, len(array), array.offset * 8)
@@ -71,10 +84,41 @@ def spelled(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, timedelta):
+        return _duration_text(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     text = to_json(value) if isinstance(value, list | dict) else str(value)
     return text.encode(errors="replace").decode()  # A lone surrogate has no UTF-8 form.
+
+
+def _duration_text(duration: timedelta) -> str:
+    """Hours, minutes and seconds, as a sheet shows them: 26:00:00."""
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    return f"{'-' * (duration.days < 0)}{hours}{str(rest)[1:]}"
+
+
+def mixed_strings(values: Sequence[Any], are_measures: bool = False) -> list[str | None]:
+    """Values of several types as text. Numbers take a decimal comma if the texts beside them have one.
+
+    If the values `are_measures`, and not codes, no number is written so that it could be read as thousands.
+    """
+    has_commas = any(isinstance(value, str) and _COMMA_NUMBER.fullmatch(value) for value in values)
+    numbers = pa.array([value if isinstance(value, float) else None for value in values], pa.float64())
+    texts = number_strings(numbers, "," if has_commas else ".") if are_measures or has_commas else strings_of(numbers)
+    return [
+        str(value).upper() if isinstance(value, bool) else text or spelled(value)
+        for value, text in zip(values, texts.to_pylist(), strict=True)
+    ]
+
+
+def number_strings(array: Any, decimal_mark: str) -> pa.Array:
+    """Numbers as text that reads back the same: 1.125 is written 1.1250 unless another number shows the mark."""
+    cells = strings_of(array)
+    fractions = pc.match_substring(cells, ".").true_count
+    if fractions and fractions == pc.match_substring_regex(cells, _LIKE_THOUSANDS).true_count:
+        cells = pc.replace_substring_regex(cells, _LIKE_THOUSANDS, r"\00")
+    return cells if decimal_mark == "." else pc.replace_substring(cells, ".", decimal_mark)
 
 
 def array_of(values: Any) -> pa.Array:
@@ -82,7 +126,7 @@ def array_of(values: Any) -> pa.Array:
     try:
         return whole(pa.array(values, from_pandas=True))
     except (pa.ArrowException, ValueError, TypeError, OverflowError):
-        return pa.array([spelled(value) for value in values], TEXT)
+        return pa.array(mixed_strings(list(values)), TEXT)
 
 
 def strings_of(array: Any) -> pa.Array:
@@ -90,6 +134,8 @@ def strings_of(array: Any) -> pa.Array:
     array = whole(decoded(array))
     if pa.types.is_floating(array.type):
         return _float_strings(array)
+    if pa.types.is_duration(array.type):
+        return text_array(map(spelled, array.cast(pa.duration("us"), safe=False).to_pylist()))
     if pa.types.is_timestamp(array.type) or pa.types.is_time(array.type):
         return pc.replace_substring_regex(array.cast(TEXT), r"\.0+($|[-+Z])", r"\1")
     try:
@@ -156,7 +202,7 @@ def _valid(strings: pa.Array) -> pa.Array:
 def codes_of(array: Any) -> pa.Array:
     """A column of codes as trimmed strings, null where empty, less any apostrophe that escaped a formula."""
     encoded = _valid(strings_of(array)).dictionary_encode()
-    codes = pc.utf8_trim_whitespace(encoded.dictionary)
+    codes = pc.utf8_trim_whitespace(pc.utf8_rtrim(encoded.dictionary, "\0"))
     if pc.any(pc.match_substring_regex(codes, r"\p{Mn}")).as_py():
         codes = pa.array([unicodedata.normalize("NFC", code) for code in codes.to_pylist()], TEXT)
     codes = pc.replace_substring_regex(codes, r"^'([-=+@])", r"\1")

@@ -1,131 +1,258 @@
 """CSV and TSV files, read a block at a time, with every cell as text."""
 
+import codecs
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyarrow import csv
 
 from sortal.errors import InputError
-from sortal.tables.cells import blank_rows, mask_of
-from sortal.tables.csv_records import Records, split_rows
+from sortal.tables.cells import blank_rows, floats_of, mask_of, string_rows, text_array
+from sortal.tables.csv_quotes import TextRow, split_rows, swallows_rows, well_quoted_length
 from sortal.tables.decoding import encoding_of, utf8_blocks
-from sortal.tables.header import HEADER_LINES, find_header
-from sortal.tables.part import Dialect, Part, ReadOptions
+from sortal.tables.header import HEADER_LINES, Header, header_row
+from sortal.tables.part import BLANK, MAX_ROW_BYTES, REPEATED, TITLE, Dialect, Part, ReadOptions, row_too_long
 from sortal.tables.unpacking import File
 
 _DELIMITERS = ";\t,|"
 _NO_DELIMITER = "\x1f"  # In a file of one column, a comma is part of the text.
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES = 1 << 16
+
+
+class NumberedRows(NamedTuple):
+    """Some rows, and the line on which each begins."""
+
+    table: pa.Table
+    lines: NDArray[np.int64]
 
 
 class CsvPart(Part):
     """A delimited text file."""
 
     def __init__(self, file: File, wanted: Sequence[str], options: ReadOptions) -> None:
-        self._file = file
+        self._file, self.name = file, file.name
         self._encoding = encoding_of(file, options.encoding)
         lines = _first_lines(file, self._encoding)
-        self._delimiter, self._titles = _layout(file.name, lines, wanted)
-        rows = [cells for _, cells in split_rows("".join(lines[self._titles :]), self._delimiter)]
-        if len(rows[0]) == 1:
-            self._delimiter = _NO_DELIMITER
-        _, block = next(self._blocks(_HEAD_BYTES))
-        _, headings = next(split_rows(block.decode(), self._delimiter))
-        super().__init__(file.name, headings, [pa.string()] * len(headings))
+        self._delimiter, rows, header = _layout(file.name, lines, wanted)
+        self._header = Header([row.cells for row in rows], header)
+        top = rows[self._header.start].line
+        self._newline = lines[top][len(lines[top].rstrip("\r\n")) :] or "\n"
+        self._head_lines = rows[self._header.end].line if self._header.end < len(rows) else len(lines)
+        super().__init__(file.name, self._header.headings, [pa.string()] * len(self._header.headings))
+        for row in rows[self._header.start : self._header.end]:
+            self._check_quotes(row, row.line + 1)
+        self.other_names = {self.schema.names[column]: names for column, names in self._header.other_names.items()}
+        titles = self._header.count_titles(lambda row: self._line(rows[row].line + 1))
+        self._passed_above = Counter({TITLE: titles, BLANK: self._header.start - titles})
         # A .tsv file has tabs by its name, and a .csv file made from it should not inherit them.
         is_tsv = (file.suffix, self._delimiter) == (".tsv", "\t")
         delimiter = "," if is_tsv or self._delimiter == _NO_DELIMITER else self._delimiter
-        newline = "\r\n" if lines[self._titles].endswith("\r\n") else "\n"
-        self.dialect = Dialect(delimiter, _decimal_mark(rows, self._delimiter), newline, self._encoding)
+        decimal = _likely_decimal_mark([row.cells for row in rows[self._header.end :]], self._delimiter)
+        self.dialect = Dialect(delimiter, decimal, "\r\n" if self._newline == "\r\n" else "\n", self._encoding)
 
     def tables(self, columns: list[str]) -> Iterator[pa.Table]:
-        rows, header = 0, 1
-        for line, block in self._blocks():
-            table = self._parsed(block, line).slice(header)
-            header = 0
+        rows, passed = 0, self._passed_above.copy()
+        for piece in self._pieces():
+            table = self._items(piece, passed).table
             rows += len(table)
             yield table
-        self.rows = rows
+        self.rows, self.passed_over = rows, passed
 
     def where(self, row: int) -> str:
-        remaining = row + 1  # The header comes first.
-        for line, block in self._blocks():
-            count = len(self._parsed(block, line))
-            if remaining < count:
-                rows = split_rows(block.decode(), self._delimiter)
-                starts = [n for n, cells in rows if self._is_row(cells)]
-                return f"{self.name}, line {line + starts[remaining]}"
-            remaining -= count
+        remaining = row
+        for piece in self._pieces():
+            lines = self._items(piece, Counter()).lines
+            if remaining < len(lines):
+                return self._line(lines[remaining])
+            remaining -= len(lines)
         return super().where(row)
 
-    def _is_row(self, cells: list[str]) -> bool:
-        if len(self.schema) == 1:
-            return bool(cells)
-        return any(cells) if len(cells) == len(self.schema) else bool("".join(cells).strip())
+    def _line(self, number: int) -> str:
+        return f"{self.name}, line {number}"
 
-    def _blocks(self, size: int | None = None) -> Iterator[tuple[int, bytes]]:
-        chunks = utf8_blocks(self._file, self._encoding, size)
-        return Records(self._file.name, self._delimiter).blocks(chunks, self._titles)
+    def _items(self, piece: NumberedRows, passed: Counter[str]) -> NumberedRows:
+        """The rows without blank ones and repeated headers, which are counted in `passed`."""
+        table, lines = piece
+        # In a file of one column, a blank line is null and `""` is an empty text.
+        dropped = blank_rows(table) if table.num_columns > 1 else floats_of(table.column(0).is_null()) > 0
+        passed[BLANK] += int(dropped.sum())
+        spellings = text_array(self._header.spellings).cast(pa.string())
+        for column in self._header.watched:
+            for row in pc.indices_nonzero(pc.is_in(table.column(column), spellings)).to_pylist():
+                (cells,) = string_rows(table.slice(row, 1))
+                if not dropped[row] and self._header.is_repeated_by(cells, self._line(lines[row])):
+                    dropped[row] = True
+                    passed[REPEATED] += 1
+        return NumberedRows(table.filter(mask_of(~dropped)), lines[~dropped]) if dropped.any() else piece
 
-    def _parsed(self, block: bytes, line: int) -> pa.Table:
+    def _pieces(self) -> Iterator[NumberedRows]:
+        """Every row under the header. Arrow parses as much of each block as it safely can, and Python the rest."""
+        line, rest = self._head_lines + 1, b""
+        for block in chain(_after_lines(utf8_blocks(self._file, self._encoding), self._head_lines), [b""]):
+            text = rest + block
+            if rest and len(text) > MAX_ROW_BYTES and not well_quoted_length(text[:MAX_ROW_BYTES], self._delimiter):
+                raise row_too_long(self._line(line))
+            end = well_quoted_length(text, self._delimiter)
+            if end and (table := self._parsed_by_arrow(text[:end])) is not None:
+                starts = line + self._line_offsets(table, text[:end], line)
+                yield NumberedRows(table, starts[:-1])
+                line, text = int(starts[-1]), text[end:]
+            lines = _lines(text)
+            piece, used = self._parsed_by_python(lines, line, is_last=not block)
+            if len(piece.table):
+                yield piece
+            line, rest = line + used, "".join(lines[used:]).encode()
+
+    def _parsed_by_arrow(self, text: bytes) -> pa.Table | None:
+        """One row for each record, blank ones too. None if some have more or fewer cells than the header."""
+        nulls = {"null_values": [""], "strings_can_be_null": len(self.schema) == 1, "quoted_strings_can_be_null": False}
         try:
-            table = csv.read_csv(
-                pa.BufferReader(b"\n" + block if block.startswith(b"\xef\xbb\xbf") else block),
-                csv.ReadOptions(column_names=self.schema.names, use_threads=False, block_size=len(block) + 2),
-                csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True),
-                csv.ConvertOptions(column_types=self.schema, check_utf8=False),
+            return csv.read_csv(
+                pa.BufferReader(
+                    codecs.BOM_UTF8 + text if text.startswith(codecs.BOM_UTF8) else text
+                ),  # Arrow drops one.
+                csv.ReadOptions(column_names=self.schema.names, use_threads=False, block_size=len(text) + 4),
+                csv.ParseOptions(delimiter=self._delimiter, newlines_in_values=True, ignore_empty_lines=False),
+                csv.ConvertOptions(column_types=self.schema, check_utf8=False, **nulls),
             )
         except pa.ArrowInvalid:
-            return self._parsed_ragged(block, line)
-        if table.num_columns > 1 and (blank := blank_rows(table)).any():
-            return table.filter(mask_of(~blank))
-        return table
+            return None
 
-    def _parsed_ragged(self, block: bytes, line: int) -> pa.Table:
+    def _line_offsets(self, table: pa.Table, text: bytes, line: int) -> NDArray[np.int64]:
+        """How many lines come before each row, and after the last. Cells of several lines are checked on the way."""
+        if b'"' not in text or _count_lines(text) == len(table):
+            return np.arange(len(table) + 1)
+        broken = [column for column in table.columns if _has_line_ends(column)]
+        breaks = sum(_count(column, "\n") + _count(column, "\r") - _count(column, "\r\n") for column in broken)
+        offsets = np.append(0, np.cumsum(breaks + np.ones(len(table), np.int64)))
+        suspect = np.asarray(breaks) > 0
+        if len(self.schema) > 1:
+            suspect &= sum(_count(column, self._delimiter) for column in broken) >= len(self.schema) - 1
+        for offset, cells in zip(offsets[:-1][suspect], string_rows(table.filter(mask_of(suspect))), strict=True):
+            self._check_quotes(TextRow(offset, cells), line + offset)
+        return offsets
+
+    def _parsed_by_python(self, lines: list[str], line: int, is_last: bool) -> tuple[NumberedRows, int]:
+        """The rows, and how many lines they take. A row whose quote the next block may close is left for then."""
+        rows, starts, used = [], [], len(lines)
+        for row in split_rows(lines, self._delimiter):
+            if row.may_close and not is_last:
+                used = row.line
+                break
+            self._check_quotes(row, line + row.line)
+            rows.append(self._full_width(row.cells, line + row.line))
+            starts.append(line + row.line)
+        columns = [text_array(cells).cast(pa.string()) for cells in zip(*rows, strict=True)]
+        table = pa.Table.from_arrays(columns or [pa.nulls(0, pa.string())] * len(self.schema), schema=self.schema)
+        return NumberedRows(table, np.array(starts, np.int64)), used
+
+    def _full_width(self, cells: list[str], line: int) -> Sequence[str | None]:
         """Spreadsheets leave out empty cells at the end of a row, or add some."""
-        width, rows = len(self.schema), []
-        for before, cells in split_rows(block.decode(), self._delimiter):
-            if "".join(cells[width:]).strip():
-                raise InputError(
-                    f"{self.name}, line {line + before}: the row has {len(cells)} cells, but the header has {width}. "
-                    f"Put quotes around any cell that contains {self._delimiter!r}."
-                )
-            if self._is_row(cells):
-                rows.append(cells[:width] + [""] * (width - len(cells)))
-        columns = [pa.array([cells[index] for cells in rows], pa.string()) for index in range(width)]
-        return pa.Table.from_arrays(columns, schema=self.schema)
+        width = len(self.schema)
+        if len(cells) == width:
+            return cells
+        if "".join(cells[width:]).strip():
+            self._header.is_repeated_by(cells, self._line(line))  # Another table's header has its own message.
+            raise InputError(
+                f"{self._line(line)}: the row has {len(cells)} cells, but the header has {width}. "
+                f"Put quotes around any cell that contains {self._delimiter!r}."
+            )
+        if not "".join(cells).strip("\0\x1a \t"):
+            return [None] * width
+        return cells[:width] + [""] * (width - len(cells))
+
+    def _check_quotes(self, row: TextRow, line: int) -> None:
+        if row.unclosed:
+            raise _unclosed(self._line(line), row)
+        if swallows_rows(row.cells, self._delimiter, self._newline, len(self.schema)):
+            last = line + sum(cell.count(self._newline) for cell in row.cells)
+            raise InputError(
+                f"{self._line(line)}: a quote opens a cell that runs to line {last}, over lines that look like rows. "
+                "Remove the stray quote. If those lines really are one cell, save the table as XLSX or Parquet."
+            )
 
 
 def csv_grid(file: File, options: ReadOptions) -> list[list[str]]:
     """Every row of a small file, from its first line on."""
     encoding = encoding_of(file, options.encoding)
-    delimiter, _ = _layout(file.name, _first_lines(file, encoding), ())
-    blocks = Records(file.name, delimiter).blocks(utf8_blocks(file, encoding))
-    return [cells for _, block in blocks for _, cells in split_rows(block.decode(), delimiter)]
+    delimiter, _, _ = _layout(file.name, _first_lines(file, encoding), ())
+    rows = list(split_rows(_lines(b"".join(utf8_blocks(file, encoding))), delimiter))
+    if unclosed := next((row for row in rows if row.unclosed), None):
+        raise _unclosed(f"{file.name}, line {unclosed.line + 1}", unclosed)
+    return [row.cells for row in rows]
+
+
+def _unclosed(place: str, row: TextRow) -> InputError:
+    cell = next(cell for cell in reversed(row.cells) if cell.startswith('"'))
+    return InputError(
+        f"{place}: a cell opens with a quote that is never closed: {cell[:80]!r}. Close or remove it. "
+        'Inside quotes, write a quote as "".'
+    )
 
 
 def _first_lines(file: File, encoding: str) -> list[str]:
-    head = next(utf8_blocks(file, encoding, _HEAD_BYTES), b"").decode()
-    if "\0" in head[:4] and head[:200].count("\0") > len(head[:200]) // 4:
-        raise InputError(f"{file.name} is not plain text. If it is UTF-16 with no mark, give --encoding utf-16-le.")
-    return list(islice(io.StringIO(head, newline=""), 2 * HEADER_LINES))
+    lines = list(islice(chain.from_iterable(map(_lines, utf8_blocks(file, encoding, _HEAD_BYTES))), 2 * HEADER_LINES))
+    if lines and re.match("(?:.\0){2}|(?:\0[^\0]){2}", lines[0]):
+        raise InputError(f'{file.name} is not plain text. If it is UTF-16 with no mark, give `encoding="utf-16-le"`.')
+    return lines
 
 
-def _layout(name: str, lines: list[str], wanted: Sequence[str]) -> tuple[str, int]:
-    """The delimiter, and the number of lines above the header."""
-    present = [mark for mark in _DELIMITERS if any(mark in line for line in lines)] or [","]
-    readings = [list(split_rows("".join(lines), mark)) for mark in present]
-    header = find_header([[cells for _, cells in reading] for reading in readings], wanted)
-    if header is None:
+def _layout(name: str, lines: list[str], wanted: Sequence[str]) -> tuple[str, list[TextRow], int]:
+    """The delimiter that gives the best header, the first rows as it splits them, and which is the header."""
+    readings = []
+    for delimiter in [mark for mark in _DELIMITERS if any(mark in line for line in lines)] or [","]:
+        rows = list(split_rows(lines, delimiter))
+        if found := header_row([row.cells for row in rows], wanted):
+            score, header = found
+            readings.append(((score, len(rows[header].cells)), delimiter, rows, header))
+    if not readings:
         raise InputError(f"{name} is empty. A table needs at least a row of column names.")
-    return present[header.grid], readings[header.grid][header.row][0]
+    _, delimiter, rows, header = max(readings, key=lambda reading: reading[0])
+    return delimiter if len(rows[header].cells) > 1 else _NO_DELIMITER, rows, header
 
 
-def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
-    """The mark in the file's own fractions. Without any, semicolons imply decimal commas."""
+def _likely_decimal_mark(rows: list[list[str]], delimiter: str) -> str:
+    """The mark for numbers that Sortal adds: that of the first rows' fractions, or else a comma beside semicolons."""
     fractions = (re.fullmatch(r"[-R$ ]*(?:\d+|[\d.]+(?=,))([.,])(?:\d\d?|\d{4,})", c) for row in rows for c in row)
     marks = {fraction[1] for fraction in fractions if fraction}
     return "," if delimiter in ";\t|" and ("," in marks or (delimiter == ";" and not marks)) else "."
+
+
+def _lines(text: bytes) -> list[str]:
+    return list(io.StringIO(text.decode(), newline=""))
+
+
+def _after_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
+    for block in blocks:
+        if count:
+            *skipped, block = re.split(rb"\r\n|\r|\n|(?<=[^\r\n])\Z", block, maxsplit=count)
+            count -= len(skipped)
+        if block:
+            yield block
+
+
+def _count_lines(text: bytes) -> int:
+    """The number of line ends, of any of the three kinds."""
+    data = np.frombuffer(text, np.uint8)
+    ends = data == ord("\n")
+    if b"\r" in text:
+        returns = data == ord("\r")
+        returns[:-1] &= ~ends[1:]
+        ends |= returns
+    return int(np.count_nonzero(ends))
+
+
+def _has_line_ends(column: pa.ChunkedArray) -> bool:
+    return any(_count_lines(chunk.buffers()[2].to_pybytes()) for chunk in column.chunks)
+
+
+def _count(column: pa.ChunkedArray, text: str) -> NDArray[np.int64]:
+    return np.nan_to_num(floats_of(pc.count_substring_regex(column, re.escape(text)))).astype(np.int64)

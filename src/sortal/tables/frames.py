@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from sortal.errors import InputError
 from sortal.tables.cells import array_of, decoded
 
 
@@ -56,6 +57,17 @@ def polars_frame(data: Any) -> Any:
     import polars as pl
 
     return data.to_frame(data.name or "text") if isinstance(data, pl.Series) else data.lazy().collect()
+
+
+def from_polars(frame: Any) -> pa.Table:
+    """The columns of a Polars frame. Arrow has no integers of 128 bits, so those become text."""
+    wide = {name: str for name, kind in frame.schema.items() if str(kind) in ("Int128", "UInt128")}
+    try:
+        return frame.cast(wide).to_arrow()
+    except pa.ArrowException as error:
+        raise InputError(
+            f"A column has a type that Arrow cannot hold ({error}). Drop it or cast it to text."
+        ) from error
 
 
 def to_polars(frame: Any, given: pa.Table, result: pa.Table) -> Any:

@@ -1,87 +1,134 @@
-"""Finding the header under title rows."""
+"""Finding a table's header under its titles, and recognising it where it is repeated further down.
 
-from collections import Counter
-from collections.abc import Sequence
-from itertools import takewhile
-from operator import itemgetter
-from typing import NamedTuple
+The rule: of the first 50 rows, the header is the one that has the most column names that Sortal knows. Among equals
+it is the first that is shaped like a header, or else the first of all.
+"""
 
-from sortal.tables.names import key
-from sortal.tables.roles import LAST_RESORTS, USUAL_NAMES
+from collections.abc import Callable, Sequence
+from itertools import pairwise, zip_longest
+
+from sortal.errors import InputError
+from sortal.tables.names import fold, is_number, key
+from sortal.tables.roles import LAST_RESORTS, NUMBER_ROLES, USUAL_NAMES, has_role
 
 HEADER_LINES = 50
 _LONGEST_NAME = 200
+_ITEM_ROLES = ("text", "label", *NUMBER_ROLES)
+_ITEM_NAMES = {name for role in _ITEM_ROLES for name in USUAL_NAMES[role]}
+# These also occur as titles and as cells, so each counts as half a name, and a lone half as none.
+_COMMON_WORDS = {*LAST_RESORTS["text"], "total", "item"}
 
-Grid = Sequence[Sequence[str]]
-
-
-class Header(NamedTuple):
-    """Which of several readings of a file holds the header, and in which row."""
-
-    grid: int
-    row: int
+Row = Sequence[str]
+Grid = Sequence[Row]
 
 
-def find_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header | None:
-    """The header among readings of the first rows, such as one for each delimiter. None if all are empty."""
-    return named_header(grids, wanted) or named_header(grids, list(USUAL_NAMES)) or _header_by_shape(grids)
+def header_row(grid: Grid, wanted: Sequence[str]) -> tuple[tuple[float, bool, int], int] | None:
+    """The header's score, by which readings of one file can be compared, and its row. None if all rows are empty.
+
+    `wanted` holds the roles and the column names that the caller looks for.
+    """
+    names = _ITEM_NAMES | {key(name) for one in wanted if one for name in USUAL_NAMES.get(one, (one,))}
+    common = _COMMON_WORDS - {key(one) for one in wanted if one}
+    rows = [row for row, cells in enumerate(grid[:HEADER_LINES]) if _filled(cells)]
+    scores = {row: (_count_names(grid[row], names, common), _has_header_shape(grid, row), -row) for row in rows}
+    return max(((score, row) for row, score in scores.items()), default=None)
 
 
-def named_header(grids: Sequence[Grid], wanted: Sequence[str]) -> Header | None:
-    """The row that names the most wanted columns. Among equals, the one most like a header, then the first."""
-    keys, known = keys_for(wanted), keys_for(USUAL_NAMES)
-    exact = {key(name) for name in wanted if name}
-    ranked = []
-    for index, grid in enumerate(grids):
-        for row, cells in enumerate(grid[:HEADER_LINES]):
-            found = {key(cell) for cell in cells if len(cell) <= _LONGEST_NAME}
-            names = keys & found
-            if len(names) > 1 or (names and not _is_data(grid, row, bool(names & exact))):
-                merit = (len(names), _heads_table(grid, row), len(known & found), -row, _filled(cells), len(cells))
-                ranked.append((merit, Header(index, row)))
-    return max(ranked, key=itemgetter(0))[1] if ranked else None
+class Header:
+    """A header of one row, or of two where a heading spans several columns that have headings of their own."""
+
+    def __init__(self, grid: Grid, row: int) -> None:
+        pairs = [top for top in (row, row - 1) if 0 <= top < len(grid) - 1 and _is_pair(grid[top], grid[top + 1])]
+        self.start = pairs[0] if pairs else row
+        self.end = self.start + (2 if pairs else 1)
+        self._titles, self._rows = grid[: self.start], grid[self.start : self.end]
+        self.headings, self.other_names = _joined(*self._rows) if pairs else (list(grid[row]), {})
+        # A later row can be a header only if one of the `watched` columns holds one of the `spellings`.
+        self.watched = [_telling_column(cells) for cells in self._rows if _filled(cells) > 1]
+        forms = {form for cells in self._rows for cell in cells for form in (cell, cell.strip(), fold(cell))}
+        cases = (str, str.lower, str.upper, str.title, str.capitalize)
+        self.spellings = {case(form) for form in forms if form.strip() for case in cases}
+
+    def count_titles(self, where: Callable[[int], str]) -> int:
+        """The number of filled rows above the header. One that looks like an item stops the run."""
+        width = _filled(self.headings)
+        under_names = False
+        for row, (above, cells) in enumerate(pairwise([[], *self._titles])):
+            under_names = under_names or _count_names(above, _ITEM_NAMES, _COMMON_WORDS) >= 2
+            priced = any(map(is_number, cells)) and (under_names or 2 * _filled(cells) > width)
+            as_wide = _is_tabular(above) and _filled(above) == _filled(cells) == width
+            if _is_tabular(cells) and (priced or as_wide):
+                raise InputError(
+                    f"{where(row)} looks like an item, but stands above the column names ({where(self.start)}). "
+                    "Put one row of column names above all the items, or give each table a file of its own. "
+                    "If it is a title, delete it."
+                )
+        return sum(_filled(cells) > 0 for cells in self._titles)
+
+    def is_repeated_by(self, cells: Row, where: str) -> bool:
+        """Whether a later row names the same columns again. One that names other columns stops the run."""
+        filled = [cell for cell in cells if cell.strip()]
+        if len(filled) < 2:
+            return False
+        for own in self._rows:
+            if all(key(cell) == key(name) for cell, name in zip_longest(cells, own, fillvalue="") if cell.strip()):
+                return True
+        own_names = {key(name) for row in self._rows for name in row}
+        names = {key(cell) for cell in filled if key(cell) in own_names or has_role(cell, *_ITEM_ROLES)}
+        if len(names) > 1 and 2 * len(names) >= len(filled) and not any(map(is_number, filled)):
+            raise InputError(
+                f"{where} starts a table with other columns than the first. "
+                "Give every section the same column names, or give each table a file of its own."
+            )
+        return False
 
 
-def _is_data(grid: Grid, row: int, exact: bool) -> bool:
-    """A cell that happens to read `produto` makes no header of a row that continues a table."""
-    above = takewhile(_filled, reversed(grid[:row]))
-    return sum(_filled(cells) >= _filled(grid[row]) and not _is_caption(cells) for cells in above) > exact
+def _count_names(cells: Row, names: set[str], common: set[str]) -> float:
+    keys = {key(cell) for cell in cells if len(cell) <= _LONGEST_NAME and not cell.rstrip().endswith(":")}
+    count = len(keys & names - common) + len(keys & common) / 2
+    return count if count >= 1 else 0
 
 
-def _heads_table(grid: Grid, row: int) -> bool:
-    """Whether this is a row of several names over rows that are as wide, and so no mere title."""
+def _has_header_shape(grid: Grid, row: int) -> bool:
+    """Several cells, none a number, over rows that mostly have as many cells and fill fewer than twice as many."""
     cells = grid[row]
-    below = [other for other in grid[row + 1 : row + 6] if _filled(other)]
-    return _filled(cells) > 1 and not _is_caption(cells) and all(len(other) == len(cells) for other in below)
+    below = [other for other in grid[row + 1 : row + 11] if _filled(other)]
+    fitting = sum(len(other) == len(cells) and _filled(other) < 2 * _filled(cells) for other in below)
+    return _is_tabular(cells) and not any(map(is_number, cells)) and (2 * fitting > len(below) or not row + len(below))
 
 
-def _is_caption(cells: Sequence[str]) -> bool:
-    """A title row such as `Objeto:;Material de limpeza`."""
-    return _filled(cells) > 0 and next(cell for cell in cells if cell.strip()).rstrip().endswith(":")
+def _is_tabular(cells: Row) -> bool:
+    """Whether a row has several cells, and is no caption (`Objeto:;Limpeza`) or sentence (`Compras, 2024`)."""
+    is_sentence = all(cell.startswith(" ") for cell in cells[1:] if cell)
+    return _filled(cells) > 1 and not is_sentence and not any(cell.rstrip().endswith(":") for cell in cells)
 
 
-def _header_by_shape(grids: Sequence[Grid]) -> Header | None:
-    """With no known name to go by: the first well-filled row as wide as most, in the most regular reading."""
-    ranked = []
-    for index, grid in enumerate(grids):
-        rows = [row for row, cells in enumerate(grid) if _filled(cells)]
-        if not rows:
-            continue
-        width, count = Counter(len(grid[row]) for row in reversed(rows)).most_common(1)[0]
-        fullest = max(_filled(grid[row]) for row in rows if len(grid[row]) == width)
-        first = next(row for row in rows if len(grid[row]) >= width and 2 * _filled(grid[row]) > fullest)
-        below = sum(row >= first for row in rows)
-        is_table = width > 1 and (first == rows[0] or count >= max(2, 0.9 * below))
-        ranked.append((not is_table, -count if is_table else 0, first if is_table else rows[0], index))
-    if not ranked:
-        return None
-    *_, row, index = min(ranked)
-    return Header(index, row)
+def _is_pair(upper: Row, lower: Row) -> bool:
+    """Whether some heading spans both rows, and another spans several columns of the lower row."""
+    shape = "".join(
+        "-LUB"[2 * bool(top.strip()) + bool(bottom.strip())]  # Filled in neither row, the lower, the upper or both.
+        for top, bottom in zip_longest(upper, lower, fillvalue="")
+    )
+    return "U" in shape and "BL" in shape and all(_is_tabular(r) and not any(map(is_number, r)) for r in (upper, lower))
 
 
-def _filled(cells: Sequence[str]) -> int:
+def _joined(upper: Row, lower: Row) -> tuple[list[str], dict[int, tuple[str, ...]]]:
+    """Headings such as `Price Labour`, and the other names of each. The `Total` under `Price` is called `Price`."""
+    headings, other_names, group = [], {}, ""
+    for column, (top, bottom) in enumerate(zip_longest(upper, lower, fillvalue="")):
+        group = top if top.strip() or not bottom.strip() else group
+        full = f"{group.strip()} {bottom.strip()}".strip()
+        headings.append(group if group and key(bottom) in ("", "total") else full)
+        if bottom.strip():
+            other_names[column] = (full, bottom)
+    return headings, other_names
+
+
+def _telling_column(cells: Row) -> int:
+    """The text's column, or else the first that has a heading."""
+    filled = [column for column, cell in enumerate(cells) if cell.strip()]
+    return next((column for column in filled if has_role(cells[column][:_LONGEST_NAME], "text")), filled[0])
+
+
+def _filled(cells: Row) -> int:
     return sum(bool(cell.strip()) for cell in cells)
-
-
-def keys_for(wanted: Sequence[str] | dict[str, tuple[str, ...]]) -> set[str]:
-    return {key(name) for one in wanted if one for name in USUAL_NAMES.get(one, (one,)) + LAST_RESORTS.get(one, ())}

@@ -11,7 +11,7 @@ from sortal.errors import InputError
 from sortal.tables.cells import conformed, united
 from sortal.tables.decoding import encoding_of, utf8_blocks
 from sortal.tables.frames import from_records
-from sortal.tables.part import MAX_ROW_BYTES, Part, ReadOptions, row_too_long
+from sortal.tables.part import Part, ReadOptions
 from sortal.tables.unpacking import File
 
 
@@ -39,16 +39,11 @@ class JsonPart(Part):
 
     def _blocks(self) -> Iterator[tuple[int, bytes]]:
         """Blocks of whole lines, each with the number of its first."""
-        line, rest = 1, b""
-        for chunk in utf8_blocks(self._file, self._encoding):
-            block, line_end, rest = (rest + chunk).rpartition(b"\n")
+        line = 1
+        for block in utf8_blocks(self._file, self._encoding):
             if block.strip():
                 yield line, block
-            line += block.count(b"\n") + len(line_end)
-            if len(rest) > MAX_ROW_BYTES:
-                raise row_too_long(f"{self._file.name}, line {line}")
-        if rest.strip():
-            yield line, rest
+            line += block.count(b"\n")
 
     def _parsed(self, block: bytes, line: int) -> pa.Table:
         from pyarrow.json import ParseOptions, ReadOptions, read_json

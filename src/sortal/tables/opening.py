@@ -37,7 +37,7 @@ def open_table(data: Any, wanted: Sequence[str] = (), options: ReadOptions = Rea
         return Source([part], restore=partial(frames.to_pandas, frame, part.table))
     if _is_from("polars", data, "DataFrame", "Series", "LazyFrame"):
         frame = frames.polars_frame(data)
-        part = MemoryPart("the table", frame.to_arrow())
+        part = MemoryPart("the table", frames.from_polars(frame))
         return Source([part], restore=partial(frames.to_polars, frame, part.table))
     return Source([MemoryPart("the table", _arrow_table(data))])
 

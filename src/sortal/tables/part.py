@@ -1,9 +1,11 @@
 """What the reader of every format provides, and the limits that they share."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 
@@ -14,6 +16,8 @@ from sortal.tables.names import distinct
 BATCH_ROWS = 65_536
 MAX_COLUMNS = 16_384
 MAX_ROW_BYTES = 16 << 20
+# Why a line is no row, as the log words it.
+TITLE, BLANK, REPEATED = "above the header", "blank", "repeating the header"
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class Part(ABC):
         self.name = name
         self.headings = dict(zip(distinct(headings), headings, strict=True))
         self.schema = pa.schema(zip(self.headings, types, strict=True))
+        self.other_names: dict[str, tuple[str, ...]] = {}  # What else a column under two rows of headings is called.
+        self.stored_values: dict[str, dict[str, Any]] = {}  # In a sheet's mixed columns, the value behind each text.
+        self.passed_over: Counter[str] = Counter()  # Lines that are no rows, by reason. Known once all have been read.
 
     @abstractmethod
     def tables(self, columns: list[str]) -> Iterator[pa.Table]:

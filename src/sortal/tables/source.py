@@ -1,6 +1,7 @@
 """A table that can be read in batches, any number of times, wherever it came from."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.errors import InputError
-from sortal.tables.cells import conformed, strings_of, united
+from sortal.tables.cells import conformed, is_text, strings_of, united
+from sortal.tables.decimals import SharedMarks
 from sortal.tables.names import fold, is_number, key, listed
 from sortal.tables.part import BATCH_ROWS, Part
 from sortal.tables.roles import LAST_RESORTS, NUMBER_ROLES, USUAL_NAMES, fitting, has_role, meanings
@@ -30,6 +32,7 @@ class Source:
         self._parts = parts
         self._restore = restore
         self._renames = _shared_names(parts)
+        self._marks = SharedMarks(parts, self._renames)
         self._said: set[str] = set()
         self.paths = list(paths)
         self.name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
@@ -52,6 +55,22 @@ class Source:
         ends = list(accumulate(part.rows for part in self._parts))
         return [slice(start, end) for start, end in pairwise([0, *ends])]
 
+    def own_names(self, column: str) -> list[tuple[Part, str | None]]:
+        """Each file, and what it calls a column, or None if it lacks it."""
+        return [
+            (part, next((own for own, shared in renames.items() if shared == column), None))
+            for part, renames in zip(self._parts, self._renames, strict=True)
+        ]
+
+    @cached_property
+    def stored_values(self) -> dict[str, dict[str, Any]]:
+        """For each column of mixed types from a sheet, the number, date or boolean behind each of its texts."""
+        stored: dict[str, dict[str, Any]] = {}
+        for part, renames in zip(self._parts, self._renames, strict=True):
+            for own, values in part.stored_values.items():
+                stored.setdefault(renames[own], {}).update(values)
+        return stored
+
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """The rows in order, with all columns or the given ones. A table with no rows gives one empty batch."""
         schema = self.schema if columns is None else pa.schema(map(self.schema.field, dict.fromkeys(columns)))
@@ -59,11 +78,13 @@ class Source:
         for part, renames in zip(self._parts, self._renames, strict=True):
             own = [name for name, shared in renames.items() if shared in needed] or list(renames)[:1]
             for table in part.tables(own):
-                renamed = table.select(own).rename_columns([renames[name] for name in own])
+                cells = [self._shared_cells(part, name, renames[name], table.column(name)) for name in own]
+                renamed = pa.Table.from_arrays(cells, [renames[name] for name in own])
                 for batch in conformed(renamed, schema).to_batches(BATCH_ROWS):
                     if batch.num_rows:
                         empty = False
                         yield batch
+        self.say_passed_over()
         if empty:
             yield pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
 
@@ -79,7 +100,7 @@ class Source:
         if given is None:
             lone = self.schema.names[0] if role == "text" and len(self.schema) == 1 else None
             return next(self._candidates(role), lone)
-        if (found := self._named(given, role)) is None:
+        if (found := self._named(given, role) or self._otherwise_named(given)) is None:
             raise self._missing(f"no column {given!r}", role if role != given or role in USUAL_NAMES else None)
         return found
 
@@ -125,6 +146,14 @@ class Source:
             taken = (f"{listed(names)} as the {role.replace('_', ' ')}" for role, names in new.items())
             _log.info(f"{self.name}: took {', '.join(taken)}.")
 
+    def say_passed_over(self) -> None:
+        """Log, once, how many lines were no rows and why. A text file knows this only after it has been read."""
+        passed = sum((part.passed_over for part in self._parts), Counter[str]())
+        if passed and "passed over" not in self._said:
+            self._said.add("passed over")
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in passed.items())
+            _log.info(f"{self.name}: passed over {passed.total():,} line{'s' * (passed.total() > 1)} ({reasons}).")
+
     def where(self, row: int) -> str:
         """The place of a row, counted from zero, for a message: `items.csv, line 12`."""
         row = int(row)
@@ -137,6 +166,10 @@ class Source:
     def give_back(self, table: pa.Table) -> Any:
         """A result as the kind of table that the user gave."""
         return self._restore(table) if self._restore else table
+
+    def _shared_cells(self, part: Part, own: str, shared: str, cells: pa.ChunkedArray) -> Any:
+        joins_text = len(self._parts) > 1 and is_text(self.schema.field(shared).type)
+        return self._marks.rewritten(part, own, shared, cells) if joins_text else cells
 
     def _candidates(self, role: str) -> Iterator[str]:
         yield from filter(None, (self._named(name, role) for name in USUAL_NAMES.get(role, (role,))))
@@ -168,6 +201,16 @@ class Source:
             if found:
                 return found[0]
         return name if name in self.headings else None
+
+    def _otherwise_named(self, name: str) -> str | None:
+        """The only column that has this name in one row of a two-row header."""
+        found = {
+            renames[own]
+            for part, renames in zip(self._parts, self._renames, strict=True)
+            for own, others in part.other_names.items()
+            if key(name) in map(key, others)
+        }
+        return found.pop() if len(found) == 1 else None
 
     def _missing(self, what: str, option: str | None) -> InputError:
         remedy = f" Name the right one with `{option.replace('-', '_')}=`." if option else ""

@@ -1,36 +1,58 @@
-"""Workbooks. A sheet is read whole, and keeps its numbers and dates."""
+"""Workbooks. A sheet is read whole, and its cells keep their types."""
 
 import fnmatch
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sortal.errors import InputError
-from sortal.tables.cells import blank_rows, mask_of, string_rows
-from sortal.tables.header import HEADER_LINES, find_header, named_header
-from sortal.tables.names import fold, listed
-from sortal.tables.part import MemoryPart, ReadOptions
-from sortal.tables.unpacking import File
+from sortal.tables.cells import spelled
+from sortal.tables.header import HEADER_LINES, Header, header_row
+from sortal.tables.names import fold, key, listed
+from sortal.tables.part import BLANK, REPEATED, TITLE, MemoryPart, ReadOptions
+from sortal.tables.roles import LAST_RESORTS, USUAL_NAMES, has_role
+from sortal.tables.unpacking import File, plain_files
+from sortal.tables.xlsx_cells import column_number, column_of, show_padded_codes
 
 MAX_CELLS = 100_000_000
 _DECLARED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
+Cells = list[list[Any]]  # A sheet's rows from A1 on, with None for an empty cell.
+
 
 class SheetPart(MemoryPart):
-    """A sheet's rows, and their numbers in the sheet."""
+    """The table on a sheet."""
 
-    def __init__(self, name: str, table: pa.Table, numbers: Any) -> None:
-        super().__init__(name, table)
-        self._numbers = numbers
+    def __init__(self, name: str, cells: Cells, header: Header) -> None:
+        titles = header.count_titles(lambda row: f"{name}, row {row + 1}")
+        passed = Counter({TITLE: titles, BLANK: header.start - titles})
+        self._numbers = []  # Of the rows that are items, as the sheet numbers them.
+        for number, row in enumerate(cells[header.end :], header.end + 1):
+            if not any(cell is not None and cell != "" for cell in row):
+                passed[BLANK] += 1
+            elif any(row[column] in header.spellings for column in header.watched) and header.is_repeated_by(
+                _strings(row), f"{name}, row {number}"
+            ):
+                passed[REPEATED] += 1
+            else:
+                self._numbers.append(number)
+        values = list(zip(*(cells[number - 1] for number in self._numbers), strict=True)) or [()] * len(cells[0])
+        used = [i for i, heading in enumerate(header.headings) if heading or values[i].count(None) < len(values[i])]
+        arrays, stored = zip(*(column_of(header.headings[i], values[i]) for i in used), strict=True)
+        super().__init__(name, pa.Table.from_arrays(arrays, [header.headings[i] for i in used]))
+        names = dict(zip(used, self.schema.names, strict=True))
+        self.other_names = {names[column]: others for column, others in header.other_names.items()}
+        self.stored_values = {own: found for own, found in zip(self.schema.names, stored, strict=True) if found}
+        self.passed_over = passed
 
     def where(self, row: int) -> str:
         return f"{self.name}, row {self._numbers[row]}"
@@ -39,41 +61,39 @@ class SheetPart(MemoryPart):
 def read_sheet(file: File, wanted: Sequence[str], options: ReadOptions) -> SheetPart:
     """The table on the chosen sheet, or on the only one that has the wanted columns."""
     with _workbook(file) as book:
-        sheet, strings = _choose(book, file.name, wanted, options.sheet)
-        head = _head(strings)
-        header = find_header([head], wanted)
-        if header is None:
-            raise InputError(f"The sheet {sheet!r} of {file.name} is empty. Choose another with --sheet.")
-        top = header.row + 1
-        body, typed = strings.slice(top), None
-        if len(body):
-            # Left to guess the type of an empty column, fastexcel logs a warning.
-            empty = {name: "string" for name in body.column_names if body.column(name).null_count == len(body)}
-            typed = _table(
-                book.load_sheet(sheet, header_row=None, skip_rows=top, schema_sample_rows=None, dtypes=empty)
-            )
-    used = [i for i, heading in enumerate(head[header.row]) if heading or body.column(i).null_count < len(body)]
-    columns = [_best_column(body.column(i), typed.column(i)) if typed else body.column(i) for i in used]
-    kept = ~blank_rows(body)
-    table = pa.Table.from_arrays(columns, [head[header.row][i] for i in used])
-    name = file.name if len(book.sheet_names) == 1 else f"{file.name}, sheet {sheet!r}"
-    return SheetPart(name, table.filter(mask_of(kept)), np.flatnonzero(kept) + top + 1)
+        sheet = _choose(book, file.name, wanted, options.sheet)
+        name = file.name if len(book.sheet_names) == 1 else f"{file.name}, sheet {sheet.name!r}"
+        cells = _all_cells(file, sheet)
+    header = _header(cells, wanted)
+    if header is None:
+        raise InputError(f"The sheet {sheet.name!r} of {file.name} is empty. Choose another with `sheet=`.")
+    return SheetPart(name, cells, header)
 
 
 def sheet_grid(file: File, options: ReadOptions) -> list[list[str]]:
     """Every row of the chosen sheet, or of the first that has any."""
     with _workbook(file) as book:
-        return string_rows(_choose(book, file.name, (), options.sheet)[1])
+        return list(map(_strings, _all_cells(file, _choose(book, file.name, (), options.sheet))))
+
+
+def sheet_names(path: str | Path) -> list[str]:
+    """A workbook's visible sheets that are not empty. Any other file has none."""
+    file = next(plain_files(Path(path).expanduser()))
+    if file.start(4) not in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return []
+    with _workbook(file) as book:
+        return [sheet.name for sheet in _visible_sheets(book)]
 
 
 @contextmanager
 def _workbook(file: File) -> Iterator[Any]:
-    import fastexcel
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         _check_extent(file)
-        yield fastexcel.read_excel(file.path.read_bytes())
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+        with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
+            yield book
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError) as error:
         raise InputError(
             f"{file.name} is damaged, locked by a password or not a workbook ({str(error).splitlines()[0]}). "
             "Save it again as XLSX or CSV."
@@ -100,42 +120,57 @@ def _area(cells: re.Pattern[bytes], xml: bytes) -> int:
     """The size of the rectangle from A1 that holds the matching cell references."""
     rows = columns = 0
     for cell in cells.finditer(xml):
-        rows = max(rows, int(cell[2]))
-        columns = max(columns, reduce(lambda number, letter: number * 26 + letter - 64, cell[1], 0))
+        rows, columns = max(rows, int(cell[2])), max(columns, column_number(cell[1].decode()))
     return rows * columns
 
 
-def _choose(book: Any, name: str, wanted: Sequence[str], given: str | None) -> tuple[str, pa.Table]:
-    """A sheet's name, and its cells as strings."""
-    names = book.sheet_names
+def _choose(book: Any, name: str, wanted: Sequence[str], given: str | None) -> Any:
+    """The sheet that was named, or else the only visible one with a wanted column, or else the first."""
     if given is not None:
-        names = [sheet for sheet in names if fold(sheet) == fold(given)][:1]
-        if not names:
-            raise InputError(f"{name} has no sheet {given!r}. Its sheets are {listed(book.sheet_names)}.")
-    sheets = [book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string") for sheet in names]
-    shown = [sheet for sheet in sheets if sheet.visible == "visible" and sheet.width] or sheets[:1]
-    tables = {sheet.name: _table(sheet) for sheet in shown}
-    fitting = [sheet for sheet, table in tables.items() if named_header([_head(table)], wanted)]
+        for sheet in book.sheet_names:
+            if fold(sheet) == fold(given):
+                return _sheet(book, sheet)
+        raise InputError(f"{name} has no sheet {given!r}. Its sheets are {listed(book.sheet_names)}.")
+    sheets = _visible_sheets(book) or [_sheet(book, book.sheet_names[0])]
+    fitting = [sheet for sheet in sheets if len(sheets) > 1 and _has_wanted(sheet, wanted)]
     if len(fitting) > 1:
-        raise InputError(f"{name} has a table on each of the sheets {listed(fitting)}. Choose one with --sheet.")
-    chosen = fitting[0] if fitting else shown[0].name
-    return chosen, tables[chosen]
+        names = listed([sheet.name for sheet in fitting])
+        raise InputError(f"{name} has a table on each of the sheets {names}. Choose one with `sheet=`.")
+    return (fitting or sheets)[0]
 
 
-def _table(sheet: Any) -> pa.Table:
-    return pa.Table.from_batches([sheet.to_arrow()])
+def _visible_sheets(book: Any) -> list[Any]:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+    sheets = (_sheet(book, sheet.name) for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown)
+    return [sheet for sheet in sheets if sheet.width]
 
 
-def _head(strings: pa.Table) -> list[list[str]]:
-    return string_rows(strings.slice(0, 2 * HEADER_LINES))
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _best_column(strings: pa.ChunkedArray, typed: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The typed column, unless typing it lost a cell such as `NA`. Whole numbers and dates get their own types."""
-    if typed.null_count > strings.null_count or typed.null_count == len(typed):
-        return strings
-    if pa.types.is_floating(typed.type) or pa.types.is_timestamp(typed.type):
-        narrow = typed.cast(pa.int64() if pa.types.is_floating(typed.type) else pa.date32(), safe=False)
-        if pc.all(pc.equal(narrow.cast(typed.type, safe=False), typed)).as_py():
-            return narrow
-    return typed
+def _has_wanted(sheet: Any, wanted: Sequence[str]) -> bool:
+    header = _header(sheet.to_python(skip_empty_area=False, nrows=2 * HEADER_LINES, empty_as_none=True), wanted)
+    roles = [one for one in wanted if one in USUAL_NAMES]
+    names = {key(name) for one in wanted if one for name in (one, *LAST_RESORTS.get(one, ()))}
+    return header is not None and any(key(name) in names or has_role(name, *roles) for name in header.headings)
+
+
+def _header(cells: Cells, wanted: Sequence[str]) -> Header | None:
+    grid = list(map(_strings, cells[: 2 * HEADER_LINES]))
+    found = header_row(grid, wanted)
+    return found and Header(grid, found[1])
+
+
+def _all_cells(file: File, sheet: Any) -> Cells:
+    cells: Cells = sheet.to_python(skip_empty_area=False, empty_as_none=True)
+    if file.start(2) == b"PK":
+        with zipfile.ZipFile(file.path) as archive:
+            show_padded_codes(cells, archive, sheet.name)
+    return cells
+
+
+def _strings(row: Sequence[Any]) -> list[str]:
+    return [spelled(cell) or "" for cell in row]
