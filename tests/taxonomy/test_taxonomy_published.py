@@ -77,7 +77,7 @@ ISIC = "Code,Description\nA,Growing\n01,Crops\n011,Beans\n0111,Red beans\n02,Woo
 def read(tmp_path):
     """Reads a text, the rows of one sheet, or several sheets by name."""
 
-    def read(content, name="tree.csv", after="", beside=None, **options):
+    def read(content, name="tree.csv", after="", beside=(), **options):
         path = tmp_path / (name if isinstance(content, str) else "tree.xlsx")
         if isinstance(content, str):
             path.write_text(content, "utf-8")
@@ -219,7 +219,11 @@ def test_depths_place_codes_that_do_not_nest(read):
 def test_google(read):
     paths = [line.split(" - ") for line in GOOGLE.splitlines()[1:]]
     workbook = [[int(code), *path.split(" > ")] for code, path in paths]
-    trees = [read(GOOGLE, "tree.txt"), read(GOOGLE.replace("\n", "\r\n"), "tree.txt"), read(workbook)]
+    trees = [
+        read(GOOGLE, "tree.txt"),
+        read(GOOGLE.replace("\n", "\r\n").replace(" >", "\xa0>"), "tree.txt"),
+        read(workbook),
+    ]
     trees += [read([["category_id", "category"], *paths]), read([["id", "level 1", "level 2", "level 3"], *workbook])]
     for tree in trees:
         assert sorted(rows(tree)) == sorted(SHOP)
@@ -286,6 +290,19 @@ def test_unspsc(read):
 )
 def test_padded_codes_and_their_look_alikes(read, codes, expected):
     assert parents(read(listing(codes))).items() >= expected.items()
+
+
+@pytest.mark.parametrize("text", [CPV, ISIC])
+def test_a_stray_row_does_not_change_the_tree(read, text):
+    expected = parents(read(text))
+    assert parents(read(f"{text}-----\nTotal\n")) == expected
+    assert parents(read(f"{text}NA,Unknown\n")) == expected | {"NA": None}
+
+
+@pytest.mark.parametrize("heading", ["Denominação", None])
+def test_a_staircase_from_right_to_left(read, heading):
+    tree = read([row[::-1] for row in [[*CNAE_HEAD, heading], *CNAE_ROWS]])
+    assert (parents(tree), tree.names[0].as_py()) == (CNAE_PARENTS, "OFICINAS")
 
 
 def test_lists_with_no_heading_row(read):

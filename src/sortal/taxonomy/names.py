@@ -41,7 +41,7 @@ def without_markup(names: pa.Array) -> pa.Array:
     names = pc.replace_substring_regex(names, r"</?[a-zA-Z]+(?:\s+[a-zA-Z-]+=[^<>]*)?\s*/?>", "")
     if pc.any(pc.match_substring_regex(names, r"&#?\w+;")).as_py():
         names = strings([html.unescape(name) for name in names.to_pylist()])
-    return pc.replace_substring_regex(names, r"^[-–—\s\x{a0}]+|[:\s]+$", "")
+    return pc.replace_substring_regex(names, r"^[-–—\s\x{a0}]+|[:\s\x{a0}]+$", "")
 
 
 def without_footnote_marks(names: pa.Array) -> pa.Array:

@@ -1,6 +1,6 @@
 """`Taxonomy`: a tree of codes, with everything that the rest of Sortal asks of one."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
@@ -33,7 +33,7 @@ class Taxonomy(Tree):
     """An immutable tree of coded, named nodes. Make one with `read`, `hs`, `flat` or `from_rows`."""
 
     @staticmethod
-    def read(source: Any, options: ReadOptions = ReadOptions(), beside: Any = None) -> "Taxonomy":  # noqa: B008
+    def read(source: Any, options: ReadOptions = ReadOptions(), beside: Sequence[Any] = ()) -> "Taxonomy":  # noqa: B008
         """Read "hs", a file, a data frame, or a list of files to merge. A `Taxonomy` comes back as it is.
 
         `beside` holds the other inputs that share these options. If one is a workbook, `options.sheet` is meant

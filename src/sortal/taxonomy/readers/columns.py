@@ -106,7 +106,7 @@ class TaxonomyColumns:
         words = [word for word in words if not (is_translation and word in _LANGUAGE_WORDS)]
         if said & _NOTE_WORDS:
             return
-        if len(words) == 1 and said & _DEPTH_HEADINGS and self.share(column, r"\d\d?(\.0)?|") > 0.9:
+        if len(words) == 1 and said & _DEPTH_HEADINGS and self.share(column, r"\d\d?(\.0)?|") > 0.5:
             self.depth = column
         elif said & _SYNONYM_WORDS or (is_translation and any(one.name and not one.subject for one in self.levels)):
             self.synonyms.append(column)

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,7 +28,7 @@ from sortal.taxonomy.schemes import hs, merge_files
 _NUMBER = re.compile(r"\d[-\d./]*")
 
 
-def read_rows(source: Any, options: ReadOptions, beside: Any = None) -> NodeRows:
+def read_rows(source: Any, options: ReadOptions, beside: Sequence[Any] = ()) -> NodeRows:
     """The rows of "hs", a file, a folder, a list of these, or a data frame. See `Taxonomy.read` for `beside`."""
     items = list(source) if isinstance(source, list | tuple) else [source]
     if not items or not all(isinstance(item, str | os.PathLike) for item in items):
@@ -44,11 +46,12 @@ def files_of(source: Any) -> list[Path]:
     return [_split_sheet(path)[0] for path in paths if str(path).lower() != "hs"]
 
 
-def _has_workbook(given: Any) -> bool:
-    if isinstance(given, list | tuple):
-        return any(map(_has_workbook, given))
-    return (
-        isinstance(given, str | os.PathLike) and Path(given).exists() and any(map(sheet_names, files_in(Path(given))))
+def _has_workbook(inputs: Sequence[Any]) -> bool:
+    """Whether any input is a workbook. A list of strings is a list of texts, and not of files."""
+    paths = [Path(one) for one in inputs if isinstance(one, str | os.PathLike)]
+    paths += [Path(one) for many in inputs if isinstance(many, list) for one in many if isinstance(one, os.PathLike)]
+    return any(
+        file.is_file() and sheet_names(file) for path in paths if path.expanduser().exists() for file in files_in(path)
     )
 
 
@@ -88,7 +91,7 @@ def _file_rows(path: Path, options: ReadOptions) -> NodeRows:
     reader = document_rows if ".json" in name else line_rows if ".txt" in name else None
     if reader and (text := _text(path, options)) and (rows := reader(path, text)):
         return rows
-    sheets = sheet_names(path) if options.sheet is None else []
+    sheets = sheet_names(path) if options.sheet is None and path.is_file() else []
     return rows_of(_only_sheet(path, sheets, options) if len(sheets) > 1 else _columns(path, options))
 
 
@@ -102,15 +105,12 @@ def _text(path: Path, options: ReadOptions) -> str:
 
 def _only_sheet(path: Path, sheets: list[str], options: ReadOptions) -> TaxonomyColumns:
     """The one sheet that has a taxonomy's headings, or else the one with several columns."""
-    tables, errors = {}, []
+    tables = {}
     for sheet in sheets:
-        try:
+        with suppress(InputError):
             tables[sheet] = _columns(path, replace(options, sheet=sheet))
-        except InputError as error:  # A cover sheet need not be a table.
-            errors.append(error)
-    fitting = [sheet for sheet, columns in tables.items() if len(columns) and _has_known_headings(columns)]
-    if errors and not fitting:
-        raise errors[0]
+    # A sheet that cannot be read may be the one that is meant, so it is never passed over.
+    fitting = [sheet for sheet in sheets if sheet not in tables or _has_known_headings(tables[sheet])]
     fitting = fitting or [sheet for sheet, columns in tables.items() if len(columns.plain()) > 1] or sheets[:1]
     if len(fitting) > 1:
         raise InputError(
@@ -118,11 +118,11 @@ def _only_sheet(path: Path, sheets: list[str], options: ReadOptions) -> Taxonomy
             f"Write its sheet after the file's name, as in '{path.name}#{fitting[-1]}'. "
             "Where no other input is a workbook, `sheet=` does the same."
         )
-    return tables[fitting[0]]
+    return tables.get(fitting[0]) or _columns(path, replace(options, sheet=fitting[0]))
 
 
 def _has_known_headings(columns: TaxonomyColumns) -> bool:
-    return bool(columns.parent) or any(level.code or is_known(level) for level in columns.levels)
+    return len(columns) > 0 and any([columns.parent, *(level.code or is_known(level) for level in columns.levels)])
 
 
 def _columns(path: Path, options: ReadOptions) -> TaxonomyColumns:

@@ -18,6 +18,7 @@ from sortal.taxonomy.rows import NodeRows
 from sortal.taxonomy.schemes import catmat, hs
 from sortal.taxonomy.tree import Nodes, strings
 
+_PATH = r".*\pZ>\pZ.*"
 _NO_PARENT = ["0", "-1", "-", "NULL", "null", "None", "NA", "N/A", "nan", "root", "ROOT", hs.TOTAL]
 
 
@@ -51,15 +52,16 @@ def _coded_paths(columns: TaxonomyColumns, own: LevelColumns) -> NodeRows | None
     """A code beside a path of names, which is in one column or in a column for each level."""
     wordy = [level.name for level in columns.levels if level.name and level.name != own.code]
     levels = [] if own.name else ancestor_levels(columns, own)
-    if column := next((one for one in wordy if columns.share(one, ".* > .*") >= 0.25), None):
+    if column := next((one for one in wordy if columns.share(one, _PATH) >= 0.25), None):
         paths = list(map(split_path, columns.cells(column).to_pylist()))
     elif len(levels) > 1 and not any(level.code for level in levels):
         paths = [[name for _, name in path if name] or [""] for path in filled_down(_paths(columns, levels))]
     else:
         return None
+    # If most ancestors have no row of their own, only the leaves have codes.
     listed = set(map(tuple, paths))
     if 2 * sum(tuple(path[:-1]) in listed for path in paths) <= sum(len(path) > 1 for path in paths):
-        return None if levels or columns.share(column, ".* > .*") < 0.9 else _coded_leaves(columns, own, paths)
+        return None if levels or columns.share(column, _PATH) < 0.9 else _coded_leaves(columns, own, paths)
     rows = from_coded_paths(_without_decimals(columns.cells(own.code)).to_pylist(), paths, columns.source.where)
     names, synonyms = columns.naming(rows.names)
     return replace(rows, names=names, synonyms=synonyms)
@@ -81,15 +83,11 @@ def _listed(columns: TaxonomyColumns, own: LevelColumns) -> tuple[NodeRows, Node
 
 
 def _is_node(own: LevelColumns, rows: NodeRows) -> pa.Array:
-    """False for a blank row, and for a note: a sentence that stands alone in a column of codes without spaces."""
-    alone = pc.equal(pc.binary_join_element_wise(rows.parents, rows.names, ""), "")
-    is_sentence = pc.match_substring_regex(rows.codes, r"\pL\S*\s")
-    is_note = pc.and_(alone, is_sentence)
-    if (
-        not (own.code and own.name)
-        or is_note.true_count < is_sentence.true_count
-        or 2 * is_note.true_count > len(alone)
-    ):
+    """False for a blank row, and for a note: a sentence, a rule or "Total", alone in a column of proper codes."""
+    alone = pc.equal(pc.binary_join_element_wise(rows.parents, rows.names, rows.synonyms, ""), "")
+    is_text = pc.match_substring_regex(rows.codes, r"\pL\S*\s|^[^\pL\pN]+$|^Total$")
+    is_note = pc.and_(alone, is_text)
+    if not (own.code and own.name) or is_note.true_count < is_text.true_count or 2 * is_note.true_count > len(alone):
         is_note = pa.repeat(False, len(alone))
     say_passed_over(pc.indices_nonzero(is_note).to_pylist(), rows.where)
     return pc.invert(pc.or_(is_note, pc.and_(alone, pc.equal(rows.codes, ""))))

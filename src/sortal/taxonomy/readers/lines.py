@@ -4,6 +4,7 @@ A line is `27 - Toys > Kites`, `gid://shopify/TaxonomyCategory/tg-1 : Toys > Kit
 """
 
 import re
+import unicodedata
 from pathlib import Path
 
 from sortal.errors import InputError
@@ -16,7 +17,7 @@ _CODED = re.compile(r"(\w+://\S+|(?=[-\w./]*\d)[-\w./]+|[A-Z])\s+[-–:]\s+(.+)"
 
 def line_rows(path: Path, text: str) -> NodeRows | None:
     """The nodes in such a text, or None if it is something else, such as a table."""
-    numbered = enumerate(map(str.strip, text.splitlines()), 1)
+    numbered = enumerate(map(str.strip, unicodedata.normalize("NFC", text).splitlines()), 1)
     lines = {number: line for number, line in numbered if line and not line.startswith("#")}
     numbers = list(lines)
 

@@ -94,7 +94,11 @@ def staircase_paths(columns: TaxonomyColumns, own: LevelColumns | None) -> list[
     levels = ancestor_levels(columns, own)
     if len(levels) < 2 or (own and own.code) or any(level.code and level.name for level in levels[:-1]):
         return None
-    name = own.name if own else levels[-1].name if levels[-1].code else None
+    # In CNAE, the heading of the names stands a row above the others.
+    unheaded = (one for one in columns.plain() if not columns.source.headings[one] and not columns.holds_codes(one))
+    name = own.name if own else levels[-1].name if levels[-1].code else next(unheaded, None)
+    if not columns.cells(levels[0].column)[0].as_py() and columns.cells(levels[-1].column)[0].as_py():
+        levels = levels[::-1]  # The first row is at the top of the tree, so the columns run from leaf to root.
     grid = list(zip(*(columns.cells(level.column).to_pylist() for level in levels), strict=True))
     ends = [_last_code(cells) for cells in grid]
     has_numbers = any(re.search(r"\d", cells[end]) for cells, end in zip(grid, ends, strict=True) if end >= 0)

@@ -1,5 +1,6 @@
 """Tables in which each row spells out a whole path, with a column or a code and name pair for each level."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -62,7 +63,7 @@ def from_coded_paths(codes: Sequence[str], paths: Sequence[Sequence[str]], where
 
 def split_path(text: str) -> list[str]:
     """The names in `Food > Fruit`."""
-    return [name.strip() for name in text.split(" > ")]
+    return [name.strip() for name in re.split(r"\s>\s", text)]
 
 
 def filled_down(paths: Iterable[Sequence[Step]]) -> Iterator[Sequence[Step]]:

@@ -30,9 +30,10 @@ def nest(rows: NodeRows, strict: bool = True) -> NodeRows:
     tariff = hs.tariff_rows(rows)
     rows = tariff or rows
     codes = rows.codes.to_pylist()
-    numbers = [code for code in codes if not _SECTION.fullmatch(code)]
-    has_sections = len(numbers) < len(codes) and bool(numbers) and all(code[:1].isdecimal() for code in numbers)
-    nesting = numbers if has_sections else codes
+    # Among numbers, a code with no digit is a section or a stray such as `NA`, and has no say in how they nest.
+    numbers = [code for code in codes if re.search(r"\d", code)]
+    are_numbers = 2 * len(numbers) >= len(codes) and all(code[0].isdecimal() for code in numbers)
+    nesting = numbers if are_numbers else codes
     parents, orphans = _longest_prefixes(nesting, str if tariff else _stem_rule(nesting))
     if not tariff and len(parents) < _NESTED_SHARE * (len(parents) + len(orphans)):
         if strict and len(parents) >= max(3, _CHANCE_SHARE * (len(parents) + len(orphans))):
@@ -40,7 +41,7 @@ def nest(rows: NodeRows, strict: bool = True) -> NodeRows:
         parents = {}
     if strict and not parents:
         _refuse_hidden_nesting(rows, nesting)
-    if has_sections:
+    if are_numbers:
         parents = _sections(rows, strict) | parents
     return replace(rows, parents=strings([parents.get(code, "") for code in codes]))
 
@@ -133,9 +134,10 @@ def _sections(rows: NodeRows, strict: bool) -> dict[str, str]:
     for code in codes:
         if _SECTION.fullmatch(code):
             section = code
-        else:
+        elif code[:1].isdecimal():
             sections[code] = section
-    if set(sections.values()) == set(letters):
+    used = set(sections.values())
+    if "" not in used and len(used) >= _NESTED_SHARE * len(letters):
         return sections
     if strict and len(letters) >= 5:
         raise InputError(

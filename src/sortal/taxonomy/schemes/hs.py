@@ -60,8 +60,9 @@ class TariffScheme(Scheme):
     def incomplete_names(self, names: pa.Array) -> NDArray[np.bool_]:
         """Below a heading, every short name is incomplete: "Crus", "Congelados"."""
         below_heading = pc.utf8_length(self._digits).to_numpy()[self.tree.parents] >= _HEADING_WIDTH
-        short: NDArray[np.bool_] = pc.count_substring(names, " ").to_numpy() < _SHORT_NAME_WORDS
-        return short & below_heading & (self.tree.parents >= 0)
+        short = pc.count_substring(names, " ").to_numpy() < _SHORT_NAME_WORDS
+        incomplete: NDArray[np.bool_] = short & below_heading & (self.tree.parents >= 0)
+        return incomplete
 
     def find_code(self, label: str) -> list[int]:
         readings = _digits_meant(label)
