@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from sortal.errors import InputError
-from sortal.tables import ReadOptions, Source, open_table, raw_rows
+from sortal.tables import ReadOptions, Source, open_table, raw_rows, sheet_names
 from sortal.tables.decoding import encoding_of, utf8_blocks
 from sortal.tables.files import files_in
 from sortal.tables.names import listed
@@ -53,24 +53,6 @@ def _has_workbook(inputs: Sequence[Any]) -> bool:
     return any(
         file.is_file() and sheet_names(file) for path in paths if path.expanduser().exists() for file in files_in(path)
     )
-
-
-def sheet_names(path: Path) -> list[str]:
-    import fastexcel
-
-    if not path.is_file():
-        return []
-    file = next(plain_files(path))
-    if not file.start(4).startswith((b"PK", b"\xd0\xcf")):
-        return []
-    try:
-        book = fastexcel.read_excel(file.path.read_bytes())
-    except fastexcel.FastExcelError:
-        return []
-    if len(book.sheet_names) == 1:
-        return book.sheet_names
-    sheets = [book.load_sheet(name, header_row=None, dtypes="string") for name in book.sheet_names]
-    return [sheet.name for sheet in sheets if sheet.visible == "visible" and sheet.width]
 
 
 def _parts(path: Path, options: ReadOptions) -> list[NodeRows]:
