@@ -22,7 +22,7 @@ def coded(tmp_path):
 
 @pytest.fixture
 def audited(tmp_path):
-    return write(tmp_path / "audited.csv", (*AUDIT_COLUMNS, "sortal_confidence", "sortal_label"), AUDITED)
+    return write(tmp_path / "audited.csv", (*AUDIT_COLUMNS, "sortal_suggestion_confidence", "sortal_label"), AUDITED)
 
 
 @pytest.fixture

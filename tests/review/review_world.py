@@ -5,11 +5,13 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import pyarrow as pa
 from typer.testing import CliRunner
 
-from sortal.api.model import classifier_of
+from sortal.api.reviewing import open_review
 from sortal.cli import app
-from sortal.reviewing import Guide, Ledger, Reading, Review, View
+from sortal.reviewing import Reply, Reviewer
+from sortal.web.review_views import Tab, decision_of, screen
 
 NODES = [
     ("1", None, "Escritório"),
@@ -43,7 +45,7 @@ CODED = [
     (MARKUP, 1, "21", "Luvas", 0.8, "coded", "21"),
     *[("café torrado", 3, "31", "Café", 0.99, "coded", "31")] * 4,
 ]
-AUDIT_COLUMNS = ("text", "label", "sortal_verdict", "sortal_wrong", "sortal_suggestion", "sortal_name")
+AUDIT_COLUMNS = ("text", "label", "sortal_verdict", "sortal_wrong", "sortal_suggestion", "sortal_suggestion_name")
 AUDITED = [
     *[("luva látex", "31", "replace", 0.95, "21", "Luvas", 0.97, "21")] * 2,
     *[("luva látex", "21", "ok", 0.01, "", "", "", "21")] * 5,
@@ -74,13 +76,15 @@ def exported(path, what):
     return read(output)
 
 
-def opened(path, model=None, taxonomy=None, **options):
-    ledger = Ledger(path, Reading())
-    return Review(ledger, Guide(ledger.items, model and classifier_of(model), taxonomy), **options)
+opened = open_review
+
+
+def shows(review, **tab):
+    return screen(review, Tab(**tab))
 
 
 def card(review, **view):
-    return review.state(View(**view))["card"]
+    return shows(review, **view)["card"]
 
 
 def text(shown):
@@ -89,7 +93,12 @@ def text(shown):
 
 def decide(review, code, shown=None, reviewer="first"):
     shown = shown or card(review)
-    return review.decide(shown["id"], shown["stamp"], code and review.guide.tree.node(code), reviewer)
+    reply = Reply(review.card(shown["id"])._replace(version=shown["version"]), code and review.codebook.tree.node(code))
+    return decision_of(review, review.decide(reply, Reviewer(reviewer)))
+
+
+def card_with(review, text, label=None):
+    return card(review, card=int(review.table.find(pa.array([text]), pa.array([label], pa.string()))[0]))
 
 
 @contextmanager

@@ -1,12 +1,26 @@
 """Which cards there are, in what order, and where their suggestions come from."""
 
 import pytest
-from review_world import AUDITED, CODED, COLUMNS, FILLERS, KNOWN, card, decide, exported, opened, text, write
+from review_world import (
+    AUDITED,
+    CODED,
+    COLUMNS,
+    FILLERS,
+    KNOWN,
+    card,
+    decide,
+    exported,
+    opened,
+    shows,
+    text,
+    write,
+)
 
 import sortal
 from sortal.errors import InputError
-from sortal.reviewing import View, items
+from sortal.reviewing import table
 from sortal.tables import write_table
+from sortal.web.review_views import about
 
 
 def codes(shown):
@@ -14,9 +28,9 @@ def codes(shown):
 
 
 def test_near_equal_texts_share_a_card_and_the_most_at_stake_comes_first(coded, shop):
-    state = opened(coded, shop).state(View())
+    state = shows(opened(coded, shop))
     assert (text(state["card"]), state["card"]["rows"]) == ("Marcador azul 2 mm", 10)
-    assert [wording["rows"] for wording in state["card"]["wordings"]] == [7, 3]
+    assert [one["rows"] for one in state["card"]["texts"]] == [7, 3]
     assert [coming["rows"] for coming in state["upcoming"]] == [6, 3, 1, 1]
     assert state["left"] == {"cards": 5, "rows": 21, "skipped": 0, "confident": 1}
 
@@ -30,7 +44,7 @@ def test_money_changes_the_order(coded, shop):
 
 def test_a_confident_card_is_queued_when_it_is_large(tmp_path):
     rows = [("café", 1, "31", "Café", 0.95, "coded", "31")] * 40 + [("chá", 1, "31", "Café", 0.95, "coded", "31")]
-    assert opened(write(tmp_path / "c.csv", COLUMNS, rows)).state(View())["left"]["rows"] == 40
+    assert shows(opened(write(tmp_path / "c.csv", COLUMNS, rows)))["left"]["rows"] == 40
 
 
 def test_near_equal_texts_with_different_answers_stay_apart(tmp_path):
@@ -38,22 +52,22 @@ def test_near_equal_texts_with_different_answers_stay_apart(tmp_path):
         ("papel de café", 1, "11", "Papéis", 0.6, "coded", "11"),
         ("café de papel", 1, "31", "Café", 0.6, "coded", "31"),
     ]
-    assert opened(write(tmp_path / "c.csv", COLUMNS, rows)).state(View())["left"]["cards"] == 2
+    assert shows(opened(write(tmp_path / "c.csv", COLUMNS, rows)))["left"]["cards"] == 2
 
 
-def test_a_split_card_is_decided_wording_by_wording_also_after_a_restart(coded, shop):
+def test_a_split_card_is_decided_text_by_text_also_after_a_restart(coded, shop):
     review = opened(coded, shop)
     review.split(card(review)["id"])
     assert decide(review, "12")["rows"] == 7
-    assert opened(coded, shop).state(View())["left"]["rows"] == 14
+    assert shows(opened(coded, shop))["left"]["rows"] == 14
 
 
 def test_an_audit_needs_no_model_and_decides_only_the_label_in_doubt(audited):
     review = opened(audited)
     shown = card(review)
     assert (shown["rows"], shown["given"]["code"], codes(shown), shown["wrong"]) == (2, "31", ["21"], 0.95)
-    assert (review.about()["model"], review.about()["notes"]) == (None, ["own_labels"])
-    assert [node["code"] for node in review.guide.find("papeis", -1, "en")] == ["11"]
+    assert (about(review)["model"], about(review)["notes"]) == (None, ["own_labels"])
+    assert [node["code"] for node in review.codebook.find("papeis", -1, "en")] == ["11"]
     decide(review, "31")
     assert [row["sortal_label"] for row in exported(audited, "table")] == ["31"] * 2 + ["21"] * 5 + ["31"]
 
@@ -73,7 +87,7 @@ def test_an_unrelated_model_never_suggests_even_if_its_codes_look_alike(coded, l
         f"{animal} {filler}" for animal in ("cat", "dog", "owl", "elk", "bee")[: len(labels)] for filler in FILLERS
     ]
     review = opened(coded, sortal.train(texts, [label for label in labels for _ in FILLERS], threads=1))
-    assert review.about()["notes"] == ["unrelated_model", "own_labels"]
+    assert about(review)["notes"] == ["unrelated_model", "own_labels"]
     assert [(s["code"], s["name"]) for s in card(review)["suggestions"]] == [("12", "Canetas e lápis")]
     with pytest.raises(InputError, match="needs a model"):
         review.learn()
@@ -88,13 +102,13 @@ def test_a_column_of_ids_is_not_taken_for_labels(tmp_path, shop):
 def test_the_command_that_wrote_last_says_what_is_reviewed(audited, shop, tmp_path):
     write_table(sortal.load(shop).classify(audited), path := tmp_path / "both.csv")
     review = opened(path, shop)
-    assert review.about()["kind"] == "classify"
-    assert [s["rows"] for s in review.state(View(confident=True))["upcoming"]] == [7]
+    assert about(review)["kind"] == "classify"
+    assert [s["rows"] for s in shows(review, confident=True)["upcoming"]] == [7]
 
 
 def test_a_taxonomy_without_a_model_gives_the_whole_tree(audited, shop):
     review = opened(audited, taxonomy=sortal.load(shop).taxonomy)
-    assert [node["code"] for node in review.guide.find("ACUC", -1, "en")] == ["32"]
+    assert [node["code"] for node in review.codebook.find("ACUC", -1, "en")] == ["32"]
     with pytest.raises(InputError, match="not those of the taxonomy"):
         opened(audited, taxonomy=sortal.Taxonomy.flat(["x", "y"]))
 
@@ -103,7 +117,7 @@ def test_a_file_saved_by_a_brazilian_spreadsheet_gives_the_same_cards(coded, tmp
     rows = [[str(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in row] for row in CODED]
     saved = write(tmp_path / "saved.csv", [f" {name.title()}" for name in COLUMNS], rows, delimiter=";")
     saved.write_bytes(("Relatório\r\n\r\n" + saved.read_text("utf-8")).encode("cp1252"))
-    assert opened(saved).state(View()) == opened(coded).state(View())
+    assert shows(opened(saved)) == shows(opened(coded))
 
 
 def test_learning_shrinks_the_queue_and_goes_when_its_decision_does(tmp_path, shop):
@@ -112,24 +126,24 @@ def test_learning_shrinks_the_queue_and_goes_when_its_decision_does(tmp_path, sh
     write_table(sortal.load(shop).classify(texts), path)
     review = opened(path, shop, sure=0.7)
     decision = decide(review, "12")
-    before = review.state(View())["left"]["cards"]
+    before = shows(review)["left"]["cards"]
     review.learn()
-    state = opened(path, shop, sure=0.7).state(View())
-    assert state["settled"]["learnt"] == before - state["left"]["cards"] >= 4
+    state = shows(opened(path, shop, sure=0.7))
+    assert state["done"]["learnt"] == before - state["left"]["cards"] >= 4
     learnt = [row for row in exported(path, "table") if row["sortal_decided"] == "learnt"]
-    assert [(row["sortal_code"], row["sortal_reviewer"]) for row in learnt] == [("12", "")] * state["settled"]["learnt"]
+    assert [(row["sortal_code"], row["sortal_reviewer"]) for row in learnt] == [("12", "")] * state["done"]["learnt"]
     review.undo(decision["id"], "first")
-    assert review.state(View())["left"]["cards"] == before + 1
+    assert shows(review)["left"]["cards"] == before + 1
 
 
 def test_files_that_cannot_be_reviewed_are_refused_and_leave_no_store(tmp_path, coded, monkeypatch):
-    monkeypatch.setattr(items, "MOST_ROWS", 10)
+    monkeypatch.setattr(table, "MOST_ROWS", 10)
     refusals = {
         write(tmp_path / "raw.csv", ["text"], [["luva"]]): "not an output of classify",
         write(tmp_path / "empty.csv", COLUMNS, []): "no rows",
         write(tmp_path / "blank.csv", COLUMNS, [("", *CODED[0][1:])]): "no words in 'text'",
         tmp_path / "absent.csv": "not a file",
-        coded: "--only-flagged",
+        coded: "only_flagged=True",
     }
     for path, message in refusals.items():
         with pytest.raises(InputError, match=message):

@@ -2,13 +2,28 @@
 
 import pyarrow.parquet as pq
 import pytest
-from review_world import CODED, COLUMNS, FILLERS, KNOWN, card, decide, exported, opened, read, sortal, text, write
+from review_world import (
+    CODED,
+    COLUMNS,
+    FILLERS,
+    KNOWN,
+    card,
+    decide,
+    exported,
+    opened,
+    read,
+    shows,
+    sortal,
+    text,
+    write,
+)
 
 from sortal import load
 from sortal.errors import InputError
 from sortal.evaluation import read_checked
-from sortal.reviewing import Guide, Ledger, Reading, Review, View
 from sortal.tables import open_table
+from sortal.web.review_rules import rule_form
+from sortal.web.review_views import about
 
 
 def test_the_finished_table_changes_only_what_was_decided(coded, shop):
@@ -21,7 +36,7 @@ def test_the_finished_table_changes_only_what_was_decided(coded, shop):
     assert outcome[10:19] == [("3", "Alimentos", "coarse", "first")] * 6 + [("", "", "unsure", "first")] * 3
     assert [{name: row[name] for name in COLUMNS} for row in rows[19:]] == original[19:]
     assert [row["text"] for row in rows] == [row["text"] for row in original]
-    assert opened(coded.with_name("table.csv"), shop).state(View())["left"]["cards"] == 2
+    assert shows(opened(coded.with_name("table.csv"), shop))["left"]["cards"] == 2
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx", "jsonl", "csv"])
@@ -29,8 +44,7 @@ def test_a_real_classify_output_is_reviewed_in_every_format(tmp_path, shop, suff
     raw = write(tmp_path / "raw.csv", ["what", "n"], [["luva papel", 1], ["", 2], ["café moído", 3], ["zzz", 4]] * 2)
     path, finished = tmp_path / f"coded.{suffix}", tmp_path / "finished.parquet"
     sortal("classify", raw, "-m", shop, "--text", "what", "--top", 3, "--explain", "-o", path)
-    ledger = Ledger(path, Reading(["what"]))
-    review = Review(ledger, Guide(ledger.items))
+    review = opened(path, text="what")
     while shown := card(review, confident=True):
         decide(review, "11" if text(shown) == "zzz" else None, shown)
     sortal("export", path, "--table", finished)
@@ -44,8 +58,12 @@ def test_corrections_teach_a_model(coded, shop, tmp_path):
     decide(review, "22")
     decide(review, None)
     rows = exported(coded, "corrections")
-    assert list(rows[0]) == ["text", "label", "given", "reviewer", "time"]
-    assert [(row["text"], row["label"]) for row in rows] == [("Marcador azul 2 mm", "22"), ("azul marcador 5 mm", "22")]
+    assert list(rows[0]) == ["text", "label", "given", "reviewer", "time", "decided", "confidence", "no_code"]
+    assert [(row["text"], row["label"], row["no_code"]) for row in rows] == [
+        ("Marcador azul 2 mm", "22", ""),
+        ("azul marcador 5 mm", "22", ""),
+        ("adoçante líquido", "", "yes"),
+    ]
     sortal("train", tmp_path / "corrections.csv", "--from", shop, "-o", tmp_path / "next.sortal")
     assert load(tmp_path / "next.sortal").ask("MARCADOR AZUL, 2 MM").code == "22"
 
@@ -71,12 +89,12 @@ def test_a_rule_catches_what_its_preview_showed_and_never_overrules_a_person(cod
     decide(review, "11")
     decide(review, "32")
     decision = decide(review, "12")["id"]
-    shown = review.preview_rule(decision, "MARCADOR", "en")
+    shown = rule_form(review, decision, "MARCADOR", "en")
     assert (shown["changes"], shown["agrees"], shown["disagrees"]) == (0, 3, 10)
-    assert review.preview_rule(decision, "cafe", "en")["changes"] == 4
-    assert review.preview_rule(decision, "caf", "en")["examples"] == []
+    assert rule_form(review, decision, "cafe", "en")["changes"] == 4
+    assert rule_form(review, decision, "caf", "en")["examples"] == []
     for keyword in ("marcador", "cafe"):
-        rule = review.add_rule(decision, keyword, "first")
+        rule = review.add_rule(keyword, review.codebook.tree.node("12"), "first")
     rows = exported(coded, "table")
     assert (rows[0]["sortal_code"], rows[-1]["sortal_code"], rows[-1]["sortal_status"]) == ("11", "12", "rule")
     review.remove_rule(rule, "first")
@@ -86,7 +104,7 @@ def test_a_rule_catches_what_its_preview_showed_and_never_overrules_a_person(cod
 
 def test_a_sample_is_checked_text_by_text_in_random_order_with_its_weights(sampled, shop):
     review, order = opened(sampled, shop), []
-    assert not review.about()["can_learn"] and not review.about()["can_rule"]
+    assert not about(review)["can_learn"] and not about(review)["can_rule"]
     while shown := card(review):
         order.append(int(text(shown).split()[1]))
         decide(review, "22" if order[-1] % 2 else "21", shown)
@@ -105,7 +123,7 @@ def test_a_checked_sample_stops_at_the_first_card_passed_over(sampled, shop):
     hard = card(review)
     later = decide(review, "21", card(review, skipped=[hard["id"]]))
     assert {row["text"] for row in exported(sampled, "checked")} == {first["text"]}
-    assert review.state(View())["stranded"] >= 1
+    assert shows(review)["left_out"] >= 1
     decide(review, "22", hard)
     assert {row["text"] for row in exported(sampled, "checked")} == {first["text"], text(hard), later["text"]}
 
@@ -117,7 +135,7 @@ def test_a_sampled_row_that_no_code_fits_counts_against_the_model(sampled, shop)
     exported(sampled, "checked")
     checked = read_checked(sampled.with_name("checked.csv"))
     assert checked.weights.tolist() == [float(row["sortal_weight"]) for row in read(sampled)]
-    assert checked.texts.filter(checked.nodes(review.guide.tree) < 0).to_pylist() == ["luva 7"]
+    assert checked.texts.filter(checked.nodes(review.codebook.tree) < 0).to_pylist() == ["luva 7"]
 
 
 def test_exports_that_would_mislead_or_destroy_are_refused(coded, tmp_path):

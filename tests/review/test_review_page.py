@@ -1,6 +1,7 @@
 """The page, in headless Chromium, against the real command."""
 
 import shutil
+import time
 
 import pytest
 from review_world import MARKUP, exported, read, serving
@@ -125,3 +126,46 @@ def test_two_tabs_on_an_audit_in_two_languages(visit, audited):
         expect(one.locator("#status")).to_contain_text("changed in another tab")
     (row,) = exported(audited, "corrections")
     assert (row["text"], row["label"], row["given"], row["reviewer"]) == ("luva látex", "31", "31", "second")
+
+
+@pytest.mark.parametrize("pause", [60, 200])
+def test_a_double_click_acts_once(visit, coded, shop, pause):
+    with serving(coded, "-m", shop) as (_, address):
+        page = visit(address)
+        devtools = page.context.new_cdp_session(page)
+
+        def click_twice(target, left):
+            """As two single clicks, which is how some touch screens report a double tap."""
+            box, began = target.bounding_box(), time.time()
+            for moment in (began, began + pause / 1000):
+                for kind in ("mousePressed", "mouseReleased"):
+                    click = {"type": kind, "x": box["x"] + 9, "y": box["y"] + 9, "button": "left", "clickCount": 1}
+                    devtools.send("Input.dispatchMouseEvent", click | {"timestamp": moment})
+                page.wait_for_selector("body[data-busy=false]")
+            page.wait_for_timeout(600)
+            assert page.locator("#left").inner_text() == f"{left} cards left"
+
+        click_twice(page.get_by_role("button", name="Accept"), 4)
+        click_twice(page.locator(".suggestion").first, 3)
+        click_twice(page.locator("#undo"), 4)
+
+
+def test_a_held_key_acts_once(visit, coded, shop):
+    with serving(coded, "-m", shop) as (_, address):
+        page = visit(address)
+
+        def hold(key, left):
+            for _ in range(4):
+                page.keyboard.down(key)
+                page.wait_for_timeout(100)
+            page.keyboard.up(key)
+            page.wait_for_selector("body[data-busy=false]")
+            assert page.locator("#left").inner_text() == f"{left} cards left"
+
+        hold("Enter", 4)
+        page.get_by_role("button", name="No code fits").focus()
+        hold("Enter", 3)
+        press(page, "/")
+        page.keyboard.type("acuc")
+        hold("Enter", 2)
+        hold("u", 3)

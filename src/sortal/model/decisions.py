@@ -165,7 +165,7 @@ def llm_confidence(stated: Array) -> Array:
     """The confidence of a language model's decisions, from what was stated for each, or NaN. It is never 1."""
     if ((stated < 0) | (stated > 1)).any():
         raise InputError("A decision's confidence is a probability from 0 to 1, such as 0.9.")
-    return np.minimum(np.nan_to_num(stated, nan=LLM_CONFIDENCE), MOST_LLM_CONFIDENCE)
+    return np.where(np.isnan(stated), LLM_CONFIDENCE, stated.clip(max=MOST_LLM_CONFIDENCE))
 
 
 def _as_codes(codes: pa.Array, nodes: Array, labels: pa.Array) -> pa.Array:

@@ -1,215 +1,271 @@
-"""A review in progress: everything that the page can ask or do."""
+"""A review in progress: everything that a reviewer, whether a person or a language model, can ask or do."""
 
-import secrets
 import threading
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sortal.core import Array
 from sortal.errors import InputError
-from sortal.reviewing import learning, rules
-from sortal.reviewing.cards import card_of
-from sortal.reviewing.exports import checked_rows
-from sortal.reviewing.guide import Guide
-from sortal.reviewing.ledger import Ledger
-from sortal.reviewing.queue import Queue
-from sortal.reviewing.store import Decision, Verdict, now
-from sortal.tables import numbers_of
-
-_UPCOMING, _RECENT = 5, 6
-Json = dict[str, Any]
+from sortal.model import Classifier
+from sortal.model.decisions import BY_PERSON, NO_CODE, llm_confidence
+from sortal.reviewing import learning
+from sortal.reviewing.codebook import Codebook
+from sortal.reviewing.queue import Card, CardQueue
+from sortal.reviewing.records import BulkAction, Decision, Reviewer, now
+from sortal.reviewing.state import ReviewState
 
 
 class Conflict(Exception):
-    """The card is no longer as the tab saw it, and nothing was stored."""
+    """Someone else changed the card or the decision in the meantime, so nothing was stored."""
 
 
-@dataclass(frozen=True)
-class View:
-    """What one tab wants to see. It keeps its own skipped cards."""
+class Reply(NamedTuple):
+    """A reviewer's answer to a card."""
 
-    card: int | None = None  # In place of the first in the queue.
-    skipped: list[int] = field(default_factory=list)
-    confident: bool = False  # Go on to the cards that need no look.
-    language: str = "en"
+    card: Card
+    node: int | None  # None if no code fits.
+    confidence: float | None = None  # A language model's. A person's is always 1.
+    note: str | None = None
 
 
 class Review:
-    """Safe to call from threads. Each change is on the disk before its method returns."""
+    """Safe to call from threads, and beside other processes. Each change is on the disk before its method returns.
 
-    def __init__(self, ledger: Ledger, guide: Guide, amount: str | None = None, sure: float = 0.9) -> None:
-        self.ledger, self.guide, self._model, source = ledger, guide, guide.model, ledger.items.source
-        self.amount = source.column("amount", amount) if amount else None
-        self._queue = Queue(ledger, numbers_of(source, self.amount) if self.amount else None, sure)
-        self._lock = threading.RLock()
-        self.run = secrets.token_hex(8)  # Card and node numbers hold for one run only.
+    `row_amounts` is the money of each row, which puts the cards in order. A card whose confidence reaches `sure`
+    needs no reviewer. To read `state` or `queue` directly, do so inside `locked`.
+    """
 
-    def about(self) -> Json:
-        """What stays the same throughout."""
-        ledger, guide, is_sample = self.ledger, self.guide, self.ledger.items.kind == "sample"
-        with self._held():
-            codes = [decision.verdict.code for decision in ledger.standing() if decision.verdict.code]
-        return {
-            "run": self.run,
-            "file": ledger.path.name,
-            "kind": ledger.items.kind,
-            "rows": len(ledger.items.of_row),
-            "amount": self.amount,
-            "model": guide.model and guide.model.name,
-            "notes": guide.notes + ["retired_codes"] * bool((guide.nodes_of([*codes]) < 0).any()),
-            "can_learn": guide.model is not None and not is_sample,
-            "can_rule": not is_sample,
-        }
-
-    def state(self, view: View) -> Json:
-        """The card to decide, those after it, the progress and the latest decisions."""
-        ledger, queue = self.ledger, self._queue
-        with self._held():
-            self._check(*view.skipped, view.card or 0)
-            cards, left = queue.upcoming(view.skipped, view.confident, _UPCOMING + 1)
-            if view.card is not None:
-                wanted = queue.card(view.card)
-                cards = [wanted, *(card for card in cards if card[0] != wanted[0])]
-            by_person = ledger.decided > 0
-            by_rule = (ledger.ruled >= 0) & ~by_person
-            settled = {"person": by_person, "rule": by_rule, "learnt": (ledger.taught >= 0) & ~by_rule & ~by_person}
-            return {
-                "card": self._card(cards[0], view.language) if cards else None,
-                "upcoming": [self._summary(card) for card in cards[1 : _UPCOMING + 1]],
-                "left": left,
-                "settled": {how: int(ledger.items.rows[chosen].sum()) for how, chosen in settled.items()},
-                "decisions": len(ledger.decisions),
-                "stranded": checked_rows(ledger).stranded if ledger.items.kind == "sample" else 0,
-                "recent": [self._told(d) for d in islice(reversed(ledger.decisions.values()), _RECENT)],
-                "rules": [{"id": rule.id, "keyword": rule.keyword, **rule.verdict._asdict()} for rule in ledger.rules],
-            }
-
-    def decide(self, card: int, stamp: str, node: int | None, reviewer: str) -> Json:
-        """Give a card a node, or None if no code fits. `stamp` says how the card stood when it was shown."""
-        with self._held(writes=True):
-            self._check(card)
-            members, earlier = self._queue.card(card), int(self.ledger.decided[card])
-            if stamp != self._stamp(members):
-                raise Conflict
-            number = self.ledger.decide(members, self._verdict(node, reviewer))
-            self._recount(members, earlier)
-            return self._told(self.ledger.decisions[number])
-
-    def undo(self, decision: int, reviewer: str) -> int | None:
-        """Withdraw a decision that nobody has replaced, and give its card if the table still has it."""
-        ledger = self.ledger
-        with self._held(writes=True):
-            members = ledger.covers.get(decision)
-            if members is None or (ledger.decided[members] != decision).any():
-                raise Conflict
-            ledger.undo(decision, reviewer)
-            self._recount(members, decision)
-            return int(members[0]) if len(members) else None
-
-    def split(self, card: int) -> None:
-        with self._held():
-            self._check(card)
-            self._queue.split(card)
-
-    def preview_rule(self, decision: int, keyword: str | None, language: str) -> Json:
-        """What a rule for a decision's code would catch. Without a keyword, one is offered."""
-        with self._held():
-            text, node = self._rule_source(decision)
-            keyword = rules.likely_keyword(self.guide, text, node) if keyword is None else keyword
-            offer = {"keyword": keyword, "words": rules.words_of(text), "target": self.guide.describe(node, language)}
-            return offer | rules.preview(self.ledger, self.guide, keyword, node, language)
-
-    def add_rule(self, decision: int, keyword: str, reviewer: str) -> int:
-        if not rules.words_of(keyword):
-            raise InputError("A rule needs a keyword. Type a word or a phrase.")
-        with self._held(writes=True):
-            verdict = self._verdict(self._rule_source(decision)[1], reviewer)._replace(status="rule")
-            number = self.ledger.store.add_rule(keyword.strip(), verdict)
-            self.ledger.read_rules()
-            self._queue.rank()
-            return number
-
-    def remove_rule(self, rule: int, reviewer: str) -> None:
-        with self._held(writes=True):
-            self.ledger.store.undo("rules", rule, reviewer)
-            self.ledger.read_rules()
-            self._queue.rank()
-
-    def learn(self) -> None:
-        """Teach the model the decisions so far, and score the doubtful cards again. Other tabs can work meanwhile."""
-        ledger, queue, base = self.ledger, self._queue, self.guide.model
-        if base is None or ledger.items.kind == "sample":
-            raise InputError("Learning needs a model that fits the file (-m), and would spoil a sample.")
-        with self._held():
-            decisions = ledger.standing()
-            wordings = np.flatnonzero((queue.doubtful | (ledger.taught >= 0)) & (ledger.decided == 0))
-        examples = learning.examples_from(decisions, self.guide)
-        if not examples["text"]:
-            raise InputError("There is nothing to learn from yet. Give some cards a code first.")
-        lesson = learning.learn(base, examples, ledger.items, self.guide, wordings, queue.sure)
-        with self._held(writes=True):
-            if {d.id for d in decisions} - {d.id for d in ledger.standing()}:
-                raise Conflict
-            ledger.store.keep_learnt(lesson.sure, decisions[-1].id)
-            ledger.read_learnt()
-            self._model, queue.doubts = lesson.model, lesson.doubts
-            queue.rank()
+    def __init__(
+        self, state: ReviewState, codebook: Codebook, row_amounts: Array | None = None, sure: float = 0.9
+    ) -> None:
+        self.state, self.table, self.codebook = state, state.table, codebook
+        self.queue = CardQueue(state, row_amounts, sure)
+        self._lessons: dict[int, learning.Lesson] = {}  # This run's last two, by their ids in the store.
+        self._lock, self._depth = threading.RLock(), 0
 
     @contextmanager
-    def _held(self, writes: bool = False) -> Iterator[None]:
-        with self._lock, self.ledger.store.transaction(writes):
-            if self.ledger.refresh():
-                self._queue.rank()
-            yield
+    def locked(self, writes: bool = False) -> Iterator[None]:
+        """One transaction, which begins by reading what other processes have stored. Calls inside it share it."""
+        with self._lock:
+            self._depth += 1
+            try:
+                if self._depth > 1:
+                    yield
+                    return
+                with self.state.store.transaction(writes):
+                    if self.state.refresh():
+                        self._use_latest_lesson()
+                    yield
+            finally:
+                self._depth -= 1
 
-    def _recount(self, members: Array, withdrawn: int) -> None:
-        """What was learnt from a decision goes with it."""
-        if withdrawn and self.ledger.store.forget_learnt(withdrawn):
-            self.ledger.read_learnt()
-            self._model, self._queue.doubts = self.guide.model, self.ledger.items.doubts
-            self._queue.rank()
+    def close(self) -> None:
+        self.state.store.close()
+
+    @property
+    def model(self) -> Classifier | None:
+        """The model that suggests: the one given or, once this run has learnt, its adapted copy."""
+        lesson = self._lessons.get(self.state.learnt_id)
+        return lesson.model if lesson else self.codebook.model
+
+    @property
+    def can_learn(self) -> bool:
+        return self.table.kind == "audit" or (self.table.kind == "classify" and self.codebook.model is not None)
+
+    def notes(self) -> list[str]:
+        """The codebook's notes, and "retired_codes" if some decisions name codes that its taxonomy lacks."""
+        with self.locked():
+            codes: list[str | None] = [d.choice.code for d, _ in self.state.current_texts() if d.choice.code]
+        return self.codebook.notes + ["retired_codes"] * bool((self.codebook.nodes_of(codes) < 0).any())
+
+    def current_nodes(self, entries: Array) -> Array:
+        """The code of each entry as things stand, or -1. For an open entry of an audit, that is its given label."""
+        codebook, table = self.codebook, self.table
+        with self.locked():
+            answered, codes = self.state.answered_codes(entries)
+        nodes = codebook.row_given[table.first_rows[entries]] if table.kind == "audit" else codebook.coded[entries]
+        return np.where(answered, codebook.tree.resolve(codes), nodes)
+
+    def next_cards(self, most: int, skipped: Sequence[int] | Array = (), confident: bool = False) -> list[Card]:
+        """The open cards with the most at stake, without the `skipped`. `confident` adds those that need no look."""
+        with self.locked():
+            self._check(skipped)
+            return self.queue.upcoming(most, skipped, confident)
+
+    def card(self, entry: int) -> Card:
+        """The card that holds an entry, as it stands now."""
+        with self.locked():
+            self._check([entry])
+            return self.queue.card(entry)
+
+    def decide(self, reply: Reply, reviewer: Reviewer) -> Decision:
+        """Store a reply. If the card has changed since it was shown, other than to the same code, raise `Conflict`."""
+        if reviewer.kind == "llm" and self.table.kind == "sample":
+            raise InputError("A sample measures the codes, so only a person can check it.")
+        choice = self.codebook.choice(reply.node)
+        with self.locked(writes=True):
+            card = self.card(reply.card.id)
+            earlier = self.state.answer_of(card.id)
+            if card.version != reply.card.version:
+                if isinstance(earlier, Decision) and earlier.by_person and earlier.choice.code == choice.code:
+                    return earlier
+                raise Conflict
+            if reviewer.kind == "llm" and self.state.sources(card.entries)[0] == BY_PERSON:
+                raise Conflict
+            stated = np.array([np.nan if reply.confidence is None else reply.confidence])
+            confidence = float(llm_confidence(stated)[0]) if reviewer.kind == "llm" else 1.0
+            how = {"decided": reviewer.kind, "confidence": confidence, "note": reply.note}
+            return self._add(card.entries, reply.node, reviewer=reviewer.name, time=now(), **how)
+
+    def decide_all(self, replies: Sequence[Reply], reviewer: Reviewer) -> list[Decision]:
+        """Store many replies in one transaction. Those whose cards someone else has changed are left out."""
+        decisions = []
+        with self.locked(writes=True):
+            for reply in replies:
+                try:
+                    decisions.append(self.decide(reply, reviewer))
+                except Conflict:
+                    continue
+        return decisions
+
+    def decide_in_bulk(self, entries: Array, nodes: Array, reviewer: str, details: dict[str, Any]) -> BulkAction:
+        """Give each entry its node, or `NO_CODE`, as one action of a person's, which `undo_bulk` withdraws."""
+        if self.table.kind == "sample":
+            raise InputError("A sample is checked one text at a time.")
+        with self.locked(writes=True):
+            action = self.state.store.add_bulk_action(details, reviewer)
+            self.state.bulk_actions[action.id], alike = action, defaultdict(list)
+            for entry, node in zip(entries.tolist(), nodes.tolist(), strict=True):
+                alike[self.table.given(entry), None if node == NO_CODE else node].append(entry)
+            for (_, node), members in alike.items():
+                self._add(np.array(members), node, decided="bulk", reviewer=reviewer, time=action.time, bulk=action.id)
+            return action
+
+    def undo(self, decision: int, reviewer: str) -> Array:
+        """Withdraw a decision that has not been replaced. Gives the entries that it held."""
+        state = self.state
+        with self.locked(writes=True):
+            if decision not in state.decisions:
+                raise Conflict
+            entries = state.entries_named([state.decisions[decision]])
+            holders = state.decision_ids[entries[entries >= 0]]
+            if len(holders) and decision not in holders:
+                raise Conflict
+            return self._withdraw([decision], reviewer)
+
+    def undo_bulk(self, action: int, reviewer: str) -> Array:
+        """Withdraw every decision of a bulk action. Later decisions on its rows stay. Gives the entries it held."""
+        state = self.state
+        with self.locked(writes=True):
+            if action not in state.bulk_actions:
+                raise Conflict
+            state.store.undo("bulk_actions", action, reviewer)
+            del state.bulk_actions[action]
+            return self._withdraw([d.id for d in state.decisions.values() if d.bulk == action], reviewer)
+
+    def split(self, entry: int) -> None:
+        """Give each text of a card a card of its own, for this run."""
+        with self.locked():
+            self.queue.split(self.card(entry))
+
+    def undo_split(self, entry: int) -> None:
+        with self.locked():
+            self.queue.rejoin(self.card(entry).id)
+
+    def add_rule(self, keyword: str, node: int, reviewer: str) -> int:
+        """Give a node to every row that has a word or phrase, unless a person decided the row. Gives the rule's id."""
+        if self.table.kind == "sample":
+            raise InputError("A sample is checked one text at a time.")
+        if not any(map(str.isalnum, keyword)):
+            raise InputError("A rule needs a keyword. Type a word or a phrase.")
+        with self._changing_rules():
+            return self.state.store.add_rule(
+                keyword.strip(), self.codebook.choice(node)._replace(status="rule"), reviewer
+            )
+
+    def remove_rule(self, rule: int, reviewer: str) -> None:
+        with self._changing_rules():
+            self.state.store.undo("rules", rule, reviewer)
+
+    def restore_rule(self, rule: int) -> None:
+        with self._changing_rules():
+            self.state.store.restore_rule(rule)
+
+    def learn(self, more_examples: Sequence[tuple[str, str]] = ()) -> int:
+        """Teach `model` the decisions so far, and score the doubtful cards again. Gives an id for `undo_learning`.
+
+        `more_examples` are further texts with their codes. Each round starts from the original model. Other threads
+        can go on deciding meanwhile.
+        """
+        state, queue = self.state, self.queue
+        if not self.can_learn:
+            raise InputError("Learning needs a model that fits the file (`model=`), and would spoil a sample.")
+        with self.locked():
+            texts = state.current_texts()
+            entries = np.flatnonzero((queue.doubtful | (state.learnt_places >= 0)) & state.is_open())
+        examples = [{"text": text, "label": code, "decided": "llm"} for text, code in more_examples]
+        if not (examples := examples + learning.examples_from(texts, self.codebook)):
+            raise InputError("There is nothing to learn from yet. Give some cards a code first.")
+        lesson = learning.learn(self._base_model, examples, self.table, self.codebook, entries, queue.sure)
+        with self.locked(writes=True):
+            used = {decision.id for decision, _ in texts}
+            if used - {decision.id for decision, _ in state.current_texts()}:
+                raise Conflict
+            number = state.store.add_learnt(lesson.answers, max([0, *used]))
+            self._lessons = dict([*self._lessons.items()][-1:]) | {number: lesson}
+            self._use_latest_lesson()
+            return number
+
+    def undo_learning(self, number: int) -> None:
+        with self.locked(writes=True):
+            self.state.store.remove_learnt(number)
+            self._use_latest_lesson()
+
+    @cached_property
+    def _base_model(self) -> Classifier:
+        return self.codebook.model or learning.model_of_audit(self.table, self.codebook)
+
+    def _add(self, entries: Array, node: int | None, **signed: Any) -> Decision:
+        table, replaced = self.table, np.unique(self.state.decision_ids[entries])
+        model = None if node is None else self.model
+        words = learning.deciding_words(model, table, entries, np.full(len(entries), node or 0))
+        texts, choice = table.texts.take(entries).to_pylist(), self.codebook.choice(node)
+        overruled = [n for n in replaced.tolist() if n and self.state.decisions[n].choice.code != choice.code]
+        decision = self.state.add(Decision(0, texts, table.given(entries[0]), choice, words=words, **signed), entries)
+        self._after_change(entries, overruled)
+        return decision
+
+    def _withdraw(self, decisions: list[int], reviewer: str) -> Array:
+        entries = self.state.withdraw(decisions, reviewer)
+        self._after_change(entries, decisions)
+        return entries
+
+    def _after_change(self, entries: Array, withdrawn: list[int]) -> None:
+        """What was learnt from a decision is withdrawn with it."""
+        if withdrawn and self.state.store.remove_learnt_from(min(withdrawn)):
+            self._use_latest_lesson()
         else:
-            self._queue.count(self._queue.groups_of(members))
+            self.queue.recount(entries)
 
-    def _check(self, *cards: int) -> None:
-        if not all(0 <= card < len(self.ledger.items) for card in cards):
+    def _use_latest_lesson(self) -> None:
+        self.state.read_learnt()
+        self._lessons = {number: kept for number, kept in self._lessons.items() if number <= self.state.learnt_id}
+        lesson = self._lessons.get(self.state.learnt_id)
+        self.queue.doubts = lesson.doubts if lesson else self.table.doubts
+        self.queue.rank()
+
+    @contextmanager
+    def _changing_rules(self) -> Iterator[None]:
+        with self.locked(writes=True):
+            yield
+            self.state.read_rules()
+            self.queue.rank()
+
+    def _check(self, entries: Sequence[int] | Array) -> None:
+        if len(entries) and not 0 <= min(entries) <= max(entries) < len(self.table):
             raise InputError("There is no such card. Load the page again.")
-
-    def _verdict(self, node: int | None, reviewer: str) -> Verdict:
-        if node is None:
-            return Verdict(None, None, None, "unsure", reviewer, now())
-        tree = self.guide.tree
-        if not 0 <= node < len(tree):
-            raise InputError("There is no such code. Load the page again.")
-        code, name, status = tree.codes[node].as_py(), self.guide.names[node].as_py(), self.guide.statuses(node)
-        return Verdict(code, name, int(tree.levels[node]), str(status), reviewer, now())
-
-    def _rule_source(self, number: int) -> tuple[str, int]:
-        decision = self.ledger.decisions.get(number)
-        node = int(self.guide.nodes_of([decision and decision.verdict.code])[0])
-        if decision is None or node < 0 or self.ledger.items.kind == "sample":
-            raise InputError("A rule is made from a decision that gave a code, and would spoil a sample.")
-        return decision.texts[0], node
-
-    def _stamp(self, members: Array) -> str:
-        rule, decision = self.ledger.rule_of(members[0]), self.ledger.decided[members[0]]
-        return f"{decision}:{rule.id if rule and not decision else 0}:{len(members)}"
-
-    def _card(self, members: Array, language: str) -> Json:
-        ledger = self.ledger
-        earlier = ledger.decisions.get(int(ledger.decided[members[0]])) or ledger.rule_of(members[0])
-        standing = {"stamp": self._stamp(members), "verdict": earlier and earlier.verdict._asdict()}
-        return card_of(ledger, self.guide, self._model, members, language) | self._queue.size(members) | standing
-
-    def _summary(self, members: Array) -> Json:
-        lead = int(members[0])
-        return {"id": lead, "text": self.ledger.items.texts[lead].as_py()[:200], **self._queue.size(members)}
-
-    def _told(self, decision: Decision) -> Json:
-        size = self._queue.size(self.ledger.covers[decision.id])
-        return {"id": decision.id, "text": decision.texts[0][:200], **size, **decision.verdict._asdict()}

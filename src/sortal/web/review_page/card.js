@@ -7,11 +7,11 @@ const LONG_TEXT = 140;
 export const textOf = (card) => card.pieces.map(([text]) => text).join("").trim() || say("noText");
 
 export function cardView(card, about, actions) {
-  const { given, suggestions, verdict } = card;
+  const { given, suggestions, answer } = card;
   return [
     item(card, about),
     h("div.choices", null,
-      verdict && h("p.notice", null, say("standing", { ...verdict, time: moment(verdict.time), code: named(verdict) })),
+      answer && h("p.notice", null, say("standing", { ...answer, time: moment(answer.time), code: named(answer) })),
       given && [h("h3", null, say("given")), givenLabel(card, actions)],
       h("h3", null, say("suggestions")),
       suggestions.map((suggestion, place) => choice(suggestion, place, actions)),
@@ -22,7 +22,7 @@ export function cardView(card, about, actions) {
       button(say("search"), "/", actions.search),
       button(say("none"), "N", actions.none),
       button(say("skip"), "S", actions.skip),
-      card.wording_count > 1 && button(say("split"), "X", actions.split),
+      card.text_count > 1 && button(say("split"), "X", actions.split),
     ),
   ];
 }
@@ -50,13 +50,13 @@ export function finishedView({ left }, actions) {
 
 function item(card, about) {
   const text = textOf(card);
-  const others = card.wordings.slice(1);
-  const unlisted = card.wording_count - card.wordings.length;
+  const others = card.texts.slice(1);
+  const unlisted = card.text_count - card.texts.length;
   return h("div.item", null,
     h("p.tags", null,
       h("span.tag.good", null, say("rows", { n: card.rows })),
       card.amount !== null && h("span.tag.good", null, `${about.amount}: ${number(card.amount, 2)}`),
-      others.length > 0 && h("span.tag", null, say("wordings", { n: card.wording_count })),
+      others.length > 0 && h("span.tag", null, say("wordings", { n: card.text_count })),
       card.wrong !== null && h("span.tag.warn", null, say("wrong", { chance: percent(card.wrong) })),
     ),
     h(text.length > LONG_TEXT ? "h2.long" : "h2", { id: "text", dir: "auto" },

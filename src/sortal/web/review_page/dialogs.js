@@ -12,10 +12,10 @@ const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
 
 /** Resolves to true if this tab's choice is to replace the other's. */
 export function askConflict(card, mine) {
-  const { verdict } = card;
+  const { answer } = card;
   return dialog(say("conflict"), (close) => [
     h("p.clip.subject", null, textOf(card)),
-    h("div.boxed", null, h("h3", null, `${verdict.reviewer} · ${moment(verdict.time)}`), node(verdict)),
+    h("div.boxed", null, h("h3", null, `${answer.reviewer} · ${moment(answer.time)}`), node(answer)),
     h("div.boxed", null, h("h3", null, say("yours")), node({ code: mine?.code ?? null, name: mine?.name })),
     h("footer", null,
       button(say("keepTheirs"), "Enter", () => close(false), ".primary"),
@@ -24,7 +24,7 @@ export function askConflict(card, mine) {
   ]);
 }
 
-export function showExports(about, { stranded }) {
+export function showExports(about, { left_out: stranded }) {
   const offered = about.kind === "sample" ? ["checked", "table", "corrections"] : ["table", "corrections", "rules"];
   const note = h("small", { role: "status" });
   const format = h("select", { "aria-label": say("format") },

@@ -2,6 +2,7 @@
 import { cardView, finishedView, spoken, textOf } from "./card.js";
 import { askConflict, showExports, showKeys } from "./dialogs.js";
 import { byId, fill, named } from "./parts.js";
+import { ignoreRepeats } from "./repeats.js";
 import { askRule } from "./rule.js";
 import { findNode } from "./search.js";
 import { call, connect } from "./server.js";
@@ -21,8 +22,8 @@ let state;
 let busy = false;
 
 function ask(path, body = {}, card = null) {
-  const view = { card, skipped: tab.skipped, confident: tab.confident, language: language() };
-  return call(path, { ...body, view, reviewer: byId("reviewer").value.trim() || about.reviewer });
+  const shown = { card, skipped: tab.skipped, confident: tab.confident, language: language() };
+  return call(path, { ...body, tab: shown, reviewer: byId("reviewer").value.trim() || about.reviewer });
 }
 
 function show(next, message = "") {
@@ -44,17 +45,17 @@ const unskip = (id) => (tab.skipped = tab.skipped.filter((card) => card !== id))
 
 async function decide(chosen, card = state.card) {
   try {
-    const next = await ask("decide", { card: card.id, stamp: card.stamp, node: chosen?.node ?? null });
+    const next = await ask("decide", { card: card.id, version: card.version, node: chosen?.node ?? null });
     const { id, code, rows } = next.stored;
     tab.steps.push({ kind: "decision", id, code });
     show(next, say("saved", { n: rows, code: named(next.stored) }));
   } catch (refusal) {
     if (refusal.status !== 409) throw refusal;
     const now = await ask("state", {}, card.id);
-    const { verdict } = now.card;
-    if (!verdict) show(now, refusal.message);
+    const { answer } = now.card;
+    if (!answer) show(now, refusal.message);
     else if (await askConflict(now.card, chosen)) await decide(chosen, now.card);
-    else show(await ask("state"), say("keptTheirs", { code: named(verdict) }));
+    else show(await ask("state"), say("keptTheirs", { code: named(answer) }));
   }
 }
 
@@ -146,7 +147,7 @@ const works = {
     if (chosen) await decide(chosen);
   },
   async split() {
-    const { id, wording_count: n } = state.card ?? {};
+    const { id, text_count: n } = state.card ?? {};
     if (n > 1) show(await ask("split", { card: id }), say("wasSplit", { n }));
   },
   async confident() {
@@ -174,7 +175,6 @@ function onKey(event) {
   const chord = event.metaKey || (event.ctrlKey !== event.altKey && !event.getModifierState("AltGraph"));
   if (elsewhere || chord || event.defaultPrevented || !(KEYS[name] || /^[1-4]$/.test(name))) return;
   event.preventDefault();
-  if (event.repeat) return;
   if (KEYS[name]) actions[KEYS[name]]();
   else actions.pick(name - 1);
 }
@@ -188,4 +188,5 @@ byId("reviewer").addEventListener("change", ({ target }) => {
 });
 for (const element of document.querySelectorAll("[data-do]")) element.onclick = () => actions[element.dataset.do]();
 document.addEventListener("keydown", onKey);
+ignoreRepeats();
 await alone(async () => show(await ask("state")))();

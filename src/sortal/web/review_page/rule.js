@@ -32,7 +32,7 @@ export function askRule(first, preview) {
     function show(caught) {
       if (caught.keyword !== input.value) return;
       const total = caught.changes + caught.agrees + caught.disagrees;
-      const tag = (fate, kind) => caught[fate] > 0 && h(`span.tag${kind}`, null, say(fate, { n: caught[fate] }));
+      const tag = (effect, kind) => caught[effect] > 0 && h(`span.tag${kind}`, null, say(effect, { n: caught[effect] }));
       fill(counts, h("strong", null, say("catches", { n: total })), tag("changes", ""), tag("agrees", ".good"), tag("disagrees", ".warn"));
       fill(list, caught.examples.map(example), caught.more > 0 && h("li.faint", null, say("more", { n: caught.more })));
       save.disabled = total === 0;
@@ -59,10 +59,10 @@ export function askRule(first, preview) {
   });
 }
 
-function example({ pieces, rows, fate, now }) {
+function example({ pieces, rows, effect, now }) {
   const code = named(now ?? { code: null });
-  const outcome = { changes: say("was", { code }), disagrees: say("stays", { code }), agrees: say("same") }[fate];
-  const kind = fate === "agrees" ? ".good" : now || fate === "disagrees" ? ".warn" : "";
+  const outcome = { changes: say("was", { code }), disagrees: say("stays", { code }), agrees: say("same") }[effect];
+  const kind = effect === "agrees" ? ".good" : now || effect === "disagrees" ? ".warn" : "";
   return h("li", null,
     h("span.clip", { title: pieces.map(([text]) => text).join("") }, marked(pieces)),
     h("small", null, `× ${number(rows)}`),

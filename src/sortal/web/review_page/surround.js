@@ -19,22 +19,22 @@ export function showFrame(about) {
   }
 }
 
-export function showProgress({ left, settled }) {
-  const machine = settled.rule + settled.learnt;
-  const total = settled.person + machine + left.rows || 1;
-  const done = [
-    say("person", { n: settled.person }),
-    settled.rule > 0 && say("byRule", { n: settled.rule }),
-    settled.learnt > 0 && say("learnt", { n: settled.learnt }),
+export function showProgress({ left, done }) {
+  const machine = done.rule + done.learnt;
+  const total = done.person + machine + left.rows || 1;
+  const parts = [
+    say("person", { n: done.person }),
+    done.rule > 0 && say("byRule", { n: done.rule }),
+    done.learnt > 0 && say("learnt", { n: done.learnt }),
   ];
   const bar = { role: "progressbar", "aria-label": say("progress"), "aria-valuenow": Math.floor(100 - (100 * left.rows) / total) };
   fill(byId("progress"),
     h("p", null,
       h("strong", { id: "left" }, say("left", { n: left.cards })),
       h("small", null, say("rows", { n: left.rows })),
-      h("small", null, done.filter(Boolean).join(" · ")),
+      h("small", null, parts.filter(Boolean).join(" · ")),
     ),
-    meter(bar, settled.person / total, machine / total),
+    meter(bar, done.person / total, machine / total),
   );
 }
 
@@ -52,10 +52,10 @@ function list(name, tag, entries) {
   return entries.length > 0 && h("section", { id: name }, h("h3", null, say(name)), h(tag, null, entries));
 }
 
-function record(text, verdict, verb, onclick) {
+function record(text, answer, verb, onclick) {
   return h("li", null,
-    h("div", { title: `${verdict.reviewer}, ${moment(verdict.time)}` },
-      h("p.clip", null, text), h("p.clip", null, `→ ${named(verdict)}`)),
+    h("div", { title: `${answer.reviewer}, ${moment(answer.time)}` },
+      h("p.clip", null, text), h("p.clip", null, `→ ${named(answer)}`)),
     h("button.quiet", { onclick, "aria-label": `${say(verb)}: ${text}` }, say(verb)),
   );
 }

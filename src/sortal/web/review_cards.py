@@ -11,37 +11,36 @@ from sortal.core import Array, folding_table
 from sortal.core.tokeniser import spellings
 from sortal.model import Classifier
 from sortal.model.reasons import Reason, reasons
-from sortal.reviewing.guide import Guide
-from sortal.reviewing.ledger import Ledger
+from sortal.reviewing import Codebook, ReviewState
 
-_SUGGESTIONS, _WORDINGS, _LETTERS, _FAINT = 4, 50, 4000, 0.001
+_SUGGESTIONS, _TEXTS, _LETTERS, _FAINT = 4, 50, 4000, 0.001
 _WORDED = re.compile(r"(\w+) \(([-+]\d+\.\d)\)")
 Scored = tuple[int, float | None]
 
 
 def card_of(
-    ledger: Ledger, guide: Guide, model: Classifier | None, members: Array, language: str | None
+    state: ReviewState, codebook: Codebook, model: Classifier | None, entries: Array, language: str | None
 ) -> dict[str, Any]:
-    """The text with its deciding words, its other wordings, the given label and the suggestions."""
-    items, lead = ledger.items, int(members[0])
-    text, results = items.texts[lead].as_py()[:_LETTERS], items.results(lead)
-    suggested = _suggestions(ledger, guide, model, lead)
-    shown = members[:_WORDINGS]
+    """The text with its deciding words, its other texts, the given label and the suggestions."""
+    table, first = state.table, int(entries[0])
+    text, results = table.texts[first].as_py()[:_LETTERS], table.results(first)
+    suggested = _suggestions(state, codebook, model, first)
+    shown = entries[:_TEXTS]
     return {
-        "id": lead,
-        "pieces": marked(text, _reasons(model, text, suggested, results, guide.proposed[lead])),
-        "wordings": [
-            {"text": wording[:300], "rows": rows}
-            for wording, rows in zip(items.texts.take(shown).to_pylist(), items.rows[shown].tolist(), strict=True)
+        "id": first,
+        "pieces": marked(text, _reasons(model, text, suggested, results, codebook.proposed[first])),
+        "texts": [
+            {"text": other[:300], "rows": rows}
+            for other, rows in zip(table.texts.take(shown).to_pylist(), table.rows[shown].tolist(), strict=True)
         ],
-        "wording_count": len(members),
-        "given": _given(ledger, guide, members, language),
+        "text_count": len(entries),
+        "given": _given(state, codebook, entries, language),
         "suggestions": [
-            guide.describe(node, language) | {"confidence": p, "broader": str(guide.statuses(node)) == "coarse"}
+            codebook.describe(node, language) | {"confidence": p, "broader": str(codebook.statuses(node)) == "coarse"}
             for node, p in suggested
         ],
-        "wrong": float(items.doubts[lead]) if items.kind == "audit" and "sortal_wrong" in results else None,
-        "reason": results.get("sortal_reason") if items.kind == "audit" else None,
+        "wrong": float(table.doubts[first]) if table.kind == "audit" and "sortal_wrong" in results else None,
+        "reason": results.get("sortal_reason") if table.kind == "audit" else None,
     }
 
 
@@ -58,15 +57,15 @@ def marked(text: str, found: list[Reason]) -> list[tuple[str, float]]:
     return [piece for piece in [*pieces, (text[at:], 0.0)] if piece[0]]
 
 
-def _suggestions(ledger: Ledger, guide: Guide, model: Classifier | None, lead: int) -> list[Scored]:
+def _suggestions(state: ReviewState, codebook: Codebook, model: Classifier | None, first: int) -> list[Scored]:
     """The file's own answer leads, until the model has learnt something that the file could not know."""
     ranked: list[Scored] = []
     if model:
-        nodes, confidences = model.ranked(ledger.items.texts.slice(lead, 1), guide.level, _SUGGESTIONS)
+        nodes, confidences = model.ranked(state.table.texts.slice(first, 1), codebook.level, _SUGGESTIONS)
         scored = zip(nodes[0].tolist(), confidences[0].tolist(), strict=True)
         ranked = [(node, p) for place, (node, p) in enumerate(scored) if not place or p >= _FAINT]
-    own = list(_in_file(ledger, guide, lead))
-    has_learnt = model is not guide.model and ledger.items.kind != "audit"
+    own = list(_in_file(state, codebook, first))
+    has_learnt = model is not codebook.model and state.table.kind != "audit"
     chosen: dict[int, float | None] = {}
     for node, confidence in [*ranked, *((node, None) for node, _ in own)] if has_learnt else [*own, *ranked]:
         if node >= 0 and chosen.get(node) is None:
@@ -74,19 +73,23 @@ def _suggestions(ledger: Ledger, guide: Guide, model: Classifier | None, lead: i
     return list(chosen.items())[:_SUGGESTIONS]
 
 
-def _in_file(ledger: Ledger, guide: Guide, lead: int) -> Iterator[Scored]:
-    if ledger.learnt is not None and ledger.taught[lead] >= 0:
-        (learnt,) = ledger.learnt.slice(ledger.taught[lead], 1).to_pylist()
-        yield int(guide.nodes_of([learnt["code"]])[0]), learnt["confidence"]
+def _in_file(state: ReviewState, codebook: Codebook, first: int) -> Iterator[Scored]:
+    if state.learnt is not None and state.learnt_places[first] >= 0:
+        (learnt,) = state.learnt.slice(state.learnt_places[first], 1).to_pylist()
+        yield int(codebook.nodes_of([learnt["code"]])[0]), learnt["confidence"]
         return
-    proposed, coded, confidence = int(guide.proposed[lead]), int(guide.coded[lead]), ledger.items.confidences[lead]
+    proposed, coded, confidence = (
+        int(codebook.proposed[first]),
+        int(codebook.coded[first]),
+        state.table.confidences[first],
+    )
     sureness = None if np.isnan(confidence) else float(confidence)
     yield from [(proposed, sureness)] if coded in (-1, proposed) else [(proposed, None), (coded, sureness)]
-    results = ledger.items.results(lead)
+    results = state.table.results(first)
     for place in range(2, _SUGGESTIONS + 1):
         written = results.get(f"sortal_confidence_{place}", "").replace(",", ".")
         if re.fullmatch(r"[01](\.\d+)?", written) and float(written) >= _FAINT:
-            yield int(guide.nodes_of([results.get(f"sortal_code_{place}")])[0]), float(written)
+            yield int(codebook.nodes_of([results.get(f"sortal_code_{place}")])[0]), float(written)
 
 
 def _reasons(
@@ -98,19 +101,19 @@ def _reasons(
     return [Reason(word, float(weight)) for word, weight in _WORDED.findall(written)]
 
 
-def _given(ledger: Ledger, guide: Guide, members: Array, language: str | None) -> dict[str, Any] | None:
+def _given(state: ReviewState, codebook: Codebook, entries: Array, language: str | None) -> dict[str, Any] | None:
     """The commonest label of the card's rows. In an audit they all have it, though the taxonomy may not."""
-    items, lead = ledger.items, members[0]
-    if items.kind == "audit":
-        node, rows = guide.row_given[items.first_rows[lead]], items.rows[members].sum()
+    table, first = state.table, entries[0]
+    if table.kind == "audit":
+        node, rows = codebook.row_given[table.first_rows[first]], table.rows[entries].sum()
         if node < 0:
-            label = items.labels[lead].as_py()
+            label = table.labels[first].as_py()
             return label and {"node": None, "code": label, "name": label, "path": [], "rows": int(rows)}
-        return guide.describe(node, language) | {"rows": int(rows)}
-    if items.label is None:
+        return codebook.describe(node, language) | {"rows": int(rows)}
+    if table.label_column is None:
         return None
-    on_card = np.zeros(len(items), bool)
-    on_card[members] = True
-    nodes = guide.row_given[on_card[items.of_row]]
+    on_card = np.zeros(len(table), bool)
+    on_card[entries] = True
+    nodes = codebook.row_given[on_card[table.row_entries]]
     counts = np.bincount(nodes[nodes >= 0])
-    return guide.describe(int(counts.argmax()), language) | {"rows": int(counts.max())} if len(counts) else None
+    return codebook.describe(int(counts.argmax()), language) | {"rows": int(counts.max())} if len(counts) else None
