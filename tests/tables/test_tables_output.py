@@ -2,10 +2,14 @@
 
 import datetime
 import decimal
+import gc
+import gzip
 import json
 import signal
 import subprocess
 import sys
+import tempfile
+import time
 
 import openpyxl
 import pyarrow as pa
@@ -96,6 +100,41 @@ def test_every_type_can_be_written(tmp_path, suffix):
     assert (first["sortal_name"], second["sortal_name"] or None) == ("Pão; doce", None)
 
 
+TYPED = {
+    "time": datetime.time(8, 30),
+    "duration": datetime.timedelta(hours=26, seconds=1),
+    "flag": True,
+    "code": "04011010",
+    "small": 1.23456789e-12,
+    "sum": 0.1 + 0.2,
+    "sortal_base_price": 0.00000012,
+}
+
+
+def test_typed_cells_are_written_as_they_were(tmp_path):
+    table = pa.Table.from_pylist([TYPED | {"sortal_confidence_2": 0.12345678}])
+    for suffix in (".csv", ".xlsx", ".parquet", ".jsonl"):
+        write_table(table, tmp_path / f"a{suffix}")
+    assert pq.read_table(tmp_path / "a.parquet").equals(table)
+    assert list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)[1] == (*TYPED.values(), 0.123457)
+    spelt = {"time": "08:30:00", "duration": "26:00:01", "sortal_confidence_2": 0.12345678}
+    assert json.loads((tmp_path / "a.jsonl").read_text()) == TYPED | spelt
+    line = "08:30:00,26:00:01,true,04011010,1.23456789e-12,0.30000000000000004,1.2e-7,0.123457"
+    assert (tmp_path / "a.csv").read_text().splitlines()[1] == line
+
+
+def test_a_sheets_column_of_mixed_types_comes_back(tmp_path):
+    values = ["mixed", "n/a", 1.125, True, datetime.time(8, 30), datetime.timedelta(hours=2), 7]
+    book = openpyxl.Workbook()
+    for value in values:
+        book.active.append(["text", value] if value == "mixed" else ["pen", value])
+    book.save(tmp_path / "in.xlsx")
+    source = open_table(tmp_path / "in.xlsx")
+    write_table(source.read(), tmp_path / "out.xlsx", source)
+    written = [value for _, value in openpyxl.load_workbook(tmp_path / "out.xlsx").active.values]
+    assert [(value, type(value)) for value in written] == [(value, type(value)) for value in values]
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
 def test_no_rows_still_give_a_header(tmp_path, suffix):
     write_table(pa.table({"text": ["a", "b"], **RESULTS}).slice(0, 0), tmp_path / f"a{suffix}")
@@ -135,31 +174,49 @@ def test_an_error_leaves_the_earlier_file(tmp_path, suffix):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 
-WRITE = """
-import os, resource, signal, sys
-from sortal.errors import InputError
-from sortal.tables import open_output, open_table
-table = open_table("in.csv").read()
-if sys.argv[2] == "full":
-    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-try:
-    with open_output(sys.argv[1]) as writer:
-        writer.write(table)
-        if sys.argv[2] == "kill":
-            os.kill(os.getpid(), signal.SIGKILL)
-except InputError as error:
-    print(error)
-"""
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
-@pytest.mark.parametrize(
-    ("name", "mishap"), [("a.csv", "kill"), ("a.csv", "full"), ("a.parquet", "full"), ("a.xlsx", "full")]
-)
-def test_a_kill_or_a_full_disk_leaves_the_earlier_file(tmp_path, name, mishap):
-    (tmp_path / "in.csv").write_text("text\n" + "\n".join(map(str, range(20_000))))
-    (tmp_path / name).write_text("earlier")
-    run = subprocess.run([sys.executable, "-c", WRITE, name, mishap], cwd=tmp_path, capture_output=True, text=True)
-    assert (tmp_path / name).read_text() == "earlier"
-    assert run.returncode == -signal.SIGKILL if mishap == "kill" else f"Cannot write {name}" in run.stdout
-    assert not run.stderr
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "tmp"))
+
+
+@posix
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_full_disk_at_any_moment_gives_a_message_and_leaves_nothing(tmp_path, temporary, suffix):
+    import resource
+
+    (path := tmp_path / f"a{suffix}").write_text("earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for rows, room in [(1, 10), (2000, 10), (2000, 3000), *[(1, 3000), (100, 7000)] * (suffix == ".xlsx")]:
+        table = pa.table({"text": [str(row / 7) * 2 for row in range(1, rows + 1)]})
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(InputError, match=f"Cannot write .*a{suffix}.* room"):
+                write_table(table, path)
+            gc.collect()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert {file.name for file in tmp_path.rglob("*")} == {"tmp", path.name}
+        assert path.read_text() == "earlier"
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGHUP", "SIGKILL"])
+def test_a_signal_leaves_the_earlier_file(tmp_path, temporary, name):
+    (tmp_path / "in.csv.gz").write_bytes(gzip.compress(b"text\n" + b"pen\n" * 300_000))
+    (tmp_path / "a.xlsx").write_text("earlier")
+    command = [sys.executable, "-m", "sortal", "classify", "in.csv.gz", "-o", "a.xlsx"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        while run.poll() is None and not any(file.stat().st_size for file in tmp_path.glob("tmp/*/tmp*")):
+            time.sleep(0.02)
+        run.send_signal(signal.Signals[name])
+        assert "Traceback" not in run.communicate()[1]
+    assert (tmp_path / "a.xlsx").read_text() == "earlier"
+    if name == "SIGHUP":
+        assert run.returncode == 128 + signal.SIGHUP
+        assert {file.name for file in tmp_path.rglob("*")} == {"tmp", "in.csv.gz", "a.xlsx"}

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from sortal.tables import Source, Writer, open_output
 from sortal.tables.files import files_in
+from sortal.tables.own_outputs import quietly
 
 Output = str | Path | None
 _log = logging.getLogger("sortal")
@@ -77,4 +78,5 @@ def input_files(*arguments: Any) -> list[Path]:
     """The files that some arguments name. An argument that is no path, such as a frame or "hs", names none."""
     items = (item for given in arguments for item in (given if isinstance(given, list | tuple) else [given]))
     paths = (Path(item).expanduser() for item in items if isinstance(item, str | os.PathLike))
-    return [file for path in paths if os.path.exists(path) for file in files_in(path)]  # noqa: PTH110 - never raises
+    with quietly():  # What a folder passes over is said when it is read.
+        return [file for path in paths if os.path.exists(path) for file in files_in(path)]  # noqa: PTH110 - never raises

@@ -13,7 +13,7 @@ import pyarrow as pa
 from sortal.errors import InputError
 from sortal.tables import frames
 from sortal.tables.cells import array_of, strings_of
-from sortal.tables.files import files_in, parts_of
+from sortal.tables.files import files_in, read_parts
 from sortal.tables.part import MemoryPart, ReadOptions
 from sortal.tables.source import Columns, Source, column_names
 
@@ -28,8 +28,8 @@ def open_table(data: Any, wanted: Sequence[str] = (), options: ReadOptions = Rea
     if isinstance(data, str | os.PathLike):
         data = [Path(data)]
     if isinstance(data, list | tuple) and data and all(isinstance(item, os.PathLike) for item in data):
-        paths = [file for item in data for file in files_in(Path(item))]
-        parts = [part for path in paths for part in parts_of(path, wanted, options)]
+        paths = [file for item in data for file in files_in(Path(item), wanted, options)]
+        parts = read_parts(paths, wanted, options)
         return Source(parts, [path for path in paths if str(path) != "-"])
     if _is_from("pandas", data, "DataFrame", "Series", "Index"):
         frame = frames.pandas_frame(data)

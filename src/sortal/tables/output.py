@@ -1,4 +1,4 @@
-"""Output files, which appear whole or not at all."""
+"""Output files, which appear whole or not at all, and replace nobody's work."""
 
 import errno
 import os
@@ -16,6 +16,7 @@ import pyarrow as pa
 from sortal.errors import InputError
 from sortal.tables.csv_writer import CsvWriter
 from sortal.tables.json_writer import JsonWriter
+from sortal.tables.overwriting import MODEL, PAGE, TABLE, EarlierTable, check_kind, kind_of
 from sortal.tables.parquet_writer import ParquetWriter
 from sortal.tables.part import Dialect
 from sortal.tables.source import Source
@@ -27,14 +28,18 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def atomic_path(path: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator[Path]:
-    """A temporary file beside `path`, which takes its place if the block succeeds."""
+def atomic_path(path: str | Path, inputs: Sequence[str | Path] = (), kind: str | None = None) -> Iterator[Path]:
+    """A temporary file beside `path`, which takes its place if the block succeeds.
+
+    It replaces only a file of its own `kind`: by default a page if the name ends in .html, and otherwise a model.
+    """
     if str(path) == "-":
         raise InputError("This output cannot go to standard output. Give the name of a file.")
     target = Path(os.path.realpath(Path(path).expanduser()))
     temporary = target.parent / f".{target.stem[:40]}-{secrets.token_hex(4)}.part{target.suffix}"
     with _writable(path):
         _check_target(target, str(path), inputs)
+        check_kind(target, str(path), kind or (PAGE if str(path).lower().endswith((".html", ".htm")) else MODEL))
         temporary.touch(exist_ok=False)
     try:
         if target.exists():
@@ -42,6 +47,7 @@ def atomic_path(path: str | Path, inputs: Sequence[str | Path] = ()) -> Iterator
         with _writable(path, only=_DISK_ERRORS):
             yield temporary
         with _writable(path):
+            check_kind(target, str(path), kind or kind_of(temporary))
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
             temporary.replace(target)
@@ -61,6 +67,7 @@ def open_output(
     """A writer in the format of the path's suffix, or of CSV on standard output for `-`.
 
     What can be refused is refused on entry. CSV follows the dialect of `like`, and `exact` leaves formulas unescaped.
+    `rows` is how many rows will be written, or 0 if unknown. Without it, the output is `like` with results added.
     """
     dialect = (like and like.dialect) or Dialect()
     if str(path) == "-":
@@ -71,11 +78,17 @@ def open_output(
     suffix = next((suffix for suffix in _SUFFIXES if str(path).lower().endswith(suffix)), None)
     if suffix is None:
         raise InputError(f"Cannot tell the format of {path}. End its name with .csv, .tsv, .xlsx, .parquet or .jsonl.")
-    with atomic_path(path, [*inputs, *(like.paths if like else ())]) as temporary:
+    with atomic_path(path, [*inputs, *(like.paths if like else ())], TABLE) as temporary:
+        earlier = EarlierTable(Path(path).expanduser(), str(path))
+        if like and rows is None:
+            earlier.check_result_of(like)
         if suffix == ".xlsx":
             check_sheet_size(like.rows if like and rows is None else rows or 0)
         with pa.output_stream(temporary, "gzip") if suffix.endswith(".gz") else temporary.open("wb") as stream:
-            yield from _using(_writer(suffix.removesuffix(".gz"), stream, like, dialect, exact))
+            writer = _writer(suffix.removesuffix(".gz"), stream, like, dialect, exact)
+            yield from _using(writer)
+        earlier.check_columns(writer.columns)
+        earlier.check_cells(temporary, writer.columns)
 
 
 def write_table(table: pa.Table, path: str | Path, like: Source | None = None, exact: bool = False) -> Writer:
@@ -126,5 +139,6 @@ def _writable(path: str | Path, only: Sequence[int] = ()) -> Iterator[None]:
             raise
         raise InputError(
             f"Cannot write {path}: {error.strerror or error}. Any earlier file is as it was. "
-            "Check that the disk has room, the folder is writable and no other program has the file open."
+            "Check that its disk and that of the temporary folder have room, that the folder is writable, "
+            "and that no other program has the file open."
         ) from error

@@ -14,6 +14,8 @@ from typing import Any
 from sortal.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".xls", ".ods", ".gz", ".zip")
+DOCUMENT_SUFFIXES = (".xml", ".json")
+READABLE = "CSV, TSV, XLSX, Parquet, JSON Lines, NF-e or OCDS"
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_PACKING_RATIO = 200
 MAX_NESTING = 2
@@ -22,10 +24,11 @@ MAX_NESTING = 2
 class File:
     """A plain file, and the name by which the user knows it."""
 
-    def __init__(self, path: Path, name: str, suffix: str) -> None:
+    def __init__(self, path: Path, name: str, suffix: str, among_others: bool = False) -> None:
         self.path = path
         self.name = name
         self.suffix = suffix.lower()
+        self.among_others = among_others  # Whether it was found in a folder or archive, and not named by the user.
 
     def start(self, size: int) -> bytes:
         """The first bytes."""
@@ -34,8 +37,8 @@ class File:
 
 
 def is_table_name(path: PurePath) -> bool:
-    """Whether a file found in a folder or archive is a table, and not a note or a program's hidden file."""
-    return path.suffix.lower() in TABLE_SUFFIXES and not path.name.startswith((".", "~$"))
+    """Whether a file found in a folder or archive may be a table, and is not a note or a program's hidden file."""
+    return path.suffix.lower() in TABLE_SUFFIXES + DOCUMENT_SUFFIXES and not path.name.startswith((".", "~$"))
 
 
 def plain_files(path: Path) -> Iterator[File]:
@@ -77,12 +80,14 @@ def _unzipped(file: File, limit: int, nesting: int) -> Iterator[File]:
         if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(names):
             yield file  # A workbook.
             return
-        tables = names if len(names) == 1 else [name for name in names if is_table_name(PurePosixPath(name))]
+        alone = len(names) == 1  # Then it is the table, whatever its name.
+        tables = [name for name in names if alone or is_table_name(PurePosixPath(name))]
         if not tables or not nesting:
-            raise InputError(f"{file.name} holds no CSV, TSV, Parquet, JSON Lines or XLSX file. Unpack it to look.")
+            raise InputError(f"{file.name} holds no {READABLE} file. Unpack it to look.")
         for name in tables:
             with archive.open(name) as stream:
                 inner = _copy(stream, f"{file.name}/{name}", PurePosixPath(name).suffix, limit)
+            inner.among_others = not alone
             yield from _unpacked(inner, limit // len(tables), nesting - 1)
 
 

@@ -1,16 +1,17 @@
 """What the writer of every format provides, and the form that result columns take in a file."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import BinaryIO
 
 import pyarrow as pa
 
-from sortal.tables.cells import whole
+from sortal.tables.cells import bytes_of, whole
 from sortal.tables.part import BATCH_ROWS
 from sortal.tables.source import Source
 
 PROBABILITY_DECIMALS = 6
+_PROBABILITY = re.compile(r"sortal_(wrong|\w*confidence(_\d+)?)")
 
 
 class Writer(ABC):
@@ -19,6 +20,7 @@ class Writer(ABC):
     def __init__(self, stream: BinaryIO, like: Source | None) -> None:
         self.rows = 0
         self.escaped = 0
+        self.columns: list[str] = []
         self._stream = stream
         self._like = like
         self._started = False
@@ -27,7 +29,7 @@ class Writer(ABC):
         """Add rows."""
         if not self._started:
             self._start(data.schema)
-            self._started = True
+            self._started, self.columns = True, data.schema.names
         for start in range(0, data.num_rows, BATCH_ROWS):
             piece = data.slice(start, BATCH_ROWS)
             self._add([whole(column) for column in piece.columns])
@@ -36,7 +38,7 @@ class Writer(ABC):
     def finish(self) -> None:
         """Complete the file. If nothing was written, it has the input's columns and no rows."""
         if not self._started:
-            self._start(self._like.schema if self._like else pa.schema([]))
+            self.write(pa.Table.from_batches([], self._like.schema if self._like else pa.schema([])))
 
     def close(self) -> None:  # noqa: B027
         """Release what the writer holds, whether or not it finished."""
@@ -54,19 +56,10 @@ class Writer(ABC):
 
 
 def is_probability(field: pa.Field) -> bool:
-    """Whether this is one of Sortal's own float columns, which text formats round."""
-    return bool(field.name.startswith("sortal_") and pa.types.is_floating(field.type))
+    """Whether this is one of Sortal's columns of probabilities, the only numbers that CSV and XLSX round."""
+    return bool(_PROBABILITY.fullmatch(field.name) and pa.types.is_floating(field.type))
 
 
-def compacted(array: pa.DictionaryArray) -> pa.DictionaryArray:
-    """The same values over a dictionary of only those in use: a batch has few of a large taxonomy's names."""
-    used = array.indices.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(used.indices, array.dictionary.take(used.dictionary), safe=False)
-
-
-def by_value(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Apply a change cell by cell, but to each value of a dictionary only once."""
-    if not pa.types.is_dictionary(array.type):
-        return change(array)
-    array = compacted(array)
-    return change(array.dictionary).take(array.indices)
+def joined_bytes(strings: pa.Array) -> bytes:
+    """All the strings, none of them null, one after another in UTF-8."""
+    return bytes_of(strings)[1].tobytes()
