@@ -17,6 +17,9 @@ from sortal.tables.names import is_number
 from sortal.tables.part import MAX_ROW_BYTES
 
 _QUOTED = '"[^"]*(?:""[^"]*)*"'
+_MANY_QUOTED_CELLS = 20
+_INCH_FRACTION = re.compile(r"(?<![\d/])[1357]/(?:2|4|8|16)$")
+_DECIMAL_COMMA = re.compile(r"( \d{1,3}),(?=\d{1,3}(?![\d.]))")  # As in `LUVA 7,5`.
 
 
 class TextRow(NamedTuple):
@@ -58,34 +61,64 @@ def split_rows(lines: Sequence[str], delimiter: str) -> Iterator[TextRow]:
             line += 1
 
 
-def swallows_rows(cells: Sequence[str], delimiter: str, newline: str, width: int) -> bool:
-    """Whether a cell of several lines is really several rows between two stray quotes, such as `"Bic` and `3/4"`.
+class StrayQuotes:
+    """Tells a cell of several lines from several rows between two stray quotes, such as `"Bic` and `3/4"`.
 
-    It is if its lines, split at the delimiter, make rows that are like each other.
+    Both are valid CSV. The lines are rows if, split at the delimiter, most have the same kinds of cell as the last.
     """
-    for column, cell in enumerate(cells):
-        if newline not in cell:
-            continue
-        if width == 1:
-            return bool(re.search(r"(?<![\d/])[1357]/(?:2|4|8|16)$", cell))
-        rows = [line.split(delimiter) for line in cell.split(newline)]
+
+    def __init__(self, delimiter: str, newline: str, width: int) -> None:
+        self._delimiter, self._newline, self._width = delimiter, newline, width
+        self._quotes_are_usual = False
+
+    def observe(self, text: bytes) -> None:
+        """Note whether a program quoted this file's cells. Stray quotes are then unlikely, and need more evidence."""
+        if not self._quotes_are_usual and b'"' in text:
+            openings = text.count(b'\n"') + text.count(f'{self._delimiter}"'.encode())
+            self._quotes_are_usual = openings >= _MANY_QUOTED_CELLS
+
+    def may_join_rows(self, cells: pa.Array) -> pa.Array:
+        """A quick first test of cells that have line ends."""
+        if not self._quotes_are_usual:
+            return cells.is_valid()
+        mark = rf"\x{ord(self._delimiter):02x}"
+        ends_like_a_row = rf"{mark}[^\r\n]*(?:\r\n|\r|\n)+(?:[^\r\n]*[\d{mark}])?$"
+        return pc.match_substring_regex(cells, ends_like_a_row)
+
+    def join_rows(self, cells: Sequence[str]) -> bool:
+        """Whether one of a row's cells holds other rows."""
+        return any(self._holds_rows(cells, column) for column, cell in enumerate(cells) if self._newline in cell)
+
+    def _holds_rows(self, cells: Sequence[str], column: int) -> bool:
+        cell = cells[column]
+        if self._width == 1:
+            return not self._quotes_are_usual and bool(_INCH_FRACTION.search(cell))
+        if self._delimiter == "," and (self._quotes_are_usual or not _INCH_FRACTION.search(cell)):
+            cell = _DECIMAL_COMMA.sub(r"\1.", cell)
+        rows = [line.split(self._delimiter) for line in cell.split(self._newline)]
         rows[0][:0] = cells[:column]
         rows[-1] += cells[column + 1 :]
         *earlier, last = rows
-        alike = [shared for row in earlier if (shared := _shared_kinds(row, last, column, width))]
-        is_inch_or_ditto = cell[-1].isdigit() or cell.endswith((newline, delimiter))
-        # Two lines of words with a comma in each are common in a real cell, so they are not enough.
-        if len(alike) > 1 or (alike and (is_inch_or_ditto or "number" in alike[0] or len(alike[0]) > 1)):
-            return True
-    return False
+        earlier = [row for row in earlier if any(row)]
+        alike = [kinds for row in earlier if (kinds := self._shared_kinds(row, last, column))]
+        if not alike:
+            return False
+        is_inch_or_ditto = cell[-1] in f"0123456789\r\n{self._delimiter}"
+        has_numbers, all_alike = "number" in alike[0], len(alike) == len(earlier)
+        if self._quotes_are_usual:
+            return is_inch_or_ditto and has_numbers and all_alike
+        if has_numbers:
+            return is_inch_or_ditto or 2 * len(alike) >= len(earlier)
+        # A comma between two words is common in a real cell, so one such line is not enough.
+        return all_alike and len(last) == self._width and (is_inch_or_ditto or sum(map(len, alike)) > 1)
 
-
-def _shared_kinds(row: list[str], other: list[str], quoted: int, width: int) -> list[str]:
-    """The kinds of cell that two rows both have outside the quoted column, or none if they disagree anywhere."""
-    if max(len(row), len(other)) > width:
-        return []
-    pairs = [(_kind(a), _kind(b)) for i, (a, b) in enumerate(zip(row, other, strict=False)) if i != quoted and a and b]
-    return [kind for kind, _ in pairs] if all(one == two for one, two in pairs) else []
+    def _shared_kinds(self, row: list[str], other: list[str], quoted: int) -> list[str]:
+        """The kinds of cell that two rows both have, if they agree in all columns and one follows the quoted cell."""
+        if not min(quoted + 2, self._width) <= len(row) <= self._width or not quoted < len(other) <= self._width:
+            return []
+        cells = enumerate(zip(row, other, strict=False))
+        pairs = [(_kind(one), _kind(two)) for column, (one, two) in cells if column != quoted and one and two]
+        return [kind for kind, _ in pairs] if all(one == two for one, two in pairs) else []
 
 
 def _kind(cell: str) -> str:

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from sortal.errors import InputError
-from sortal.tables.cells import blank_rows, floats_of, mask_of, string_rows, text_array
-from sortal.tables.csv_quotes import TextRow, split_rows, swallows_rows, well_quoted_length
+from sortal.tables.cells import blank_rows, bytes_of, floats_of, mask_of, string_rows, strings_of, text_array
+from sortal.tables.csv_quotes import StrayQuotes, TextRow, split_rows, well_quoted_length
 from sortal.tables.decoding import encoding_of, utf8_blocks
 from sortal.tables.header import HEADER_LINES, Header, header_row
 from sortal.tables.part import BLANK, MAX_ROW_BYTES, REPEATED, TITLE, Dialect, Part, ReadOptions, row_too_long
@@ -47,6 +47,8 @@ class CsvPart(Part):
         self._newline = lines[top][len(lines[top].rstrip("\r\n")) :] or "\n"
         self._head_lines = rows[self._header.end].line if self._header.end < len(rows) else len(lines)
         super().__init__(file.name, self._header.headings, [pa.string()] * len(self._header.headings))
+        self._stray_quotes = StrayQuotes(self._delimiter, self._newline, len(self.schema))
+        self._stray_quotes.observe("".join(lines).encode())
         for row in rows[self._header.start : self._header.end]:
             self._check_quotes(row, row.line + 1)
         self.other_names = {self.schema.names[column]: names for column, names in self._header.other_names.items()}
@@ -84,9 +86,8 @@ class CsvPart(Part):
         # In a file of one column, a blank line is null and `""` is an empty text.
         dropped = blank_rows(table) if table.num_columns > 1 else floats_of(table.column(0).is_null()) > 0
         passed[BLANK] += int(dropped.sum())
-        spellings = text_array(self._header.spellings).cast(pa.string())
         for column in self._header.watched:
-            for row in pc.indices_nonzero(pc.is_in(table.column(column), spellings)).to_pylist():
+            for row in _rows_holding(table.column(column), self._header.spellings):
                 (cells,) = string_rows(table.slice(row, 1))
                 if not dropped[row] and self._header.is_repeated_by(cells, self._line(lines[row])):
                     dropped[row] = True
@@ -100,6 +101,7 @@ class CsvPart(Part):
             text = rest + block
             if rest and len(text) > MAX_ROW_BYTES and not well_quoted_length(text[:MAX_ROW_BYTES], self._delimiter):
                 raise row_too_long(self._line(line))
+            self._stray_quotes.observe(text)
             end = well_quoted_length(text, self._delimiter)
             if end and (table := self._parsed_by_arrow(text[:end])) is not None:
                 starts = line + self._line_offsets(table, text[:end], line)
@@ -128,16 +130,17 @@ class CsvPart(Part):
 
     def _line_offsets(self, table: pa.Table, text: bytes, line: int) -> NDArray[np.int64]:
         """How many lines come before each row, and after the last. Cells of several lines are checked on the way."""
-        if b'"' not in text or _count_lines(text) == len(table):
+        if b'"' not in text or len(_line_ends(text)) == len(table):
             return np.arange(len(table) + 1)
-        broken = [column for column in table.columns if _has_line_ends(column)]
-        breaks = sum(_count(column, "\n") + _count(column, "\r") - _count(column, "\r\n") for column in broken)
-        offsets = np.append(0, np.cumsum(breaks + np.ones(len(table), np.int64)))
-        suspect = np.asarray(breaks) > 0
-        if len(self.schema) > 1:
-            suspect &= sum(_count(column, self._delimiter) for column in broken) >= len(self.schema) - 1
-        for offset, cells in zip(offsets[:-1][suspect], string_rows(table.filter(mask_of(suspect))), strict=True):
-            self._check_quotes(TextRow(offset, cells), line + offset)
+        lengths, suspect = np.ones(len(table), np.int64), np.zeros(len(table), np.bool_)
+        for cells in map(strings_of, table.columns):
+            bounds, data = bytes_of(cells)
+            breaks = np.diff(np.searchsorted(_line_ends(data, bounds), bounds))
+            lengths += breaks
+            suspect[breaks > 0] |= floats_of(self._stray_quotes.may_join_rows(cells.filter(mask_of(breaks > 0)))) > 0
+        offsets = np.append(0, np.cumsum(lengths))
+        for offset, row in zip(offsets[:-1][suspect], string_rows(table.filter(mask_of(suspect))), strict=True):
+            self._check_quotes(TextRow(offset, row), line + offset)
         return offsets
 
     def _parsed_by_python(self, lines: list[str], line: int, is_last: bool) -> tuple[NumberedRows, int]:
@@ -172,7 +175,7 @@ class CsvPart(Part):
     def _check_quotes(self, row: TextRow, line: int) -> None:
         if row.unclosed:
             raise _unclosed(self._line(line), row)
-        if swallows_rows(row.cells, self._delimiter, self._newline, len(self.schema)):
+        if self._stray_quotes.join_rows(row.cells):
             last = line + sum(cell.count(self._newline) for cell in row.cells)
             raise InputError(
                 f"{self._line(line)}: a quote opens a cell that runs to line {last}, over lines that look like rows. "
@@ -239,20 +242,19 @@ def _after_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
             yield block
 
 
-def _count_lines(text: bytes) -> int:
-    """The number of line ends, of any of the three kinds."""
+def _line_ends(text: bytes | NDArray[np.uint8], cell_bounds: NDArray[np.int64] | None = None) -> NDArray[np.intp]:
+    """Where lines end: at a line feed, or at a carriage return with no line feed after it in its cell."""
     data = np.frombuffer(text, np.uint8)
-    ends = data == ord("\n")
-    if b"\r" in text:
-        returns = data == ord("\r")
-        returns[:-1] &= ~ends[1:]
-        ends |= returns
-    return int(np.count_nonzero(ends))
+    controls = np.flatnonzero(data <= ord("\r"))
+    is_lone = data[np.minimum(controls + 1, len(data) - 1)] != ord("\n")
+    if cell_bounds is not None:
+        is_lone |= cell_bounds[np.searchsorted(cell_bounds, controls + 1)] == controls + 1
+    ends: NDArray[np.intp] = controls[(data[controls] == ord("\n")) | (data[controls] == ord("\r")) & is_lone]
+    return ends
 
 
-def _has_line_ends(column: pa.ChunkedArray) -> bool:
-    return any(_count_lines(chunk.buffers()[2].to_pybytes()) for chunk in column.chunks)
-
-
-def _count(column: pa.ChunkedArray, text: str) -> NDArray[np.int64]:
-    return np.nan_to_num(floats_of(pc.count_substring_regex(column, re.escape(text)))).astype(np.int64)
+def _rows_holding(column: pa.ChunkedArray, texts: set[str]) -> NDArray[np.intp]:
+    """Where a column has one of some texts. Only cells of the right length are looked up."""
+    cells, wanted = strings_of(column), text_array(texts)
+    fitting = np.isin(np.diff(bytes_of(cells)[0]), np.diff(bytes_of(wanted)[0]), kind="table")
+    return np.flatnonzero(fitting)[floats_of(pc.is_in(cells.filter(mask_of(fitting)), wanted)) > 0]

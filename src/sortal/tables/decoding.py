@@ -58,15 +58,14 @@ def _whole_lines(file: File, encoding: str, size: int) -> Iterator[bytes]:
     rest = b""
     with pa.transcoding_input_stream(pa.OSFile(str(file.path)), encoding, "utf-8") as stream:
         for chunk in iter(partial(stream.read, size), b""):
-            text = rest + chunk
-            if len(text) > MAX_ROW_BYTES and max(map(len, text.splitlines())) > MAX_ROW_BYTES:
+            if len(rest) + size > MAX_ROW_BYTES and len((rest + chunk).splitlines()[0]) > MAX_ROW_BYTES:
                 raise row_too_long(_place(file, encoding, lambda line: len(line.encode()) > MAX_ROW_BYTES))
             # A carriage return at the very end may be half of a line end.
-            end = text.rfind(b"\n") + 1
-            end = max(end, text.rfind(b"\r", end, -1) + 1)
-            rest = text[end:]
+            end = chunk.rfind(b"\n") + 1
+            end = max(end, chunk.rfind(b"\r", end, -1) + 1)
             if end:
-                yield text[:end]
+                yield rest + memoryview(chunk)[:end]
+            rest = chunk[end:] if end else rest + chunk
     if rest:
         yield rest
 

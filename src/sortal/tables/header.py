@@ -30,8 +30,13 @@ def header_row(grid: Grid, wanted: Sequence[str]) -> tuple[tuple[float, bool, in
     names = _ITEM_NAMES | {key(name) for one in wanted if one for name in USUAL_NAMES.get(one, (one,))}
     common = _COMMON_WORDS - {key(one) for one in wanted if one}
     rows = [row for row, cells in enumerate(grid[:HEADER_LINES]) if _filled(cells)]
-    scores = {row: (_count_names(grid[row], names, common), _has_header_shape(grid, row), -row) for row in rows}
-    return max(((score, row) for row, score in scores.items()), default=None)
+    counts = {row: _count_names(grid[row], names, common) for row in rows}
+    most = max(counts.values(), default=0)
+    tied = [row for row in rows if counts[row] == most]
+    if not tied:
+        return None
+    row = next((row for row in tied if _has_header_shape(grid, row)), tied[0])
+    return (most, _has_header_shape(grid, row), -row), row
 
 
 class Header:
@@ -92,9 +97,11 @@ def _count_names(cells: Row, names: set[str], common: set[str]) -> float:
 def _has_header_shape(grid: Grid, row: int) -> bool:
     """Several cells, none a number, over rows that mostly have as many cells and fill fewer than twice as many."""
     cells = grid[row]
+    if not _is_tabular(cells) or any(map(is_number, cells)):
+        return False
     below = [other for other in grid[row + 1 : row + 11] if _filled(other)]
     fitting = sum(len(other) == len(cells) and _filled(other) < 2 * _filled(cells) for other in below)
-    return _is_tabular(cells) and not any(map(is_number, cells)) and (2 * fitting > len(below) or not row + len(below))
+    return 2 * fitting > len(below) or (row == 0 and not below)
 
 
 def _is_tabular(cells: Row) -> bool:
