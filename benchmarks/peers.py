@@ -5,10 +5,10 @@ A case is named like `offers:labels`; `offers` or `labels` alone picks all of it
 
 import argparse
 
+import sortal
 from benchmarks.common import DATA, markdown
-from sortal.baselines.comparing import Limits, compare
-from sortal.baselines.reading import Request, read_problem
-from sortal.reporting.compare import Wording
+from sortal.baselines.comparing import TimeLimits
+from sortal.reporting.compare import ComparisonView
 
 BOTH, TRAIN, TEST = ("train", "test"), ("train",), ("test",)
 FAST = ("sgd-modified-huber", "svm", "fasttext")
@@ -38,21 +38,21 @@ CASES = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*")
-    parser.add_argument("--time-limit", type=float, default=Limits.run)
-    parser.add_argument("--search-limit", type=float, default=Limits.search)
+    parser.add_argument("--time-limit", type=float, default=TimeLimits.run)
+    parser.add_argument("--search-limit", type=float, default=TimeLimits.search)
     parser.add_argument("--methods", nargs="+", help="in place of each case's own")
     given = parser.parse_args()
-    limits = Limits(given.time_limit, given.search_limit)
+    limits = {"time_limit": given.time_limit, "search_limit": given.search_limit}
     for name, job, files, options, methods in CASES:
         if given.cases and not {name, job, f"{name}:{job}"} & set(given.cases):
             continue
-        problem = read_problem([DATA / name / f"{file}.parquet" for file in files], Request(job, **options))
-        wording = Wording(compare(problem, given.methods or methods, limits).summary)
-        print(f"### {name}: {job}\n\n{wording.conditions()}\n")
-        headings, rows = wording.table()
-        settings = [wording.setting(result["setting"]) for result in wording.summary["methods"]]
+        paths = [DATA / name / f"{file}.parquet" for file in files]
+        view = ComparisonView(sortal.compare(*paths, job=job, methods=given.methods or methods, **limits, **options))
+        print(f"### {name}: {job}\n\n{view.conditions()}\n")
+        headings, rows = view.table()
+        settings = [view.setting(result["setting"]) for result in view.summary["methods"]]
         markdown([*headings, "Setting"], [[*row, setting] for row, setting in zip(rows, settings, strict=True)])
-        print("".join(f"- {note}\n" for note in wording.notes()), flush=True)
+        print("".join(f"- {note}\n" for note in view.notes()), flush=True)
 
 
 if __name__ == "__main__":

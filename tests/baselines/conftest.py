@@ -36,13 +36,13 @@ def goods():
 
 
 @pytest.fixture
-def sit():
+def run_method():
     """Runs one method on a problem's test in this process: its answers and their figures."""
 
-    def run(problem, name, **setting):
-        method = methods_for(problem.test.task, [name])[-1]
-        answers, _ = list(trials.final(method, problem.test, method.usual | setting))[-1]
-        return answers, scoring.figures(problem.test, answers)
+    def run(splits, name, **setting):
+        method = methods_for(splits.test.task, [name])[-1]
+        answers, _ = list(trials.final(method, splits.test, method.defaults | setting))[-1]
+        return answers, scoring.figures(splits.test, answers)
 
     threads = pa.cpu_count()
     yield run

@@ -11,8 +11,9 @@ from itertools import chain
 import pytest
 from typer.testing import CliRunner
 
+import sortal
 from sortal.baselines import comparing, methods
-from sortal.baselines.isolation import Outcome, isolated
+from sortal.baselines.isolation import ProcessResult, isolated
 from sortal.cli import app
 from sortal.errors import InputError
 from sortal.reporting.compare import comparison_page, comparison_text
@@ -30,6 +31,10 @@ def compare(*arguments):
     return CliRunner().invoke(app, ["compare", *arguments], catch_exceptions=False)
 
 
+def here(work, given, *_limits):
+    return ProcessResult("done", list(work(*given))[1:])
+
+
 def test_the_whole_command(rows, tmp_path):
     line = "compare rows.csv --methods svm --json --report page.html --predictions kept.csv --language en"
     done = subprocess.run([sys.executable, "-m", "sortal", *line.split()], capture_output=True, text=True, check=True)
@@ -38,14 +43,14 @@ def test_the_whole_command(rows, tmp_path):
     assert (summary["job"], summary["rows"], ours["accuracy"], svm["accuracy"], svm["gap"]) == ("labels", 30, 1, 1, 0)
     assert (svm["search"], len(svm["trials"]), svm["setting"]) == ("done", 3, {"c": 0.5})
     assert all(result["seconds"] > 0 and result["peak_memory"] > 2**24 for result in (ours, svm))
-    given, kept = (list(csv.DictReader((tmp_path / f).open(encoding="utf-8-sig"))) for f in ("rows.csv", "kept.csv"))
-    assert len(kept) == 30
-    assert all(row["sortal"] == row["svm"] == given[int(row["sortal_row"]) - 1]["label"] for row in kept)
+    given, cache = (list(csv.DictReader((tmp_path / f).open(encoding="utf-8-sig"))) for f in ("rows.csv", "kept.csv"))
+    assert len(cache) == 30
+    assert all(row["sortal"] == row["svm"] == given[int(row["sortal_row"]) - 1]["label"] for row in cache)
     assert "Linear SVM on words and characters" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
     stopped = {"method": "forest", "status": "time limit", "search": "memory limit", "message": "", "peak_memory": None}
     summary["methods"].append(stopped | {"setting": {}, "trials": []})
-    assert "forest hit the time limit: 300 s (--time-limit)." in comparison_text(summary)
+    assert "forest hit the time limit: 300 s." in comparison_text(summary)
     page = comparison_page(summary, ["<b>.csv"], "pt")
     assert "atingiu o limite de tempo" in page
     assert "100,0%" in page
@@ -61,16 +66,21 @@ def test_the_whole_command(rows, tmp_path):
     ],
 )
 def test_the_other_jobs_print_and_keep_their_answers(arguments, columns, shown, rows, tmp_path, monkeypatch):
-    def here(work, given, *_limits):
-        return Outcome("done", list(work(*given))[1:])
-
     monkeypatch.setattr(comparing, "isolated", here)  # Only to spare the start of a process for each method.
     outputs = "--search-limit 0 --report page.html --predictions kept.csv --language en"
     result = compare("rows.csv", *arguments.split(), *outputs.split())
-    assert "scored on 170. Each method has its usual setting." in result.stdout
+    assert "scored on 170. Each method has its default setting." in result.stdout
     assert shown in result.stdout
     assert shown in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert open_table("kept.csv").schema.names[3 : 3 + len(columns)] == columns
+
+
+def test_the_library_compares_tables_in_memory(goods, monkeypatch):
+    monkeypatch.setattr(comparing, "isolated", here)
+    found = sortal.compare(goods(), goods(40, 1), methods="svm", search_limit=0)
+    assert [(result["method"], result["accuracy"]) for result in found["methods"]] == [("sortal", 1), ("svm", 1)]
+    assert found.predictions["svm"].to_pylist() == goods(40, 1)["label"].to_pylist()
+    assert "Against Sortal" in str(found)
 
 
 def steps(*works):
@@ -100,7 +110,7 @@ def test_failures_are_reported():
     ("arguments", "message"),
     [
         ("--methods svn", "Choose among sortal, sgd-hinge"),
-        ("--methods cleanlab", "another --job"),
+        ("--methods cleanlab", "another `job=`"),
         ("--time-limit 0", "number of seconds"),
         ("--predictions rows.csv", "never replaces"),
         ("--predictions -", "name of a file"),

@@ -6,11 +6,11 @@ from gensim.models import KeyedVectors
 import sortal
 from sortal.baselines import sgd, trials
 from sortal.baselines.confident import cleanlab_findings
-from sortal.baselines.embedding import Matcher, Vocabulary, embedding
+from sortal.baselines.embedding import EmbeddedVocabulary, Matcher, embedding
 from sortal.baselines.fast_text import FastText
 from sortal.baselines.methods import METHODS, methods_for
 from sortal.baselines.names import nearest_name
-from sortal.baselines.reading import Request, read_problem
+from sortal.baselines.reading import CompareOptions, read_splits
 from sortal.baselines.terms import singular, terms_of
 from sortal.baselines.text import cleaned
 from sortal.baselines.vectors import read_vectors
@@ -40,15 +40,15 @@ def glove(tmp_path):
 
 
 @pytest.mark.parametrize("name", names_of("labels"))
-def test_every_classifier_learns(name, goods, tree, sit):
-    problem = read_problem([goods(), goods(40, 1)], Request(taxonomy=tree))
-    _, figures = sit(problem, name, **({"ngrams": 1, "epochs": 50} if name == "fasttext" else {}))
+def test_every_classifier_learns(name, goods, tree, run_method):
+    splits = read_splits([goods(), goods(40, 1)], CompareOptions(taxonomy=tree))
+    _, figures = run_method(splits, name, **({"ngrams": 1, "epochs": 50} if name == "fasttext" else {}))
     assert [level["accuracy"] for level in figures["levels"]] == [1, 1]
 
 
 def test_the_search_tries_every_option_of_sgd(goods, tree):
-    problem = read_problem([goods()], Request(taxonomy=tree, catalogue=goods(8, 2)))
-    tried = list(trials.search(methods_for(problem.test.task, ["sgd-hinge"])[-1], problem.validation))[1:]
+    splits = read_splits([goods()], CompareOptions(taxonomy=tree, catalogue=goods(8, 2)))
+    tried = list(trials.search(methods_for(splits.test.task, ["sgd-hinge"])[-1], splits.validation))[1:]
     assert {trial["setting"]["penalty"] for trial in tried} == {"l1", "l2", "elasticnet"}
     assert all(any(trial["setting"][option] for trial in tried) for option in ("position", "group_first", "catalogue"))
     assert {trial["score"] for trial in tried} == {1}
@@ -83,16 +83,16 @@ def test_fasttext_in_steps_and_with_its_own_marks_in_a_text(goods, tmp_path):
 
 
 @pytest.mark.parametrize("name", names_of("no-labels"))
-def test_every_method_without_labels_matches_the_names(name, goods, tree, sit):
-    problem = read_problem([goods()], Request("no-labels", tree))
+def test_every_method_without_labels_matches_the_names(name, goods, tree, run_method):
+    splits = read_splits([goods()], CompareOptions("no-labels", tree))
     setting = {"names": "subheadings"} if name == "hdp" else {}
-    assert sit(problem, name, **setting)[1]["accuracy"] > 0.9
+    assert run_method(splits, name, **setting)[1]["accuracy"] > 0.9
 
 
 def test_headings_subheadings_and_plurals(goods):
     names = ["Papéis", "Canetas", "Para impressão", "Para embrulho", "Azuis"]
     tree = Taxonomy.from_rows(["F", "T", "F1", "F2", "T1"], [None, None, "F", "F", "T"], names)
-    task = read_problem([goods().filter(np.arange(200) % 4 < 3)], Request("no-labels", tree)).test.task
+    task = read_splits([goods().filter(np.arange(200) % 4 < 3)], CompareOptions("no-labels", tree)).test.task
     expected = {"headings": ["F", "T"], "subheadings": ["F2", None], "merged": ["F2", "T1"]}
     for kind, codes in expected.items():
         assert coded(task, nearest_name(task, "tfidf", kind), "papel de embrulho", "caneta") == codes
@@ -108,20 +108,20 @@ def test_terms():
 
 @pytest.mark.parametrize("names", ["as written", "rewritten", "widened"])
 def test_word_vectors_match_words_that_no_name_has(names, goods, tree, glove):
-    task = read_problem([goods()], Request("no-labels", tree, vectors=glove)).test.task
+    task = read_splits([goods()], CompareOptions("no-labels", tree, vectors=glove)).test.task
     assert coded(task, embedding(task, names), "fresh brie", "the mallet", "zzz", "") == ["F2", "T1", None, None]
 
 
 def test_spelling_is_chosen_for_each_class(goods, tree, glove):
     rows = pa.concat_tables([goods(), pa.table({"text": ["bride"] * 2, "label": ["T1"] * 2})])
-    task = read_problem([rows], Request("no-labels", tree, vectors=glove)).test.task
+    task = read_splits([rows], CompareOptions("no-labels", tree, vectors=glove)).test.task
     # "brid" is one edit from "brie", a cheese, and from "bride", which lies near "hammer".
     assert coded(task, embedding(task), "brid gala cheese", "brid gala hammer") == ["F2", "T1"]
     assert coded(task, embedding(task, spelling=False), "spaner") == [None]
 
 
 def test_a_word_like_every_class_has_no_weight(goods, tree, glove):
-    vocabulary = Vocabulary(read_problem([goods()], Request("no-labels", tree, vectors=glove)).test.task)
+    vocabulary = EmbeddedVocabulary(read_splits([goods()], CompareOptions("no-labels", tree, vectors=glove)).test.task)
     brie, gala = vocabulary.vectors(["brie", "gala"])
     scores = [Matcher(vocabulary, np.array(t), 0.9, 0, False).scores(["brie"]) for t in ([brie] * 2, [brie, gala])]
     assert np.allclose(np.vstack(scores), [[0, 0], [np.log(2), 0]])
@@ -143,18 +143,18 @@ def test_other_files_are_not_vectors(content, tmp_path):
 
 
 @pytest.mark.parametrize("name", names_of("audit"))
-def test_every_auditor_finds_and_repairs_planted_errors(name, goods, tree, sit):
-    _, figures = sit(read_problem([goods(400)], Request("audit", tree, plant=0.05)), name)
+def test_every_auditor_finds_and_repairs_planted_errors(name, goods, tree, run_method):
+    _, figures = run_method(read_splits([goods(400)], CompareOptions("audit", tree, plant=0.05)), name)
     assert figures["recall"] > 0.8
     assert figures["precision"] > (0.15 if name == "one-class-svm" else 0.8)
     assert figures["roc_auc"] > 0.9
     assert figures["errors_after"] < figures["errors_before"] / 2
 
 
-def test_outliers_are_relabelled_by_rules_before_vectors(goods, tree, sit):
-    problem = read_problem([goods()], Request("audit", tree, rules={"keyword": ["apple"], "code": ["T2"]}))
-    findings, _ = sit(problem, "one-class-svm")
-    apples = findings.flagged & (problem.test.column("truth") == tree.node("F1"))
+def test_outliers_are_relabelled_by_rules_before_vectors(goods, tree, run_method):
+    splits = read_splits([goods()], CompareOptions("audit", tree, rules={"keyword": ["apple"], "code": ["T2"]}))
+    findings, _ = run_method(splits, "one-class-svm")
+    apples = findings.flagged & (splits.test.column("truth") == tree.node("F1"))
     assert set(findings.repaired[apples]) == {tree.node("T2")}
 
 
@@ -165,36 +165,36 @@ def test_cleanlab_takes_any_labels_and_a_class_of_one(goods):
 
 
 @pytest.mark.parametrize("name", names_of("cluster"))
-def test_every_clustering_finds_the_classes(name, sit):
+def test_every_clustering_finds_the_classes(name, run_method):
     kinds, draw = [letter * 5 for letter in "bcdfghjklmnpqrtvwxyz"] * 12, np.random.default_rng(0)
     texts = [f"{kind} a{kind}{draw.choice(list('aeiou'))} o{kind}{draw.choice(list('aeiou'))}" for kind in kinds]
-    _, figures = sit(read_problem([{"text": texts, "label": kinds}], Request("cluster")), name)
+    _, figures = run_method(read_splits([{"text": texts, "label": kinds}], CompareOptions("cluster")), name)
     assert 15 <= figures["clusters"] <= 20
     assert figures["ami"] > 0.7
 
 
-def test_sortal_scores_as_in_evaluate(goods, tree, sit):
+def test_sortal_scores_as_in_evaluate(goods, tree, run_method):
     train, test = goods(), goods(60, 1)
     test = test.set_column(1, "label", pa.array(["F", "T2", "F1", "F1", *test["label"][4:].to_pylist()]))
-    _, figures = sit(read_problem([train, test], Request(taxonomy=tree)), "sortal")
+    _, figures = run_method(read_splits([train, test], CompareOptions(taxonomy=tree)), "sortal")
     evaluated = sortal.train(train, taxonomy=tree).evaluate(test)["levels"]
     for ours, theirs in zip(figures["levels"], evaluated, strict=True):
         assert ours == pytest.approx({key: theirs[key] for key in ours})
     assert figures["accuracy"] == pytest.approx(56 / 59)
 
 
-def test_rules_bind_every_method(goods, tree, sit):
-    problem = read_problem([goods()], Request(taxonomy=tree, rules={"keyword": ["apple"], "code": ["T2"]}))
-    apples = problem.test.column("truth") == tree.node("F1")
+def test_rules_bind_every_method(goods, tree, run_method):
+    splits = read_splits([goods()], CompareOptions(taxonomy=tree, rules={"keyword": ["apple"], "code": ["T2"]}))
+    apples = splits.test.column("truth") == tree.node("F1")
     for name in ("sortal", "svm"):
-        assert set(sit(problem, name)[0][apples, 1]) == {tree.node("T2")}
+        assert set(run_method(splits, name)[0][apples, 1]) == {tree.node("T2")}
 
 
-def test_an_encoder_supplies_word_vectors_and_a_second_row(goods, tree, sit):
+def test_an_encoder_supplies_word_vectors_and_a_second_row(goods, tree, run_method):
     pytest.importorskip("sentence_transformers")
     unseen = pa.table({"text": ["mozzarella", "apples", "hammers"], "label": ["F2", "F1", "T1"]})
-    problem = read_problem(
-        [goods(), unseen], Request("no-labels", tree, encoder="sentence-transformers/all-MiniLM-L6-v2")
+    splits = read_splits(
+        [goods(), unseen], CompareOptions("no-labels", tree, encoder="sentence-transformers/all-MiniLM-L6-v2")
     )
-    assert sit(problem, "embedding", min_count=0, similar=0.15)[1]["accuracy"] == 1
-    assert sit(problem, "sortal-encoder")[1]["accuracy"] == 1
+    assert run_method(splits, "embedding", min_count=0, similar=0.15)[1]["accuracy"] == 1
+    assert run_method(splits, "sortal-encoder")[1]["accuracy"] == 1

@@ -32,13 +32,13 @@ def given(tmp_path, monkeypatch):
 def test_every_row_comes_back_and_json_lists_the_clusters(given):
     listed = json.loads(run("cluster", given, "-o", "out.parquet", "--json").stdout)
     table = pq.read_table("out.parquet")
-    assert table.column_names == ["id", "descrição", "sortal_cluster", "sortal_name"]
+    assert table.column_names == ["id", "descrição", "sortal_cluster", "sortal_cluster_name"]
     assert table["id"].equals(open_table(given).read()["id"])
-    assert table["sortal_name"].to_pylist() == [PORTUGUESE[kind] for kind in KINDS] + [None, None]
+    assert table["sortal_cluster_name"].to_pylist() == [PORTUGUESE[kind] for kind in KINDS] + [None, None]
     assert (listed["rows"], listed["left_out"]) == (182, 2)
     for entry in listed["clusters"]:
         rows = [row for row in table.to_pylist() if row["sortal_cluster"] == entry["cluster"]]
-        assert len(rows) == entry["size"] and rows[0]["sortal_name"] == entry["name"]
+        assert len(rows) == entry["size"] and rows[0]["sortal_cluster_name"] == entry["name"]
         assert set(entry["examples"]) <= {row["descrição"] for row in rows}
 
 
@@ -98,7 +98,21 @@ def test_a_frame_comes_back_as_a_frame(library):
 
 def test_a_list_gives_an_arrow_table_and_earlier_results_are_replaced(tmp_path):
     table = sortal.cluster(sortal.cluster(TEXTS, 2), taxonomy_out=tmp_path / "draft.csv")
-    assert table.column_names == ["text", "sortal_cluster", "sortal_name"]
+    assert table.column_names == ["text", "sortal_cluster", "sortal_cluster_name"]
     assert set(table["sortal_cluster"].to_pylist()) == {1, 2, 3, 4, 5, 6}
     assert sortal.Taxonomy.read(tmp_path / "draft.csv").is_leaf.sum() == 6
     assert sortal.cluster([]).num_rows == 0
+
+
+def test_clustering_keeps_the_results_of_classify(tmp_path):
+    coded = sortal.train(TEXTS, KINDS).classify(TEXTS)
+    written = sortal.cluster(coded, 6, output=tmp_path / "out.parquet")
+    table = pq.read_table(written.output)
+    assert table.column_names == [*coded.column_names, "sortal_cluster", "sortal_cluster_name"]
+    assert table["sortal_name"].to_pylist() == coded["sortal_name"].to_pylist()
+    assert (written.rows, len(written.summary["clusters"])) == (180, 6)
+
+
+def test_totals_join_no_cluster():
+    table = sortal.cluster([*TEXTS, *(f"Total do lote {number}" for number in range(30))])
+    assert table["sortal_cluster"].null_count == table["sortal_cluster"][180:].null_count == 30

@@ -11,7 +11,7 @@ from clustering_items import items, same_grouping
 
 import shop
 from sortal.clustering import find_clusters
-from sortal.clustering.order import Order
+from sortal.clustering.order import NounPosition
 from sortal.clustering.terms import terms_of
 from sortal.tables import open_table
 
@@ -33,7 +33,7 @@ def toy(place, rows, classes=4):
 
 def order_of(texts):
     terms = terms_of(pa.array(texts))
-    return Order.of(terms, np.unique(terms.stems, return_inverse=True)[1])
+    return NounPosition.of(terms, np.unique(terms.stems, return_inverse=True)[1])
 
 
 def agreement(texts, classes, k):
@@ -50,16 +50,24 @@ def drawn(path, rows, label="label"):
 
 @pytest.mark.parametrize("rows", [40, 200])
 @pytest.mark.parametrize(
-    ("place", "order"), [("first", Order.FIRST), ("last", Order.LAST), ("middle", Order.FLAT), (None, Order.FLAT)]
+    ("place", "order"),
+    [
+        ("first", NounPosition.FIRST),
+        ("last", NounPosition.LAST),
+        ("middle", NounPosition.FLAT),
+        (None, NounPosition.FLAT),
+    ],
 )
 def test_the_order_follows_the_noun(place, order, rows):
     assert order_of(toy(place, rows)[0]) is order
 
 
 def test_the_language_decides_between_steady_ends_and_without_it_neither_is_favoured():
-    assert order_of(items("boilerplate")[0]) is Order.FIRST
-    assert order_of(items("maker first")[0]) is Order.LAST
-    assert order_of([f"{maker} {noun}" for maker in ("acme", "cobalt", "everest") for noun in NOUNS]) is Order.FLAT
+    assert order_of(items("boilerplate")[0]) is NounPosition.FIRST
+    assert order_of(items("maker first")[0]) is NounPosition.LAST
+    assert (
+        order_of([f"{maker} {noun}" for maker in ("acme", "cobalt", "everest") for noun in NOUNS]) is NounPosition.FLAT
+    )
 
 
 @pytest.mark.parametrize("given", [True, False])
@@ -97,7 +105,7 @@ def test_the_example_file_is_grouped_wherever_its_nouns_stand(place, rows, k, le
 
 def test_sentences_favour_no_place(shared):
     texts, classes = drawn(shared / "banking77" / "train.parquet", 3000)
-    assert order_of(texts) is Order.FLAT
+    assert order_of(texts) is NounPosition.FLAT
     assert agreement(texts, classes, 77) >= 0.47
 
 

@@ -118,7 +118,7 @@ def test_bad_usage_is_refused_before_any_request(server, fetch, tmp_path):
         ("items.csv", {"catalogue": table}, "also an input"),
         ("out.csv", {"catalogue": other}, "needs one column 'code'"),
         ("out.csv", {"source": "weekly"}, "no source"),
-        ("out.csv", {"options": replace(fetch.options, pace=-1)}, "--pace"),
+        ("out.csv", {"options": replace(fetch.options, pace=-1)}, "`pace=`"),
         ("out.csv", {"options": replace(fetch.options, base_url=server.url.removeprefix("http://"))}, "not a web"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -115,7 +115,7 @@ def test_yearly_files_match_the_api(server, fetch, delimiter):
 def test_monthly_files_match_the_api(server, fetch):
     publish(server, "pncp/2025/03/compra_2025_03.csv.zip", "pncp/2025/03/compra_item_2025_03.csv.zip", ";")
     assert fetch("federal", source="monthly") == fetch("federal")
-    with pytest.raises(CollectError, match=r"the files of 2025 .*--source monthly.*status 404"):
+    with pytest.raises(CollectError, match=r"the files of 2025 .*`source=monthly`.*status 404"):
         fetch("federal", source="yearly")
 
 

@@ -112,7 +112,7 @@ def test_the_harmonized_system_can_be_mapped_and_threads_change_nothing(target):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"top": 0}, "--top"), ({"level": 0}, "no level 0"), ({"catalogue": {"text": ["a"], "label": ["Z9"]}}, "Z9")],
+    [({"top": 0}, "`top=`"), ({"level": 0}, "no level 0"), ({"catalogue": {"text": ["a"], "label": ["Z9"]}}, "Z9")],
 )
 def test_bad_options_are_named(files, target, options, message):
     with pytest.raises(InputError, match=message):
@@ -120,7 +120,7 @@ def test_bad_options_are_named(files, target, options, message):
 
 
 def test_codes_with_no_names_need_a_catalogue(target):
-    with pytest.raises(InputError, match="--catalogue"):
+    with pytest.raises(InputError, match="`catalogue=`"):
         sortal.crosswalk(sortal.Taxonomy.flat(["1", "2"]), target)
 
 

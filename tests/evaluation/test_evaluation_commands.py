@@ -9,6 +9,7 @@ import pytest
 from evaluation_shop import cut, word_of
 
 from sortal import InputError
+from sortal.api.model import classifier_of
 from sortal.reporting.charts import Axis, bar_chart, line_chart
 from sortal.reporting.page import number, percent
 from sortal.tables import open_table, write_table
@@ -20,7 +21,17 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 def test_sample_check_and_promise(run, shop, bought, suffix):
     write_table(bought.select(["text"]), "rows.parquet")
     run("sample", "rows.parquet", "-n", 900, "-o", f"sample.{suffix}")
-    promising = "classify", "rows.parquet", "-m", shop.name, "-o", "coded.parquet", "--precision", 0.9, "--checked"
+    promising = (
+        "classify",
+        "rows.parquet",
+        "-m",
+        classifier_of(shop).name,
+        "-o",
+        "coded.parquet",
+        "--precision",
+        0.9,
+        "--checked",
+    )
     with pytest.raises(InputError, match="has not been checked"):
         run(*promising, f"sample.{suffix}")
     some = open_table(f"sample.{suffix}").read()
@@ -45,17 +56,17 @@ def test_classify_counts_statuses_and_drops_stale_columns(run, shop):
     write_table(pa.table({"keyword": [word_of("A1")], "code": ["A1"]}), "rules.csv")
     write_table(pa.table({"text": ["other", word_of("A1x")], "label": ["A1y", "A1x"]}), "items.csv")
     more = "--top", 3, "--explain", "--rules", "rules.csv", "--catalogue", "items.csv"
-    said = run("classify", "rows.csv", "-m", shop.name, "-o", "first.csv", *more).stderr
+    said = run("classify", "rows.csv", "-m", classifier_of(shop).name, "-o", "first.csv", *more).stderr
     assert "rule 1 (50.0%), unknown 1 (50.0%)" in said and "Answered 50.0% of the rows: 50.0% at level 2." in said
     assert open_table("first.csv").read()["sortal_item_text"][0].as_py() == word_of("A1x")
-    run("classify", "first.csv", "-m", shop.name, "-o", "second.csv", "--top", 2)
+    run("classify", "first.csv", "-m", classifier_of(shop).name, "-o", "second.csv", "--top", 2)
     fresh = shop.classify("rows.csv", top=2).column_names
     assert open_table("second.csv").schema.names == shop.classify("first.csv", top=2).column_names == fresh
 
 
 def test_classify_takes_a_table_of_no_rows(run, shop):
     Path("rows.csv").write_text("text\n")
-    assert "Wrote 0 rows" in run("classify", "rows.csv", "-m", shop.name, "-o", "coded.csv").stderr
+    assert "Wrote 0 rows" in run("classify", "rows.csv", "-m", classifier_of(shop).name, "-o", "coded.csv").stderr
 
 
 def test_no_output_replaces_an_input(run, shop, bought):
@@ -63,9 +74,20 @@ def test_no_output_replaces_an_input(run, shop, bought):
     for name in ("checked.csv", "rows.html"):
         shutil.copy("rows.csv", name)
     for arguments in (
-        ("classify", "rows.csv", "-m", shop.name, "--precision", 0.9, "--checked", "checked.csv", "-o", "checked.csv"),
-        ("classify", "rows.csv", "-m", shop.name, "--catalogue", "checked.csv", "-o", "checked.csv"),
-        ("evaluate", "rows.html", "-m", shop.name, "--report", "rows.html"),
+        (
+            "classify",
+            "rows.csv",
+            "-m",
+            classifier_of(shop).name,
+            "--precision",
+            0.9,
+            "--checked",
+            "checked.csv",
+            "-o",
+            "checked.csv",
+        ),
+        ("classify", "rows.csv", "-m", classifier_of(shop).name, "--catalogue", "checked.csv", "-o", "checked.csv"),
+        ("evaluate", "rows.html", "-m", classifier_of(shop).name, "--report", "rows.html"),
         ("sample", "rows.csv", "-n", 5, "-o", "rows.csv"),
     ):
         with pytest.raises(InputError, match="also an input"):
@@ -74,7 +96,7 @@ def test_no_output_replaces_an_input(run, shop, bought):
 
 def test_evaluate_as_a_process(shop, bought, tmp_path):
     write_table(bought, path := tmp_path / "rows.csv")
-    line = [sys.executable, "-m", "sortal", "evaluate", path, "-m", shop.name, "--json"]
+    line = [sys.executable, "-m", "sortal", "evaluate", path, "-m", classifier_of(shop).name, "--json"]
     done = subprocess.run([*line, "--amount", "value"], capture_output=True, text=True, check=True)
     assert json.loads(done.stdout) == shop.evaluate(path, amount="value")
     failed = subprocess.run([*line, "--label", "text"], capture_output=True, text=True)
@@ -88,7 +110,7 @@ def test_the_page_in_a_browser(run, shop, bought, tmp_path):
     write_table(bought, "rows.csv")
     write_table(pa.table({"keyword": [word_of("A")], "code": ["A"], "name": ["<script>x</script>"]}), "rules.csv")
     options = "--rules", "rules.csv", "--amount", "value", "--report", "page.html"
-    shown = run("evaluate", tmp_path / "rows.csv", "-m", shop.name, *options).stdout
+    shown = run("evaluate", tmp_path / "rows.csv", "-m", classifier_of(shop).name, *options).stdout
     with playwright.sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
         requests, complaints = [], []

@@ -12,7 +12,7 @@ import sortal
 from sortal import InputError
 from sortal.api.model import classifier_of
 from sortal.core import Settings
-from sortal.evaluation import figures, learning_curve, sample, tally
+from sortal.evaluation import draw_sample, figures, learning_curve, tally
 from sortal.model import Labelled
 from sortal.model.training import Material
 from sortal.tables import open_table, texts_of
@@ -97,8 +97,16 @@ def test_rows_that_repeat_the_catalogue_do_not_flatter(shop, bought, marks):
     found = shop.evaluate(marked, amount="value")
     assert found["levels"] == shop.evaluate(bought[100:400], amount="value")["levels"]
     assert found["left_out"]["repeats_catalogue"] == 100
-    with pytest.raises(InputError, match="only repeats the catalogue"):
+    with pytest.raises(InputError, match="true in the column 'repeats_catalogue'"):
         shop.evaluate(marked[:100])
+
+
+def test_any_column_can_mark_rows_to_leave_out(shop, bought, tmp_path):
+    marked = bought[:400].append_column("disputed", pa.array(np.arange(400) < 100))
+    found = sortal.evaluate(marked, model=shop, exclude="disputed", report=tmp_path / "page.html")
+    assert found["levels"] == shop.evaluate(bought[100:400])["levels"]
+    assert found["left_out"] == {"unlabelled": 0, "repeats_catalogue": 0, "disputed": 100}
+    assert "Left out: 100 rows" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_a_weight_counts_as_so_many_rows(shop, bought):
@@ -115,7 +123,7 @@ def test_a_sample_by_value_finds_the_share_of_money(shop, bought):
     right = np.array(shop.classify(bought, level=1)["sortal_guess"]) == np.array(cut(bought, 1)["label"])
     truth = np.average(right, weights=bought["value"])
     assert shop.evaluate(bought, amount="value", level=1)["money"]["accuracy"] == pytest.approx(truth)
-    samples = (sample(open_table(bought), 300, "value", seed).table for seed in range(300))
+    samples = (draw_sample(open_table(bought), 300, "value", seed).table for seed in range(300))
     lows, highs = np.array([shop.evaluate(s, amount="value", level=1)["money"]["interval"] for s in samples]).T
     assert ((lows <= truth) & (truth <= highs)).sum() >= 270 and (highs - lows).mean() < 0.08
 

@@ -9,7 +9,7 @@ from evaluation_shop import cut, purchases, with_labels, word_of
 import sortal
 from sortal import InputError
 from sortal.api.model import classifier_of
-from sortal.evaluation import binomial, promise, read_checked, sample
+from sortal.evaluation import binomial, draw_sample, promise, read_checked
 from sortal.tables import open_table
 
 
@@ -99,7 +99,7 @@ def test_a_small_sample_is_refused_with_a_size_that_does(shop, bought, rows):
     size = int(re.search(r"About ([\d,]+) rows", str(refusal.value))[1].replace(",", ""))
     assert 29 < size < 2000
     if rows > 1:
-        assert promise(shop, read_checked(bought[:size]), 0.9).answered > size / 3
+        assert promise(classifier_of(shop), read_checked(bought[:size]), 0.9).answered > size / 3
 
 
 def test_a_model_that_cannot_reach_the_precision_is_told_apart(shop, bought):
@@ -110,7 +110,7 @@ def test_a_model_that_cannot_reach_the_precision_is_told_apart(shop, bought):
 
 def test_samples_that_cannot_bear_a_promise_are_refused(shop, bought, tmp_path):
     with pytest.raises(InputError, match="unequal weights"):
-        shop.classify(["x"], precision=0.9, checked=sample(open_table(bought), 1000, "value").table)
+        shop.classify(["x"], precision=0.9, checked=draw_sample(open_table(bought), 1000, "value").table)
     with pytest.raises(InputError, match="was trained on"):
         sortal.train(bought[:300], base=shop).classify(["x"], precision=0.9, checked=bought[:300])
     pq.write_table(purchases(400, 3), path := tmp_path / "rows.parquet")
@@ -122,7 +122,7 @@ def test_samples_that_cannot_bear_a_promise_are_refused(shop, bought, tmp_path):
     ("options", "message"),
     [
         ({"precision": 0.9, "checked": None}, "sortal sample"),
-        ({}, "--precision 0.9"),
+        ({}, "`precision=0.9`"),
         ({"precision": 0.9, "min_confidence": 0.5}, "not both"),
         *(({"precision": bad}, "above 0 and below 1") for bad in (0, 1, 90, float("nan"))),
     ],

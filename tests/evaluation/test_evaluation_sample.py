@@ -2,13 +2,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import sortal
 from sortal import InputError
-from sortal.evaluation import sample, sampling
+from sortal.evaluation import sampling
 from sortal.tables import open_table
 
 
 def drawn(table, size, amount=None, seed=0):
-    return sample(open_table(table), size, amount, seed).table
+    return sortal.sample(table, size, amount=amount, seed=seed)
 
 
 def test_a_plain_sample_is_seeded_unordered_and_points_at_its_rows():
@@ -55,6 +56,21 @@ def test_a_sample_of_a_sample_still_speaks_of_the_source(bought):
     some = drawn(drawn(bought, 600), 60)
     assert set(some["sortal_weight"].to_pylist()) == {100}
     assert some["text"].equals(bought["text"].take(some["sortal_row"].to_numpy() - 1))
+
+
+def test_a_sample_goes_to_a_file_or_comes_back_as_the_frame_that_was_given(bought, tmp_path):
+    written = sortal.sample(bought, 20, output=tmp_path / "sample.parquet")
+    assert (written.rows, written.summary["population"]) == (20, 6000)
+    assert (
+        sortal.sample(bought.to_pandas(), 20)["text"].tolist() == open_table(written.output).read()["text"].to_pylist()
+    )
+
+
+@pytest.mark.parametrize("amount", [None, "value"])
+def test_totals_are_not_drawn(amount):
+    table = {"text": ["pen", "Subtotal", "Total do lote", "ink", "tape", "Total geral"], "value": [1, 1, 1, 2, 3, 6]}
+    some = drawn(table, 6, amount).sort_by("sortal_row").select(["text", "sortal_row", "sortal_weight"])
+    assert [tuple(row.values()) for row in some.to_pylist()] == [("pen", 1, 1), ("ink", 4, 1), ("tape", 5, 1)]
 
 
 def test_bad_input(bought):

@@ -157,7 +157,7 @@ def test_a_server_with_a_token_and_a_catalogue_but_no_sample(folder):
         client.headers["Authorization"] = f"Bearer {token}"
         results = client.post("/classify", json={"texts": TEXTS}).json()["results"]
         assert results == classified(folder, TEXTS, catalogue=folder / "catalogue.csv")
-        assert "--checked" in client.post("/classify", json={"texts": [], "precision": 0.9}).json()["detail"]
+        assert "checked sample" in client.post("/classify", json={"texts": [], "precision": 0.9}).json()["detail"]
 
 
 def test_the_openapi_page_tries_calls_and_loads_nothing_from_elsewhere(client):

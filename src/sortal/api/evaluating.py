@@ -1,14 +1,22 @@
 """`evaluate`: a model's accuracy on labelled rows."""
 
+import logging
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from sortal.api.model import ModelSource, classifier_of
-from sortal.core import Progress
-from sortal.evaluation import CheckedTable, Evaluation
-from sortal.evaluation import evaluate as evaluate_classifier
+import pyarrow as pa
+
+from sortal.api.model import Model, ModelSource, classifier_of
+from sortal.api.output import input_files
+from sortal.core import Array, Progress
+from sortal.evaluation import CheckedTable, Evaluation, Tally, evaluate_table, metrics, tallies
 from sortal.model.labelled import with_labels
+from sortal.reporting.evaluation import evaluation_page
+from sortal.reporting.page import open_page
 from sortal.tables import Columns, ReadOptions
+
+_log = logging.getLogger("sortal")
 
 
 def evaluate(
@@ -20,6 +28,8 @@ def evaluate(
     label: str | None = None,
     level: int | None = None,
     amount: str | None = None,
+    exclude: str | None = None,
+    report: str | Path | None = None,
     rules: Any = None,
     encoder: str | None = None,
     language: str | None = None,
@@ -28,7 +38,29 @@ def evaluate(
     encoding: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """The figures of `evaluate --json`, as a dict. `data` is a labelled table, or texts with their `labels`."""
-    data = with_labels(data, labels, text)
-    table = CheckedTable(data, text, label, ReadOptions(sheet, encoding), labels_will_do=True)
-    return evaluate_classifier(classifier_of(model, rules, encoder), table, level, amount, language, threads, progress)
+    """The figures of `evaluate --json`, as a dict. `data` is a labelled table, or texts with their `labels`.
+
+    Rows that are true in the column `exclude` are not scored. `report` names an HTML page to write.
+    """
+    classifier = classifier_of(model, rules)
+    table = CheckedTable(
+        with_labels(data, labels, text), text, label, ReadOptions(sheet, encoding), labels_will_do=True
+    )
+    with open_page(report, [*table.source.paths, *input_files(model, rules)]) as write_page:
+        classifier = classifier_of(Model(classifier), encoder=encoder)
+        found = evaluate_table(classifier, table, level, amount, exclude, language, threads, progress)
+        if report:
+            write_page(evaluation_page(found))
+    if report:
+        _log.info(f"Wrote the report {report}.")
+    return found
+
+
+def tally(model: ModelSource, texts: pa.Array, labels: pa.Array, truths: Array, *more: Any, **options: Any) -> Tally:
+    """Score one batch of labelled rows. See `sortal.evaluation.tallies.tally`."""
+    return tallies.tally(classifier_of(model), texts, labels, truths, *more, **options)
+
+
+def figures(model: ModelSource, tally: Tally, name: str = "the table", language: str | None = None) -> Evaluation:
+    """The figures of a tally, or of a sum of tallies."""
+    return metrics.figures(classifier_of(model), tally, name, language)

@@ -1,8 +1,9 @@
 """The comparison itself: each method's search and test in turn, gathered as plain data."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,13 @@ import pyarrow as pa
 from sortal.baselines import scoring, trials
 from sortal.baselines.isolation import DONE, isolated
 from sortal.baselines.methods import SORTAL, Method, methods_for
-from sortal.baselines.reading import Problem
-from sortal.baselines.task import AUDIT, CLUSTER, Exam, Task
+from sortal.baselines.reading import Splits
+from sortal.baselines.task import AUDIT, CLUSTER, ScoredTask, Task
 from sortal.errors import InputError, need
 
 
 @dataclass(frozen=True)
-class Limits:
+class TimeLimits:
     """The seconds that a method gets to run on the test, and before that to choose its setting."""
 
     run: float = 300
@@ -24,28 +25,18 @@ class Limits:
 
     def __post_init__(self) -> None:
         if not (0 < self.run < np.inf and 0 <= self.search < np.inf):
-            raise InputError("--time-limit is a number of seconds above 0, and --search-limit one from 0 up.")
+            raise InputError("`time_limit=` is a number of seconds above 0, and `search_limit=` one from 0 up.")
 
 
-class Comparison(NamedTuple):
-    summary: dict[str, Any]  # What `--json` prints.
-    predictions: pa.Table
-
-
-def compare(
-    problem: Problem,
-    names: Sequence[str] = (),
-    limits: Limits = Limits(),
-    tell: Callable[[str], object] = lambda _name: None,
-) -> Comparison:
-    """Run Sortal and the other methods, one at a time. `tell` hears of each as it begins."""
-    test, task = problem.test, problem.test.task
+def run_methods(splits: Splits, names: Sequence[str], limits: TimeLimits) -> tuple[dict[str, Any], pa.Table]:
+    """Run Sortal and the other methods, one at a time. Gives the figures, and the scored rows with every answer."""
+    test, task = splits.test, splits.test.task
     methods = methods_for(task, names)
     _check_word_sources(task)
     results, answers = [], {}
     for method in methods:
-        tell(method.name)
-        result = _searched(method, problem.validation, limits.search)
+        logging.getLogger("sortal").info(f"Running {method.name}.")
+        result = _searched(method, splits.validation, limits.search)
         outcome = isolated(trials.final, (method, test, result["setting"]), limits.run, task.memory)
         result |= {"status": outcome.status, "message": outcome.message, "peak_memory": outcome.memory}
         if outcome.status == DONE:
@@ -54,7 +45,7 @@ def compare(
             if "accuracy" in result and method.name != SORTAL and SORTAL in answers:
                 result |= scoring.gap(test, answers[method.name], answers[SORTAL])
         results.append(result)
-    return Comparison(_conditions(problem, limits) | {"methods": results}, _predictions(test, answers))
+    return _conditions(splits, limits) | {"methods": results}, _predictions(test, answers)
 
 
 def _check_word_sources(task: Task) -> None:
@@ -70,27 +61,27 @@ def _check_word_sources(task: Task) -> None:
         read_vectors(task.vectors, most=10)
 
 
-def _searched(method: Method, exam: Exam | None, seconds: float) -> dict[str, Any]:
-    """The best setting tried within the limit, or else the usual one."""
-    result: dict[str, Any] = {"method": method.name, "setting": method.usual, "search": None, "trials": []}
-    if exam and seconds and method.options:
-        outcome = isolated(trials.search, (method, exam), seconds, exam.task.memory)
+def _searched(method: Method, scored: ScoredTask | None, seconds: float) -> dict[str, Any]:
+    """The best setting tried within the limit, or else the default."""
+    result: dict[str, Any] = {"method": method.name, "setting": method.defaults, "search": None, "trials": []}
+    if scored and seconds and method.options:
+        outcome = isolated(trials.search, (method, scored), seconds, scored.task.memory)
         result |= {"search": outcome.status, "trials": outcome.items}
-        if scored := [trial for trial in outcome.items if trial["score"] is not None]:
-            result["setting"] = max(scored, key=lambda trial: trial["score"])["setting"]
+        if finished := [trial for trial in outcome.items if trial["score"] is not None]:
+            result["setting"] = max(finished, key=lambda trial: trial["score"])["setting"]
     return result
 
 
-def _conditions(problem: Problem, limits: Limits) -> dict[str, Any]:
-    task = problem.test.task
+def _conditions(splits: Splits, limits: TimeLimits) -> dict[str, Any]:
+    task = splits.test.task
     return {
         "job": task.job,
-        "rows": len(problem.test.asked),
+        "rows": len(splits.test.scored_rows),
         "input_rows": len(task.rows),
-        "validation_rows": len(problem.validation.asked) if problem.validation else 0,
+        "validation_rows": len(splits.validation.scored_rows) if splits.validation else 0,
         "depth": task.level,
         "k": task.k or None,
-        "planted": problem.planted,
+        "planted": splits.planted,
         "word_vectors": task.vectors.name if task.vectors else task.encoder,
         "time_limit": limits.run,
         "search_limit": limits.search,
@@ -100,16 +91,16 @@ def _conditions(problem: Problem, limits: Limits) -> dict[str, Any]:
     }
 
 
-def _predictions(exam: Exam, answers: dict[str, Any]) -> pa.Table:
+def _predictions(scored: ScoredTask, answers: dict[str, Any]) -> pa.Table:
     """The scored rows, with what each method that finished made of them."""
-    job = exam.task.job
+    job = scored.task.job
 
     def codes(nodes: Any) -> pa.Array:
-        return exam.task.tree.codes.take(pa.array(nodes, mask=nodes < 0))
+        return scored.task.tree.codes.take(pa.array(nodes, mask=nodes < 0))
 
-    columns = {"sortal_row": exam.asked["row"], "text": exam.texts, "label": codes(exam.column("node"))}
-    if job == AUDIT or (exam.column("truth") != exam.column("node")).any():
-        columns["true_label"] = codes(exam.column("truth"))
+    columns = {"sortal_row": scored.scored_rows["row"], "text": scored.texts, "label": codes(scored.column("node"))}
+    if job == AUDIT or (scored.column("truth") != scored.column("node")).any():
+        columns["true_label"] = codes(scored.column("truth"))
     for name, made in answers.items():
         if job == AUDIT:
             columns |= {f"{name}_flagged": made.flagged, f"{name}_score": made.scores}

@@ -14,7 +14,7 @@ from sortal.baselines.terms import terms_of
 from sortal.baselines.vectors import word_vectors
 from sortal.core import Array
 
-_SHORTEST, _SHORTEST_MENDED, _LONGEST_MENDED = 3, 4, 20
+_SHORTEST, _SHORTEST_CORRECTED, _LONGEST_CORRECTED = 3, 4, 20
 _NEIGHBOURS, _COMMON_WORDS = 3, 5_000
 
 
@@ -22,7 +22,7 @@ class NoVectorsError(ValueError):
     """There are no words to compare."""
 
 
-class Vocabulary:
+class EmbeddedVocabulary:
     """The words of a task's texts and names, and their vectors."""
 
     def __init__(self, task: Task) -> None:
@@ -61,7 +61,7 @@ class Vocabulary:
 class Matcher:
     """Sums, over a text's words, each one's similarity to a class times log(classes / classes it is similar to)."""
 
-    vocabulary: Vocabulary
+    vocabulary: EmbeddedVocabulary
     targets: Array
     similar: float
     min_count: int
@@ -69,26 +69,26 @@ class Matcher:
 
     def scores(self, texts: list[str]) -> Array:
         sentences = [_words(text) for text in texts]
-        readings = {word: found for word in sorted(set().union(*sentences)) if (found := self._readings(word))}
-        if not readings:
+        spellings = {word: found for word in sorted(set().union(*sentences)) if (found := self._spellings(word))}
+        if not spellings:
             return np.zeros((len(texts), len(self.targets)))
-        likeness = self.vocabulary.vectors([word for found in readings.values() for word in found]) @ self.targets.T
-        # For each class, a doubtful word is read in the way that suits that class best.
-        likeness = np.maximum.reduceat(likeness, np.cumsum([0, *map(len, readings.values())])[:-1])
-        likeness[likeness < self.similar] = 0
-        weights = np.log(len(self.targets) / np.maximum(np.count_nonzero(likeness, axis=1), 1), dtype=np.float32)
-        scores: Array = _incidence(sentences, list(readings)) @ (likeness * weights[:, None])
+        cosines = self.vocabulary.vectors([word for found in spellings.values() for word in found]) @ self.targets.T
+        # For each class, a misspelt word takes the correction that is most similar to that class.
+        cosines = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, spellings.values())])[:-1])
+        cosines[cosines < self.similar] = 0
+        weights = np.log(len(self.targets) / np.maximum(np.count_nonzero(cosines, axis=1), 1), dtype=np.float32)
+        scores: Array = _incidence(sentences, list(spellings)) @ (cosines * weights[:, None])
         return scores
 
-    def _readings(self, word: str) -> list[str]:
-        """The word itself, or if it is rare or has no vector, the sound words that are one edit away."""
-        if self._is_sound(word, self.min_count):
+    def _spellings(self, word: str) -> list[str]:
+        """The word itself, or if it is rare or has no vector, the trusted words that are one edit away."""
+        if self._is_trusted(word, self.min_count):
             return [word]
-        if not self.spelling or not _SHORTEST_MENDED <= len(word) <= _LONGEST_MENDED:
+        if not self.spelling or not _SHORTEST_CORRECTED <= len(word) <= _LONGEST_CORRECTED:
             return []
-        return sorted(other for other in _one_edit_from(word) if self._is_sound(other, max(self.min_count, 1)))
+        return sorted(other for other in _one_edit_from(word) if self._is_trusted(other, max(self.min_count, 1)))
 
-    def _is_sound(self, word: str, min_count: int) -> bool:
+    def _is_trusted(self, word: str, min_count: int) -> bool:
         known = self.vocabulary
         return word in known.named or (known.counts[word] >= min_count and known.has(word))
 
@@ -97,9 +97,9 @@ def embedding(
     task: Task, names: str = "as written", similar: float = 0.3, min_count: int = 2, spelling: bool = True
 ) -> Predictor:
     """A word is rare if it occurs fewer than `min_count` times in the task's texts and is in no name."""
-    if "vocabulary" not in task.kept:
-        task.kept["vocabulary"] = Vocabulary(task)
-    vocabulary = task.kept["vocabulary"]
+    if "vocabulary" not in task.cache:
+        task.cache["vocabulary"] = EmbeddedVocabulary(task)
+    vocabulary = task.cache["vocabulary"]
     matcher = Matcher(vocabulary, vocabulary.name_vectors(names), similar, min_count, spelling)
     return lambda texts: best_of(vocabulary.nodes, matcher.scores, texts.to_pylist())
 

@@ -25,9 +25,9 @@ def agglomerative(texts: Texts, k: int, linkage: str = "average") -> Array:
     return clusters
 
 
-def by_centres(task: Task, **setting: Any) -> Array:
+def k_means_method(task: Task, **setting: Any) -> Array:
     return k_means(task.texts, min(task.k, len(task.texts)), seed=task.seed, **setting)
 
 
-def by_merging(task: Task, **setting: Any) -> Array:
+def agglomerative_method(task: Task, **setting: Any) -> Array:
     return agglomerative(task.texts, min(task.k, len(task.texts)), **setting)

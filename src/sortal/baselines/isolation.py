@@ -24,19 +24,19 @@ _POLL_SECONDS = 0.05
 
 
 @dataclass
-class Outcome:
+class ProcessResult:
     status: str = FAILED
     items: list[Any] = field(default_factory=list)
     memory: int | None = None  # The peak, in bytes.
     message: str = ""
 
 
-def isolated(work: Work, arguments: tuple[Any, ...], seconds: float, memory: int) -> Outcome:
+def isolated(work: Work, arguments: tuple[Any, ...], seconds: float, memory: int) -> ProcessResult:
     """Collect what a generator yields. Its first `yield` says that its libraries are loaded, and starts the clock."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     with tempfile.TemporaryDirectory() as folder, ours:
-        process = context.Process(target=_serve, args=(theirs, folder))
+        process = context.Process(target=_child_main, args=(theirs, folder))
         process.start()
         try:
             theirs.close()
@@ -44,14 +44,14 @@ def isolated(work: Work, arguments: tuple[Any, ...], seconds: float, memory: int
             return _watch(process, ours, seconds, memory)
         except (EOFError, ConnectionError):
             process.join()
-            return Outcome(message=f"Its process ended with status {process.exitcode}.")
+            return ProcessResult(message=f"Its process ended with status {process.exitcode}.")
         finally:
             process.kill()
             process.join()
 
 
-def _watch(process: Any, pipe: Any, seconds: float, memory: int) -> Outcome:
-    outcome, deadline = Outcome(), float("inf")
+def _watch(process: Any, pipe: Any, seconds: float, memory: int) -> ProcessResult:
+    outcome, deadline = ProcessResult(), float("inf")
     while True:
         outcome.memory = _peak_of(process.pid) or outcome.memory
         if (outcome.memory or 0) > memory or time.monotonic() > deadline:
@@ -69,7 +69,7 @@ def _watch(process: Any, pipe: Any, seconds: float, memory: int) -> Outcome:
             return outcome
 
 
-def _serve(pipe: Any, folder: str) -> None:
+def _child_main(pipe: Any, folder: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops it.
     os.dup2(2, 1)  # Standard output is for the results.
     tempfile.tempdir = folder  # The parent removes it, however this process ends.

@@ -18,20 +18,20 @@ _Options = dict[str, tuple[Any, ...]]
 class Method:
     name: str
     adapter: str  # "module.function" in this package. It is called with a task and a setting.
-    options: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # The first value of each is the usual one.
+    options: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # The first value of each is its default.
     fixed: Setting = field(default_factory=dict)
     needs: tuple[str, ...] = ("sklearn",)
     grid: bool = False  # Try every combination, not one option at a time.
-    encodes: bool = False  # It uses the encoder, if one is given.
+    uses_encoder: bool = False  # It uses the encoder, if one is given.
 
     @property
-    def usual(self) -> Setting:
+    def defaults(self) -> Setting:
         return {option: values[0] for option, values in self.options.items()}
 
 
-def _own(adapter: str) -> list[Method]:
-    default = Method(SORTAL, f"own.{adapter}", needs=())
-    return [default, replace(default, name=WITH_ENCODER, fixed={"encoder": True}, encodes=True)]
+def _sortal_rows(adapter: str) -> list[Method]:
+    default = Method(SORTAL, f"sortal_methods.{adapter}", needs=())
+    return [default, replace(default, name=WITH_ENCODER, fixed={"encoder": True}, uses_encoder=True)]
 
 
 def _sgd(loss: str, *rates: float) -> Method:
@@ -64,7 +64,7 @@ _GENSIM = ("sklearn", "gensim")
 
 METHODS = {
     LABELS: [
-        *_own("classifier"),
+        *_sortal_rows("classifier"),
         _sgd("hinge", 1.0, 0.3),
         _sgd("squared_hinge", 0.1, 0.3),
         _sgd("modified_huber", 0.1, 0.3),
@@ -75,23 +75,23 @@ METHODS = {
         Method("fasttext", "fast_text.fast_text", _FASTTEXT | _CATALOGUE, needs=("fasttext",)),
     ],
     NO_LABELS: [
-        *_own("classifier"),
+        *_sortal_rows("classifier"),
         _space("tfidf"),
         _space("lsa", 300, 100, 1000),
         _space("lda", 100, 300, needs=_GENSIM),
         _space("hdp", 150, needs=_GENSIM),
-        Method("embedding", "embedding.embedding", _EMBEDDING, needs=_GENSIM, encodes=True),
+        Method("embedding", "embedding.embedding", _EMBEDDING, needs=_GENSIM, uses_encoder=True),
     ],
     AUDIT: [
-        *_own("findings"),
-        Method("one-class-svm", "one_class.one_class_svm", _ONE_CLASS, needs=_GENSIM, grid=True, encodes=True),
+        *_sortal_rows("findings"),
+        Method("one-class-svm", "one_class.one_class_svm", _ONE_CLASS, needs=_GENSIM, grid=True, uses_encoder=True),
         Method("cleanlab", "confident.cleanlab", {"c": (10.0, 1.0, 100.0)}, needs=("sklearn", "cleanlab")),
     ],
     CLUSTER: [
-        *_own("clusters"),
-        Method("k-means", "grouping.by_centres", {"min_rows": (1, 3)}, {"start": "random"}),
-        Method("k-means++", "grouping.by_centres", {"min_rows": (1, 3)}, {"start": "k-means++"}),
-        Method("agglomerative", "grouping.by_merging", {"linkage": ("average", "complete")}),
+        *_sortal_rows("clusters"),
+        Method("k-means", "grouping.k_means_method", {"min_rows": (1, 3)}, {"start": "random"}),
+        Method("k-means++", "grouping.k_means_method", {"min_rows": (1, 3)}, {"start": "k-means++"}),
+        Method("agglomerative", "grouping.agglomerative_method", {"linkage": ("average", "complete")}),
     ],
 }
 
@@ -103,22 +103,24 @@ def methods_for(task: Task, names: Sequence[str] = ()) -> list[Method]:
         if not any(_is_named(method, name) for method in offered):
             raise InputError(
                 f"The job {task.job!r} has no method {name!r}. Choose among {', '.join(m.name for m in offered)}"
-                + (", or give --encoder." if name == WITH_ENCODER else ", or another --job.")
+                + (", or give `encoder=`." if name == WITH_ENCODER else ", or another `job=`.")
             )
     chosen = [m for m in offered if not names or m.name == SORTAL or any(_is_named(m, name) for name in names)]
     for module in ("sklearn", *(module for method in chosen for module in method.needs)):
         if not find_spec(module):
             need(module, "compare")
-    return [_suited(method, task) for method in chosen]
+    return [_applicable(method, task) for method in chosen]
 
 
 def _is_named(method: Method, name: str) -> bool:
     return name == method.name or (name == "sgd" and method.name.startswith("sgd-"))
 
 
-def _suited(method: Method, task: Task) -> Method:
-    """Without the options that this task gives no meaning."""
-    idle = set() if task.catalogue else {"catalogue"}
+def _applicable(method: Method, task: Task) -> Method:
+    """The method without the options that mean nothing for this task."""
+    unused = set() if task.catalogue else {"catalogue"}
     if task.level == 1:
-        idle |= {"group_first"} if method.name == "embedding" else {"group_first", "names"}
-    return replace(method, options={option: values for option, values in method.options.items() if option not in idle})
+        unused |= {"group_first"} if method.name == "embedding" else {"group_first", "names"}
+    return replace(
+        method, options={option: values for option, values in method.options.items() if option not in unused}
+    )

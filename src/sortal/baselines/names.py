@@ -26,15 +26,15 @@ def documents(task: Task, names: str = "merged", catalogue: bool = False) -> tup
     "subheadings" are the deepest nodes, "headings" are their parents, and "merged" gives a node its parent's words too.
     """
     tree = task.tree
-    cut = tree.ancestors_at(task.level - 1 if names == "headings" else task.level)
-    nodes = np.unique(cut[tree.is_leaf])
+    at_level = tree.ancestors_at(task.level - 1 if names == "headings" else task.level)
+    nodes = np.unique(at_level[tree.is_leaf])
     own = [f"{name} {more or ''}" for name, more in zip(tree.names.to_pylist(), tree.synonyms.to_pylist(), strict=True)]
     parts = {node: [own[node]] for node in nodes.tolist()}
     if names == "merged":
         for node in nodes[tree.parents[nodes] >= 0].tolist():
             parts[node].append(own[tree.parents[node]])
     for text, node in zip(*task.entries(), strict=True) if catalogue else ():
-        parts.get(cut[node], []).append(text)
+        parts.get(at_level[node], []).append(text)
     return nodes, [" ".join(texts) for texts in parts.values()]
 
 
@@ -66,8 +66,8 @@ def nearest_name(
     project = _SPACES[space](counts, topics, task.seed)
     targets = normalize(project(counts[: len(nodes)])).T
 
-    def predict(asked: pa.Array) -> Array:
-        return best_of(nodes, lambda some: project(counter.transform(some)) @ targets, asked.to_pylist())
+    def predict(scored_rows: pa.Array) -> Array:
+        return best_of(nodes, lambda some: project(counter.transform(some)) @ targets, scored_rows.to_pylist())
 
     return predict
 

@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import OneClassSVM
 
 from sortal.baselines.embedding import NoVectorsError, embedding
-from sortal.baselines.task import Findings, Task
+from sortal.baselines.task import LabelIssues, Task
 from sortal.baselines.text import tfidf
 from sortal.core import Array
 
@@ -16,11 +16,11 @@ _FEWEST_ROWS, _MOST_ROWS = 5, 2_000
 _DIMENSIONS = 100
 
 
-def one_class_svm(task: Task, nu: float = 0.2, gamma: float = 1.0) -> Findings:
+def one_class_svm(task: Task, nu: float = 0.2, gamma: float = 1.0) -> LabelIssues:
     """Flag the rows outside their class's boundary, and relabel them by keyword rules or else by word vectors."""
-    if "lsa" not in task.kept:
-        task.kept["lsa"] = _reduced(task)
-    vectors, given = task.kept["lsa"], task.cut[task.nodes]
+    if "lsa" not in task.cache:
+        task.cache["lsa"] = _reduced(task)
+    vectors, given = task.cache["lsa"], task.at_level[task.nodes]
     scores, random = np.full(len(given), -1.0), np.random.default_rng(task.seed)
     for node in np.unique(given):
         rows = random.permutation(np.flatnonzero(given == node))
@@ -30,7 +30,7 @@ def one_class_svm(task: Task, nu: float = 0.2, gamma: float = 1.0) -> Findings:
             scores[rows] = -model.decision_function(vectors[rows]) / max(abs(model.offset_[0]), 1e-9)
     flagged, repaired = scores > 0, given.copy()
     repaired[flagged] = _relabelled(task, flagged)
-    return Findings(flagged, scores, np.where(repaired >= 0, repaired, given))
+    return LabelIssues(flagged, scores, np.where(repaired >= 0, repaired, given))
 
 
 def _reduced(task: Task) -> Array:

@@ -1,4 +1,4 @@
-"""From the user's files to the two exams of a comparison: one to choose settings on, and one to report."""
+"""From the user's files to the two tasks of a comparison: one to choose settings on, and one to report."""
 
 import math
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.baselines.splitting import exams_of, planted
-from sortal.baselines.task import AUDIT, CLUSTER, JOBS, LABELS, NO_LABELS, Exam, Task
+from sortal.baselines.splitting import planted, split_task
+from sortal.baselines.task import AUDIT, CLUSTER, JOBS, LABELS, NO_LABELS, ScoredTask, Task
 from sortal.core import Array
 from sortal.core.settings import DEFAULT_MEMORY
 from sortal.errors import InputError
@@ -24,7 +24,7 @@ _FEWEST_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Request:
+class CompareOptions:
     """The options of `compare` that say what to compare on."""
 
     job: str | None = None
@@ -43,31 +43,31 @@ class Request:
     threads: int = 1
     seed: int = 0
     memory: int = DEFAULT_MEMORY
-    options: ReadOptions = ReadOptions()  # noqa: RUF009
+    reading: ReadOptions = ReadOptions()  # noqa: RUF009
 
 
-class Problem(NamedTuple):
-    validation: Exam | None  # None where there are no labels to choose settings by.
-    test: Exam
+class Splits(NamedTuple):
+    validation: ScoredTask | None  # None where there are no labels to choose settings by.
+    test: ScoredTask
     planted: int  # The wrong labels that were made, for want of true ones.
 
 
 class _File:
     """A table, and its columns by role. A column of labels that is empty counts as absent."""
 
-    def __init__(self, data: Any, request: Request) -> None:
-        self.source: Source = open_table(data, [*(request.text or ["text"]), request.label or "label"], request.options)
+    def __init__(self, data: Any, options: CompareOptions) -> None:
+        self.source: Source = open_table(data, [*(options.text or ["text"]), options.label or "label"], options.reading)
         if not self.source.rows:
             raise InputError(f"{self.source.name} has no rows.")
-        self._request, self.text = request, self.source.text_columns(request.text)
-        truths = [self.source.column("truth", request.truth)] if request.truth else _TRUTH_COLUMNS
-        self.label, self.truth = self._labelled(request.label or "label"), self._labelled(*truths)
+        self._options, self.text = options, self.source.text_columns(options.text)
+        truths = [self.source.column("truth", options.truth)] if options.truth else _TRUTH_COLUMNS
+        self.label, self.truth = self._labelled(options.label or "label"), self._labelled(*truths)
         if not self.label or (self.truth and self.truth.label == self.label.label):
-            self.label, self.truth = self.label if request.label else self.label or self.truth, None
+            self.label, self.truth = self.label if options.label else self.label or self.truth, None
         if self.label and self.label.label in self.text:
             raise InputError(
                 f"In {self.source.name}, {self.label.label!r} would be both the text and the label, which gives the "
-                "answer away. Name two different columns with --text and --label."
+                "answer away. Name two different columns with `text=` and `label=`."
             )
 
     def _labelled(self, *names: str) -> Labelled | None:
@@ -76,12 +76,12 @@ class _File:
 
     def need_labels(self) -> None:
         if not self.label:
-            column = self.source.column("label", self._request.label)
+            column = self.source.column("label", self._options.label)
             raise InputError(f"{self.source.name} has no labelled rows: its column {column!r} is empty.")
 
     def read(self, tree: Taxonomy, job: str, first: bool) -> pa.Table:
-        """Columns `text`, `node`, `truth`, `row` and, with `--group`, `group` and its `key`."""
-        group = self._request.group
+        """Columns `text`, `node`, `truth`, `row` and, with groups, `group` and its `key`."""
+        group = self._options.group
         group = group and (self.source.column("group", group) if first else self.source.find(group))
         wanted = [*self.text, *(column.label for column in (self.label, self.truth) if column), *filter(None, [group])]
         batch = self.source.read(wanted).combine_chunks().to_batches()[0]
@@ -90,83 +90,89 @@ class _File:
         )
         truth = truth if job == AUDIT else np.where(truth >= 0, truth, nodes)
         columns = {"text": texts_of(batch, self.text), "node": nodes, "truth": truth, "row": np.arange(len(batch)) + 1}
-        if self._request.group:
+        if self._options.group:
             groups = batch.column(group) if group else pa.nulls(len(batch), pa.string())
             columns |= {"group": codes_of(groups), "key": group_keys(groups)}
         rows = pa.table(columns)
         return rows.filter(nodes >= 0) if self.label and job in (LABELS, AUDIT) else rows
 
 
-def read_problem(data: Sequence[Any], request: Request) -> Problem:
+def read_splits(data: Sequence[Any], options: CompareOptions) -> Splits:
     """`data` is one table, or one to train on and one to test on."""
-    files = [_File(one, request) for one in data]
-    job = _job_of(files, request)
+    if options.k is not None and options.k < 2:
+        raise InputError(f"`k=` is a number of clusters from 2 up, not {options.k}.")
+    files = [_File(one, options) for one in data]
+    job = _job_of(files, options)
     catalogue = None
-    if request.catalogue is not None:
-        catalogue = Labelled.catalogue(request.catalogue, request.text, request.label, request.options)
+    if options.catalogue is not None:
+        catalogue = Labelled.catalogue(options.catalogue, options.text, options.label, options.reading)
         if not catalogue.rows:
-            raise InputError(f"{catalogue.source.name} has no labelled entries. Fill it, or leave --catalogue out.")
+            raise InputError(f"{catalogue.source.name} has no labelled entries. Fill it, or leave `catalogue=` out.")
     columns = [catalogue, *(file.label for file in files), *(file.truth for file in files)]
-    tree = _tree_of([column for column in columns if column], request)
+    tree = _tree_of(
+        [column for column in columns if column], options, [path for file in files for path in file.source.paths]
+    )
     tables = [file.read(tree, job, file is files[0]) for file in files]
-    level = tree.depth if request.level is None else min(request.level, tree.depth)
+    level = tree.depth if options.level is None else min(options.level, tree.depth)
     _check_rows(tables, files, job, tree.ancestors_at(level))
     errors = 0
     if job == AUDIT and not any(file.truth for file in files):
-        tables, errors = planted(tables, request.plant, tree, level, request.seed)
+        tables, errors = planted(tables, options.plant, tree, level, options.seed)
     task = Task(
         job,
         tree,
         level,
         tables[0],
-        flat=request.taxonomy is None,
+        flat=options.taxonomy is None,
         catalogue=catalogue.read(tree) if catalogue else None,
-        rules=None if request.rules is None else Rules.read(request.rules, tree, request.options),
-        vectors=request.vectors,
-        encoder=request.encoder,
-        k=_clusters(tables, tree.ancestors_at(level), request.k) if job == CLUSTER else 0,
-        threads=request.threads,
-        seed=request.seed,
-        memory=request.memory,
+        rules=None if options.rules is None else Rules.read(options.rules, tree, options.reading),
+        vectors=options.vectors,
+        encoder=options.encoder,
+        k=_clusters(tables, tree.ancestors_at(level), options.k) if job == CLUSTER else 0,
+        threads=options.threads,
+        seed=options.seed,
+        memory=options.memory,
     )
-    return Problem(*exams_of(task, tables), errors)
+    return Splits(*split_task(task, tables), errors)
 
 
-def _job_of(files: list[_File], request: Request) -> str:
+def _job_of(files: list[_File], options: CompareOptions) -> str:
     first, last = files[0], files[-1]
-    if request.job not in (None, *JOBS):
-        raise InputError(f"--job is one of {', '.join(JOBS)}, not {request.job!r}.")
-    implied = CLUSTER if request.k else AUDIT if request.truth or (len(files) == 1 and first.truth) else None
-    job = request.job or implied or (LABELS if first.label else NO_LABELS)
-    for option, value, own_job in (("-k", request.k, CLUSTER), ("--truth", request.truth, AUDIT)):
+    if options.job not in (None, *JOBS):
+        raise InputError(f"`job=` is one of {', '.join(JOBS)}, not {options.job!r}.")
+    implied = CLUSTER if options.k else AUDIT if options.truth or (len(files) == 1 and first.truth) else None
+    job = options.job or implied or (LABELS if first.label else NO_LABELS)
+    for option, value, own_job in (("`k=`", options.k, CLUSTER), ("`truth=`", options.truth, AUDIT)):
         if value and job != own_job:
-            raise InputError(f"{option} belongs to --job {own_job}, and the job is {job}. Leave one of them out.")
-    for file in {NO_LABELS: [last], CLUSTER: [last] if request.label else []}.get(job, files):
+            raise InputError(f"{option} belongs to `job={own_job}`, and the job is {job}. Leave one of them out.")
+    for file in {NO_LABELS: [last], CLUSTER: [last] if options.label else []}.get(job, files):
         file.need_labels()
-    if request.truth and not last.truth:
-        raise InputError(f"--truth needs a column of true labels beside the given ones, and {request.truth!r} is none.")
+    if options.truth and not last.truth:
+        raise InputError(
+            f"`truth=` needs a column of true labels beside the given ones, and {options.truth!r} is none."
+        )
     return job
 
 
-def _tree_of(columns: list[Labelled], request: Request) -> Taxonomy:
-    if request.taxonomy is not None:
-        return Taxonomy.read(request.taxonomy, ReadOptions(encoding=request.options.encoding))
+def _tree_of(columns: list[Labelled], options: CompareOptions, inputs: list[Path]) -> Taxonomy:
+    if options.taxonomy is not None:
+        return Taxonomy.read(options.taxonomy, options.reading, beside=inputs)
     return Taxonomy.flat([label for column in columns for label in column.labels] or ["unlabelled"])
 
 
-def _check_rows(tables: list[pa.Table], files: list[_File], job: str, cut: Array) -> None:
+def _check_rows(tables: list[pa.Table], files: list[_File], job: str, at_level: Array) -> None:
     name, rows = files[0].source.name, len(tables[0])
     if rows < _FEWEST_ROWS:
         raise InputError(f"{name} has only {rows} usable rows. A comparison needs at least {_FEWEST_ROWS}.")
-    if job in (LABELS, AUDIT) and len(np.unique(cut[np.asarray(tables[0]["node"])])) < 2:
+    if job in (LABELS, AUDIT) and len(np.unique(at_level[np.asarray(tables[0]["node"])])) < 2:
         raise InputError(f"The labels of {name} are all of one class. A comparison needs at least two.")
 
 
-def _clusters(tables: list[pa.Table], cut: Array, given: int | None) -> int:
+def _clusters(tables: list[pa.Table], at_level: Array, given: int | None) -> int:
     """As many as were asked for, or else as there are classes."""
     rows = pa.concat_tables(tables)
     nodes, distinct = np.asarray(rows["node"]), len(rows["text"].unique())
     if given and given > distinct:
-        raise InputError(f"-k is {given:,}, but there are only {distinct:,} distinct texts. Ask for fewer clusters.")
-    classes = len(np.unique(cut[nodes[nodes >= 0]]))
+        raise InputError(f"`k=` is {given:,}, but there are only {distinct:,} distinct texts. Ask for fewer clusters.")
+    classes = len(np.unique(at_level[nodes[nodes >= 0]]))
     return given or min(distinct, classes if classes > 1 else math.ceil(math.sqrt(distinct / 2)))

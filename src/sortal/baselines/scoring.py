@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sortal.baselines.task import AUDIT, CLUSTER, Exam, Findings
+from sortal.baselines.task import AUDIT, CLUSTER, LabelIssues, ScoredTask
 from sortal.core import Array
 
 Figures = dict[str, Any]
@@ -12,52 +12,54 @@ Figures = dict[str, Any]
 _ROC_POINTS = 101
 
 
-def figures(exam: Exam, answers: Any) -> Figures:
-    """`answers` are for the exam's own rows."""
-    if exam.task.job == AUDIT:
-        return _of_findings(exam, answers)
-    return _of_clusters(exam, answers) if exam.task.job == CLUSTER else _of_codes(exam, answers)
+def figures(scored: ScoredTask, answers: Any) -> Figures:
+    """`answers` are for the scored rows."""
+    if scored.task.job == AUDIT:
+        return _of_findings(scored, answers)
+    return _of_clusters(scored, answers) if scored.task.job == CLUSTER else _of_codes(scored, answers)
 
 
-def merit(exam: Exam, answers: Any) -> float:
+def selection_score(scored: ScoredTask, answers: Any) -> float:
     """The one figure by which a setting is chosen: F1 of the flags, or the mean over levels of accuracy or AMI."""
-    found = figures(exam, answers)
-    if exam.task.job == AUDIT:
+    found = figures(scored, answers)
+    if scored.task.job == AUDIT:
         return float(found["f1"])
-    return float(np.mean([level["ami" if exam.task.job == CLUSTER else "accuracy"] for level in found["levels"]]))
+    return float(np.mean([level["ami" if scored.task.job == CLUSTER else "accuracy"] for level in found["levels"]]))
 
 
-def gap(exam: Exam, answers: Array, others: Array) -> Figures:
+def gap(scored: ScoredTask, answers: Array, others: Array) -> Figures:
     """How far one method's accuracy is above another's on the same rows, and the 95% margin of that difference."""
-    (truth, ours), (_, theirs) = (_judged(exam, given, exam.task.level) for given in (answers, others))
+    (truth, ours), (_, theirs) = (_judged(scored, given, scored.task.level) for given in (answers, others))
     gains = (ours == truth).astype(float) - (theirs == truth)
     return {"gap": float(gains.mean()), "gap_margin": float(1.96 * gains.std() / np.sqrt(len(gains)))}
 
 
-def _judged(exam: Exam, answers: Array, level: int) -> tuple[Array, Array]:
+def _judged(scored: ScoredTask, answers: Array, level: int) -> tuple[Array, Array]:
     """True and answered nodes at a level. As in `evaluate`, a row whose label stops above it is not judged there."""
-    tree, truth = exam.task.tree, exam.column("truth")
+    tree, truth = scored.task.tree, scored.column("truth")
     judged = tree.is_leaf[truth] | (tree.levels[truth] >= level)
     return tree.ancestors_at(level)[truth[judged]], answers[judged, level - 1]
 
 
-def _of_codes(exam: Exam, answers: Array) -> Figures:
+def _of_codes(scored: ScoredTask, answers: Array) -> Figures:
     from sklearn.metrics import f1_score
 
     levels = []
-    for level in range(1, exam.task.level + 1):
-        truth, guesses = _judged(exam, answers, level)
+    for level in range(1, scored.task.level + 1):
+        truth, guesses = _judged(scored, answers, level)
         if len(truth):
             f1 = f1_score(truth, guesses, labels=np.union1d(truth, guesses[guesses >= 0]), average="macro")
             levels.append({"level": level, "accuracy": float(np.mean(truth == guesses)), "macro_f1": float(f1)})
     return {"accuracy": levels[-1]["accuracy"], "levels": levels}
 
 
-def _of_findings(exam: Exam, findings: Findings) -> Figures:
+def _of_findings(scored: ScoredTask, findings: LabelIssues) -> Figures:
     from sklearn import metrics
 
-    task = exam.task
-    given, truth, repaired = (task.cut[n] for n in (exam.column("node"), exam.column("truth"), findings.repaired))
+    task = scored.task
+    given, truth, repaired = (
+        task.at_level[n] for n in (scored.column("node"), scored.column("truth"), findings.repaired)
+    )
     wrong, left = (~task.tree.contains(n, truth) & ~task.tree.contains(truth, n) for n in (given, repaired))
     found = metrics.precision_recall_fscore_support(wrong, findings.flagged, average="binary", zero_division=0)
     changed = repaired != given
@@ -75,14 +77,17 @@ def _of_findings(exam: Exam, findings: Findings) -> Figures:
     }
 
 
-def _of_clusters(exam: Exam, clusters: Array) -> Figures:
+def _of_clusters(scored: ScoredTask, clusters: Array) -> Figures:
     """The rows that a method leaves out count as one more cluster."""
     from sklearn.metrics import adjusted_mutual_info_score
 
-    truth, sizes = exam.column("truth"), np.unique(clusters[clusters >= 0], return_counts=True)[1]
+    truth, sizes = scored.column("truth"), np.unique(clusters[clusters >= 0], return_counts=True)[1]
     levels = [
-        {"level": level, "ami": float(adjusted_mutual_info_score(exam.task.tree.ancestors_at(level)[truth], clusters))}
-        for level in range(1, exam.task.level + 1)
+        {
+            "level": level,
+            "ami": float(adjusted_mutual_info_score(scored.task.tree.ancestors_at(level)[truth], clusters)),
+        }
+        for level in range(1, scored.task.level + 1)
         if (truth >= 0).all()
     ]
     shape = {"clusters": len(sizes), "largest": float(sizes.max(initial=0) / len(clusters))}

@@ -57,14 +57,16 @@ class Sgd:
     def _passes(self, texts: Texts) -> Iterator[tuple[Array, Any]]:
         """Hash the rows in a random order and count their features, then give each chunk once for every epoch."""
         order = np.random.default_rng(self.seed).permutation(len(texts))
-        chunks, holders = np.array_split(order, -(-len(order) // _CHUNK)), np.zeros(self._width)
+        chunks, document_counts = np.array_split(order, -(-len(order) // _CHUNK)), np.zeros(self._width)
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"{number}.npz") for number in range(len(chunks))]
             for path, rows in zip(paths, chunks, strict=True):
                 counts = self._hashed([texts[row] for row in rows])
-                holders += np.bincount(counts.indices, minlength=self._width)
+                document_counts += np.bincount(counts.indices, minlength=self._width)
                 sparse.save_npz(path, counts, compressed=False)
-            self._idf = np.where(holders, 1 + np.log((1 + len(texts)) / (1 + holders)), 0).astype(np.float32)
+            self._idf = np.where(document_counts, 1 + np.log((1 + len(texts)) / (1 + document_counts)), 0).astype(
+                np.float32
+            )
             for _ in range(self.epochs):
                 for path, rows in zip(paths, chunks, strict=True):
                     yield rows, self._weighted(sparse.load_npz(path))

@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from sortal.baselines.task import AUDIT, LABELS, NO_LABELS, Exam, Task
-from sortal.core import Array, duplicate_keys, folding_table, split_words, uniform
+from sortal.baselines.task import AUDIT, LABELS, NO_LABELS, ScoredTask, Task
+from sortal.core import Array, assign_folds, duplicate_keys, folding_table, held_keys, split_words
 from sortal.errors import InputError
 from sortal.taxonomy import Taxonomy
 
 _SHARE = 0.15
+_FOLDS = 100
 _MOST_SEARCH_ROWS, _MOST_VALIDATION_ROWS = 20_000, 5_000
 
 
-def exams_of(task: Task, tables: list[pa.Table]) -> tuple[Exam | None, Exam]:
-    """The validation exam and the test. No row is scored in both, and none below the test's deepest label."""
+def split_task(task: Task, tables: list[pa.Table]) -> tuple[ScoredTask | None, ScoredTask]:
+    """The validation task and the test. No row is scored in both, and none below the test's deepest label."""
     validation, test = (_for_learning if task.job == LABELS else _without_learning)(task, tables)
     truth = test.column("truth")
     level = min(task.level, int(task.tree.levels[truth[truth >= 0]].max(initial=1)))
@@ -25,7 +26,7 @@ def exams_of(task: Task, tables: list[pa.Table]) -> tuple[Exam | None, Exam]:
 def planted(tables: list[pa.Table], share: float, tree: Taxonomy, level: int, seed: int) -> tuple[list[pa.Table], int]:
     """Take the labels as true, and move a share of them: to a sibling class if there is one, or else to any other."""
     if not 0 < share <= 0.5:
-        raise InputError(f"--plant is a share of the rows, above 0 and up to 0.5, not {share:g}.")
+        raise InputError(f"`plant=` is a share of the rows, above 0 and up to 0.5, not {share:g}.")
     random, changed, errors = np.random.default_rng(seed), [], 0
     truths = [tree.ancestors_at(level)[np.asarray(table["node"])] for table in tables]
     classes = np.unique(np.concatenate(truths))
@@ -42,11 +43,11 @@ def planted(tables: list[pa.Table], share: float, tree: Taxonomy, level: int, se
     return changed, errors
 
 
-def _down_to(level: int, exam: Exam) -> Exam:
-    return replace(exam, task=replace(exam.task, level=level))
+def _down_to(level: int, scored: ScoredTask) -> ScoredTask:
+    return replace(scored, task=replace(scored.task, level=level))
 
 
-def _without_learning(task: Task, tables: list[pa.Table]) -> tuple[Exam | None, Exam]:
+def _without_learning(task: Task, tables: list[pa.Table]) -> tuple[ScoredTask | None, ScoredTask]:
     """Settings are chosen on 15% of the first file that has true labels. The last file's other rows are scored."""
     rows = pa.concat_tables(tables)
     known, last = _known(rows), np.arange(len(rows)) >= len(rows) - len(tables[-1])
@@ -54,21 +55,21 @@ def _without_learning(task: Task, tables: list[pa.Table]) -> tuple[Exam | None, 
     choosing = np.zeros(len(rows), bool)
     if pool.any():
         choosing[pool] = _held_out(rows.filter(pool), task.seed)
-    scored = last & ~choosing & (known | ~known.any())
-    if not scored.any():
+    is_scored = last & ~choosing & (known | ~known.any())
+    if not is_scored.any():
         raise InputError("The last file has no row with a true label to score. Fill its column, or leave the file out.")
     if task.job == NO_LABELS:
-        task = task.with_rows(_shown(tables[0], task.job))
-        validation = Exam(task.with_rows(_sample(task.rows, task.seed)), _few(rows.filter(choosing), task.seed))
-        return validation, Exam(task, rows.filter(scored))
-    test = _in_place(task, rows, scored)
+        task = task.with_rows(_visible(tables[0], task.job))
+        validation = ScoredTask(task.with_rows(_sample(task.rows, task.seed)), _few(rows.filter(choosing), task.seed))
+        return validation, ScoredTask(task, rows.filter(is_scored))
+    test = _transductive(task, rows, is_scored)
     # The search sees the validation rows among at most so many others.
     seen = _drawn(choosing, _MOST_VALIDATION_ROWS, task.seed)
     seen |= _drawn(~choosing, _MOST_SEARCH_ROWS, task.seed)
-    return _in_place(task, rows.filter(seen), choosing[seen]) if choosing.any() else None, test
+    return _transductive(task, rows.filter(seen), choosing[seen]) if choosing.any() else None, test
 
 
-def _for_learning(task: Task, tables: list[pa.Table]) -> tuple[Exam, Exam]:
+def _for_learning(task: Task, tables: list[pa.Table]) -> tuple[ScoredTask, ScoredTask]:
     """70/15/15 of one file. The test's models learn from the validation rows too."""
     if len(tables) == 1:
         held = _held_out(tables[0], task.seed)
@@ -76,36 +77,38 @@ def _for_learning(task: Task, tables: list[pa.Table]) -> tuple[Exam, Exam]:
     else:
         (train, test), share = tables, _SHARE
     held = _held_out(train, task.seed + 1, share)
-    search = task.with_rows(_shown(_sample(train.filter(~held), task.seed), LABELS))
-    return Exam(search, _few(train.filter(held), task.seed)), Exam(task.with_rows(_shown(train, LABELS)), test)
+    search = task.with_rows(_visible(_sample(train.filter(~held), task.seed), LABELS))
+    return ScoredTask(search, _few(train.filter(held), task.seed)), ScoredTask(
+        task.with_rows(_visible(train, LABELS)), test
+    )
 
 
-def _in_place(task: Task, rows: pa.Table, scored: Array) -> Exam:
-    """An exam in which a method works on all the rows, and some of them are scored."""
-    asked = rows.append_column("place", pa.array(np.arange(len(rows)))).filter(scored)
-    return Exam(task.with_rows(_shown(rows, task.job)), asked)
+def _transductive(task: Task, rows: pa.Table, is_scored: Array) -> ScoredTask:
+    """A task in which a method works on all the rows, and some of them are scored."""
+    scored_rows = rows.append_column("place", pa.array(np.arange(len(rows)))).filter(is_scored)
+    return ScoredTask(task.with_rows(_visible(rows, task.job)), scored_rows)
 
 
 def _held_out(rows: pa.Table, seed: int, share: float = _SHARE) -> Array:
     """About this share of the rows. A group stays on one side, and so do texts that differ only in their numbers."""
     keys = duplicate_keys(split_words(rows["text"].combine_chunks(), folding_table()))
-    if "key" in rows.column_names:
-        keys = np.where(np.asarray(rows["key"]) > 0, np.asarray(rows["key"]), keys)
-    draws, inverse, sizes = np.unique(uniform(keys, seed), return_inverse=True, return_counts=True)
-    if len(draws) < 2:
-        raise InputError("The rows cannot be split: they are all copies of one text, or of one --group. Add others.")
-    taken, room = np.zeros(len(draws), bool), share * len(rows)
+    groups = np.asarray(rows["key"]) if "key" in rows.column_names else None
+    # Groups differ in size, so one fold could be far from the share. Small folds are taken for as long as they fit.
+    _, inverse, sizes = np.unique(
+        assign_folds(held_keys(keys, groups), _FOLDS, seed), return_inverse=True, return_counts=True
+    )
+    if len(sizes) < 2:
+        raise InputError("The rows cannot be split: they are all copies of one text, or of one group. Add others.")
+    taken, room = np.zeros(len(sizes), bool), share * len(rows)
     for number, size in enumerate(sizes.tolist()):
         if size <= room + 0.5:
             taken[number], room = True, room - size
-        if room < 0.5:
-            break
     taken[sizes.argmin()] |= not taken.any()
     held: Array = taken[inverse]
     return held
 
 
-def _shown(rows: pa.Table, job: str) -> pa.Table:
+def _visible(rows: pa.Table, job: str) -> pa.Table:
     """The columns that a method may see."""
     shown = rows.select([name for name in ("text", "node", "group") if name in rows.column_names])
     return shown if job in (LABELS, AUDIT) else _replaced(shown, "node", np.full(len(rows), -1, np.int32))

@@ -22,7 +22,7 @@ LABELS, NO_LABELS, AUDIT, CLUSTER = JOBS = "labels", "no-labels", "audit", "clus
 Predictor = Callable[[pa.Array], Array]
 
 
-class Findings(NamedTuple):
+class LabelIssues(NamedTuple):
     """For each row: whether its label is flagged, how suspect it is (higher is worse), and its label after repair."""
 
     flagged: Array
@@ -47,7 +47,7 @@ class Task:
     threads: int = 1
     seed: int = 0
     memory: int = DEFAULT_MEMORY
-    kept: dict[str, Any] = field(default_factory=dict)  # Work that the settings of one search can share.
+    cache: dict[str, Any] = field(default_factory=dict)  # Work that the settings of one search can share.
 
     @cached_property
     def texts(self) -> list[str]:
@@ -58,26 +58,26 @@ class Task:
         return np.asarray(self.rows["node"])
 
     @cached_property
-    def cut(self) -> Array:
+    def at_level(self) -> Array:
         """Each node's ancestor at the level asked for, and last -1 for no node."""
         return np.append(self.tree.ancestors_at(self.level), np.int32(-1))
 
     def with_rows(self, rows: pa.Table) -> "Task":
-        return replace(self, rows=rows, kept={})
+        return replace(self, rows=rows, cache={})
 
     def entries(self) -> tuple[list[str], Array]:
         """The sample of the catalogue that Sortal itself learns from, with nodes at the level asked for."""
         if self.catalogue is None:
             return [], np.zeros(0, np.int32)
         sample = catalogue_sample(*self.catalogue, int((self.nodes >= 0).sum()), self.seed)
-        return sample.texts.to_pylist(), self.cut[sample.nodes]
+        return sample.texts.to_pylist(), self.at_level[sample.nodes]
 
     def examples(self, catalogue: bool) -> tuple[Texts, Array]:
         """The labelled rows at the level asked for, with or without the catalogue's entries."""
         if not catalogue:
-            return self.texts, self.cut[self.nodes]
+            return self.texts, self.at_level[self.nodes]
         texts, nodes = self.entries()
-        return self.texts + texts, np.concatenate([self.cut[self.nodes], nodes])
+        return self.texts + texts, np.concatenate([self.at_level[self.nodes], nodes])
 
     def forced(self, texts: pa.Array) -> Array:
         """The node that a keyword rule forces on each text, or -1."""
@@ -85,18 +85,20 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Exam:
+class ScoredTask:
     """A task and the rows on which it is scored."""
 
     task: Task
-    asked: pa.Table  # Columns `text`, `node`, `truth`, `row` (in its file) and `place` (in the task's rows, if there).
+    scored_rows: (
+        pa.Table
+    )  # Columns `text`, `node`, `truth`, `row` (in its file) and `place` (in the task's rows, if there).
 
     @property
     def texts(self) -> pa.Array:
-        return self.asked["text"].combine_chunks()
+        return self.scored_rows["text"].combine_chunks()
 
     def column(self, name: str) -> Array:
-        return np.asarray(self.asked[name])
+        return np.asarray(self.scored_rows[name])
 
 
 def trained(model: Any, task: Task, catalogue: bool) -> Predictor:

@@ -24,5 +24,5 @@ def tfidf(ngrams: int = 1, **options: Any) -> Any:
     """A vectoriser of words, or of words and their runs up to `ngrams`."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    usual = {"preprocessor": fold, "token_pattern": _WORD.pattern, "ngram_range": (1, ngrams), "sublinear_tf": True}
-    return TfidfVectorizer(**usual | options)
+    defaults = {"preprocessor": fold, "token_pattern": _WORD.pattern, "ngram_range": (1, ngrams), "sublinear_tf": True}
+    return TfidfVectorizer(**defaults | options)

@@ -1,23 +1,20 @@
 """`sortal cluster`."""
 
-import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from sortal.cli import options as o
-from sortal.cli.console import load_model, progress_bars, say, say_written, show_json, start_arrow
+from sortal.cli.console import call, say, show_json
 from sortal.errors import InputError
-
-if TYPE_CHECKING:
-    from sortal.clustering import Clusters
 
 _SHOWN = 15
 
 
 def command(
-    files: o.Files,
+    data: o.Files,
     output: o.Output,
     k: Annotated[
         int | None, Option("-k", "--clusters", metavar="N", help="How many clusters. Default: as the texts show.")
@@ -29,7 +26,7 @@ def command(
     taxonomy_out: Annotated[
         Path | None, Option(metavar="FILE", help="Also write a two-level draft taxonomy, for train.")
     ] = None,
-    json: o.Json = False,
+    as_json: o.Json = False,
     text: o.Text = None,
     seed: o.Seed = 0,
     threads: o.Threads = None,
@@ -38,46 +35,24 @@ def command(
     exact: o.Exact = False,
 ) -> None:
     """Group like items, with no taxonomy and no labels."""
-    _check_outputs([output, *filter(None, [taxonomy_out]), *[Path("-")] * json])
-    start_arrow(threads)
-    from sortal.clustering import find_clusters
-    from sortal.clustering.table import clustered, draft_output, read_texts
-    from sortal.tables import ReadOptions, open_output
-
-    loaded = None if model is None else load_model(model, threads)
-    source, texts = read_texts(files, text, ReadOptions(sheet, encoding))
-    with (
-        open_output(output, source, exact=exact, inputs=[model] if model else []) as writer,
-        draft_output(taxonomy_out, source, model, exact) as write_draft,
-        progress_bars() as progress,
-    ):
-        found = find_clusters(texts, k, model=loaded, encoder=encoder, seed=seed, threads=threads, progress=progress)
-        write_draft(found)
-        for batch in clustered(source, found):
-            writer.write(batch)
-    say_written(writer, output)
-    if taxonomy_out:
-        say(f"Wrote a draft taxonomy to {taxonomy_out}.")
+    arguments = dict(locals())
+    del arguments["as_json"]
+    if as_json and Path("-") in (output, taxonomy_out):
+        raise InputError("--json and the output - would write to the same place. Give the output a file.")
+    found = call("cluster", arguments).summary
     say("\n".join(_summary(found, k)))
-    if json:
-        show_json(found.to_dict())
+    if as_json:
+        show_json(found)
 
 
-def _check_outputs(paths: list[Path]) -> None:
-    if len({os.path.realpath(path.expanduser()) for path in paths}) < len(paths):
-        raise InputError("Two of -o, --taxonomy-out and --json would write to the same place. Give each its own.")
-
-
-def _summary(found: "Clusters", k: int | None) -> list[str]:
-    lines = [f"Clusters: {len(found):,}. Rows that fit nowhere and are left out: {found.left_out:,}."]
-    if k and len(found) < k:
-        lines.append(f"The texts have too few kinds of item for {k:,} clusters.")
-    if len(found):
-        lines.append(f"\n{'Cluster':>7} {'Rows':>9}  {'Name':<36}  Example")
-    for number, (size, name, examples) in enumerate(
-        zip(found.sizes[:_SHOWN], found.names, found.examples, strict=False), 1
-    ):
-        lines.append(f"{number:>7} {size:>9,}  {name:<36.36}  {' '.join(examples[0].split()):.60}")
-    if len(found) > _SHOWN:
-        lines.append(f"And {len(found) - _SHOWN:,} more; --json lists them all.")
-    return lines
+def _summary(found: dict[str, Any], k: int | None) -> Iterator[str]:
+    clusters = found["clusters"]
+    yield f"Clusters: {len(clusters):,}. Rows that fit nowhere and are left out: {found['left_out']:,}."
+    if k and len(clusters) < k:
+        yield f"The texts have too few kinds of item for {k:,} clusters."
+    if clusters:
+        yield f"\n{'Cluster':>7} {'Rows':>9}  {'Name':<36}  Example"
+    for one in clusters[:_SHOWN]:
+        yield f"{one['cluster']:>7} {one['size']:>9,}  {one['name']:<36.36}  {' '.join(one['examples'][0].split()):.60}"
+    if len(clusters) > _SHOWN:
+        yield f"And {len(clusters) - _SHOWN:,} more; --json lists them all."

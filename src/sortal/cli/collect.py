@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from functools import wraps
-from inspect import Parameter, Signature, signature
+from inspect import Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from sortal.cli.console import say, start_arrow
+import sortal
+from sortal.cli.console import call, say
 from sortal.cli.options import Exact, Output
 
 if TYPE_CHECKING:
@@ -44,27 +45,22 @@ def _fetching(
     """The options that every collection takes."""
 
 
-def _collection(function: Callable[..., "Collected"]) -> Callable[..., None]:
-    """Make a command of a function. The fetching options are added to its own, and reach it as `options`."""
-    shared = signature(_fetching).parameters
-    own = [one for one in signature(function).parameters.values() if one.kind != Parameter.VAR_KEYWORD]
+def _collection(declared: Callable[..., None]) -> Callable[..., None]:
+    """Make a command from a function that only declares its name, help and options. Those of `_fetching` are added."""
 
-    @wraps(function, assigned=("__name__", "__doc__"))
-    def command(**given: Any) -> None:
-        start_arrow()
-        from sortal.collecting import CollectError, Options
-
-        options = Options(**{name: given.pop(name) for name in shared}, progress=True)
+    @wraps(declared, assigned=("__name__", "__doc__"))
+    def command(**arguments: Any) -> None:
         try:
-            _report(function(**given, options=options))
-        except CollectError as error:
+            _report(call("collect", arguments, what=declared.__name__, progress=True))
+        except sortal.collect.CollectError as error:
             say(f"Error: {error}")
             raise typer.Exit(1) from None
         except KeyboardInterrupt:
             say("Stopped. Repeat the command to go on from here.")
             raise
 
-    vars(command)["__signature__"] = Signature([*own, *shared.values()])
+    options = [*signature(declared).parameters.values(), *signature(_fetching).parameters.values()]
+    vars(command)["__signature__"] = Signature(options)
     return app.command()(command)
 
 
@@ -88,28 +84,18 @@ def catmat(
         Path | None, Option(metavar="FILE", help="Where the items go. Default: NAME-items.parquet, beside OUT.")
     ] = None,
     bulk: Bulk = False,
-    **fetching: Any,
-) -> "Collected":
+) -> None:
     """The federal catalogue of goods: its tree, and its items as training examples."""
-    from sortal import collect
-
-    return collect.catmat(output, catalogue, bulk=bulk, **fetching)
 
 
 @_collection
-def catser(output: Output, bulk: Bulk = False, **fetching: Any) -> "Collected":
+def catser(output: Output, bulk: Bulk = False) -> None:
     """The federal catalogue of services, as a tree."""
-    from sortal import collect
-
-    return collect.catser(output, bulk=bulk, **fetching)
 
 
 @_collection
-def ncm(output: Output, **fetching: Any) -> "Collected":
+def ncm(output: Output) -> None:
     """The Mercosur customs nomenclature in force, as a tree."""
-    from sortal import collect
-
-    return collect.ncm(output, **fetching)
 
 
 @_collection
@@ -124,13 +110,8 @@ def federal(
     sphere: Spheres = None,
     municipality: Municipality = None,
     catalogue: Items = None,
-    **fetching: Any,
-) -> "Collected":
+) -> None:
     """Items bought on the federal platform, Compras.gov.br, with the labels that their buyers chose."""
-    from sortal import collect
-
-    scope = collect.Scope.of(since, until, uf, sphere or (), municipality)
-    return collect.federal(output, scope, source=source, catalogue=catalogue, **fetching)
 
 
 @_collection
@@ -143,10 +124,5 @@ def pncp(
     municipality: Municipality = None,
     awards: Annotated[bool, Option(help="Fetch awarded values, at one more request for each item.")] = True,
     catalogue: Items = None,
-    **fetching: Any,
-) -> "Collected":
+) -> None:
     """Items of every level and branch of government, mostly unlabelled, from the national portal."""
-    from sortal import collect
-
-    scope = collect.Scope.of(since, until, uf, sphere or (), municipality)
-    return collect.pncp(output, scope, awards=awards, catalogue=catalogue, **fetching)

@@ -1,12 +1,11 @@
 """`sortal serve`."""
 
-import gc
 from typing import Annotated
 
 from typer import Option
 
 from sortal.cli import options as o
-from sortal.cli.console import language_of, load_model, say, show
+from sortal.cli.console import call, say, show
 
 
 def command(
@@ -27,22 +26,7 @@ def command(
     threads: o.Threads = None,
 ) -> None:
     """Answer as classify does, over HTTP. The page at /docs describes the calls."""
-    from sortal.web.guard import Guard, listen, run
-
-    spoken = language_of(language)
-    with listen(host, port) as listener:
-        loaded = load_model(model, threads, rules, encoder)
-        from sortal.evaluation import read_checked
-        from sortal.model.nearest import NearestItems
-        from sortal.web.serve import serve_app
-        from sortal.web.serve_answers import Service
-
-        sample = read_checked(checked, text, label, labels_will_do=True) if checked else None
-        items = NearestItems(catalogue, loaded.taxonomy) if catalogue else None
-        service = Service(loaded, spoken, max_texts, max_megabytes << 20, threads, sample, items)
-        guard = Guard(serve_app(service), host, token, service.max_bytes, allow_host or ())
-        gc.freeze()  # Or each full collection would walk everything loaded so far, while a request waits.
-        run(guard, listener, _announce)
+    call("serve", locals(), on_ready=_announce)
 
 
 def _announce(address: str) -> None:

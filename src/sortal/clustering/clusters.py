@@ -32,7 +32,7 @@ class Clusters:
         labels = self.labels[start:][:rows]
         return {
             "sortal_cluster": pa.array(labels + 1, pa.int32(), mask=labels < 0),
-            "sortal_name": pa.array(self.names, pa.string()).take(pa.array(labels, mask=labels < 0)),
+            "sortal_cluster_name": pa.array(self.names, pa.string()).take(pa.array(labels, mask=labels < 0)),
         }
 
     def to_dict(self) -> dict[str, Any]:
@@ -54,11 +54,11 @@ class Clusters:
         return pa.Table.from_pylist([dict(zip(_DRAFT.names, row, strict=True)) for row in rows], _DRAFT)
 
     def _listed(self, cluster: int) -> str:
-        """A taxonomy's examples are parted by bars and semicolons, so an example may hold neither."""
-        return " | ".join(" ".join(text[:200].translate(_PARTERS).split()) for text in self.examples[cluster])
+        """A taxonomy's examples are separated by bars and semicolons, so an example may hold neither."""
+        return " | ".join(" ".join(text[:200].translate(_SEPARATORS).split()) for text in self.examples[cluster])
 
 
-_PARTERS = str.maketrans(";|", ",,")
+_SEPARATORS = str.maketrans(";|", ",,")
 _DRAFT = pa.schema(
     {"code": pa.string(), "parent": pa.string(), "name": pa.string(), "rows": pa.int64(), "examples": pa.string()}
 )

@@ -1,44 +1,48 @@
-"""Kinds merged into clusters, and clusters into families: always the two groups that are most alike for their size."""
+"""Agglomerative clustering of weighted groups by the cosine of their centroids.
+
+As in Ward's method, the cost of a merge grows with the groups' sizes, or else one large group would absorb the rest:
+cost = -log(cosine) * (a * b / (a + b)) ** _SIZE_POWER, for groups of weights a and b.
+"""
 
 import numpy as np
 
 from sortal.clustering.vocabulary import Matrix, sums_by
 from sortal.core import Array, kernel, step
 
-_SIZE_POWER = 0.6  # Large groups must be more alike to merge. With no such cost, one of them swallows the rest.
-_SAME = 0.9999
-_BEYOND_USUAL, _BEYOND_MEAN = 0.2, 0.1  # Shares of the way from there to a likeness of one.
+_SIZE_POWER = 0.6
+_SAME = 0.9999  # Groups with this cosine always merge.
+_ABOVE_QUARTILE, _ABOVE_MEAN = 0.2, 0.1  # See `stopping_cosine`. Each is a share of the way up to 1.
 
 
-class Groups:
-    """Groups, held as the products of their summed profiles with each other."""
+class Agglomeration:
+    """Groups, held as the matrix of dot products between their weighted centroids."""
 
     def __init__(self, products: Array, weights: Array) -> None:
         self._products, self._weights = products, weights
 
     @staticmethod
-    def of(profiles: Matrix, sizes: Array) -> "Groups":
-        """From a profile of length one for each kind, and its number of texts."""
+    def of(centroids: Matrix, sizes: Array) -> "Agglomeration":
+        """From a unit centroid for each group, and its number of texts."""
         weights = np.sqrt(sizes)
-        return Groups((profiles @ profiles.T).toarray() * weights[:, None] * weights, weights)
+        return Agglomeration((centroids @ centroids.T).toarray() * weights[:, None] * weights, weights)
 
-    def merged(self, count: int, least_likeness: float = -1.0) -> Array:
-        """The new group of each, once there are `count` or no two have kinds that alike on average."""
-        roots = _merge(self._products.copy(), self._weights.copy(), count, least_likeness, _SIZE_POWER)
+    def merged(self, count: int, least_cosine: float = -1.0) -> Array:
+        """The new group of each, once `count` are left or no two reach an average-linkage cosine of `least_cosine`."""
+        roots = _merge(self._products.copy(), self._weights.copy(), count, least_cosine, _SIZE_POWER)
         labels: Array = np.unique(roots, return_inverse=True)[1]
         return labels
 
-    def telling_likeness(self) -> float:
-        """A likeness that shows more than shared boilerplate (the lower quartile of all pairs) or chance (the mean)."""
+    def stopping_cosine(self) -> float:
+        """Where to stop with no `k`: above both the lower quartile of all pairs (boilerplate) and the mean (chance)."""
         some = slice(None, None, len(self._weights) // 500 + 1)
         products, pairs = self._products[some, some], np.outer(self._weights[some], self._weights[some])
         if len(pairs) < 2:
             return 1.0
-        usual = max(float(np.quantile(products / pairs, 0.25)), 0)
+        quartile = max(float(np.quantile(products / pairs, 0.25)), 0)
         mean = float((products.sum() - products.trace()) / (pairs.sum() - pairs.trace()))
-        return max(usual + _BEYOND_USUAL * (1 - usual), mean + _BEYOND_MEAN * (1 - mean))
+        return max(quartile + _ABOVE_QUARTILE * (1 - quartile), mean + _ABOVE_MEAN * (1 - mean))
 
-    def belonging(self, labels: Array) -> Array:
+    def cosine_with_rest(self, labels: Array) -> Array:
         """The cosine of each group with the sum of the others that have its label."""
         own = self._products.diagonal()
         shared = sums_by(labels, self._products, labels.max(initial=-1) + 1)[labels, np.arange(len(labels))]
@@ -46,24 +50,24 @@ class Groups:
         cosines: Array = (shared - own) / np.sqrt(np.maximum(own * rest, 1e-9))
         return cosines
 
-    def joined(self, labels: Array) -> "Groups":
+    def joined(self, labels: Array) -> "Agglomeration":
         """The groups that `merged` has numbered."""
         count = labels.max(initial=-1) + 1
         products = sums_by(labels, sums_by(labels, self._products, count).T, count)
-        return Groups(np.ascontiguousarray(products), np.bincount(labels, self._weights))
+        return Agglomeration(np.ascontiguousarray(products), np.bincount(labels, self._weights))
 
 
 @step
 def _cost(state: tuple[Array, Array, Array], one: int, other: int, least: float, power: float) -> float:
     products, lengths, weights = state
-    likeness = products[one, other] / (lengths[one] * lengths[other] + 1e-12)
+    cosine = products[one, other] / (lengths[one] * lengths[other] + 1e-12)
     pairs = weights[one] * weights[other]
     if one == other or pairs == 0 or products[one, other] < least * pairs:
         return np.inf
-    if likeness >= _SAME:
+    if cosine >= _SAME:
         return 0.0
     size = pairs / (weights[one] + weights[other])
-    return float(-np.log(max(likeness, 1e-6)) * size**power)
+    return float(-np.log(max(cosine, 1e-6)) * size**power)
 
 
 @kernel

@@ -15,10 +15,13 @@ from sortal.tables import fold
 _TEXTS_READ = 32
 _MOST_PHRASES, _MOST_TERMS = 3, 3
 _AGREEMENT = 0.6  # The share of texts that must have a word for it to join a phrase.
-_COVERED, _WORTH_NAMING = 0.75, 0.1
+_COVERED = 0.75  # Phrases are added until this share of the texts has one,
+_WORTH_NAMING = 0.1  # or the next would cover less than this.
 
 
-class _Text(NamedTuple):
+class _TextTerms(NamedTuple):
+    """One text's terms. `origins` are their positions among all its words."""
+
     row: int
     stems: list[int]
     weights: list[float]
@@ -28,7 +31,7 @@ class _Text(NamedTuple):
 class _Phrase(NamedTuple):
     """Where a phrase stands in one text: its first and last term."""
 
-    text: _Text
+    text: _TextTerms
     first: int
     last: int
 
@@ -46,21 +49,21 @@ def names_of(texts: pa.Array, groups: Array, size: int, vocabulary: Vocabulary) 
     for rows in first_of_each(groups, np.arange(len(groups)), size, _TEXTS_READ):
         some = texts.take(rows)
         members = _read(some, vocabulary)
-        name = ", ".join(_spelt(some, places) for places in _phrases(members)).capitalize()
+        name = ", ".join(_spelling(some, places) for places in _phrases(members)).capitalize()
         if fold(name) in names:
-            name = _told_apart(name, some, members, names)
+            name = _made_unique(name, some, members, names)
         names[fold(name)] = name
     return list(names.values())
 
 
-def _read(texts: pa.Array, vocabulary: Vocabulary) -> list[_Text]:
+def _read(texts: pa.Array, vocabulary: Vocabulary) -> list[_TextTerms]:
     terms = terms_of(texts)
     lists = terms.stems.tolist(), vocabulary.weights(terms)[1].tolist(), terms.origins.tolist()
     spans = enumerate(pairwise(terms.starts.tolist()))
-    return [_Text(row, *(values[start:end] for values in lists)) for row, (start, end) in spans]
+    return [_TextTerms(row, *(values[start:end] for values in lists)) for row, (start, end) in spans]
 
 
-def _leading(members: list[_Text]) -> list[int]:
+def _top_stems(members: list[_TextTerms]) -> list[int]:
     """The stems by their weight in the texts, favouring those that many have."""
     totals, texts = defaultdict[int, float](float), Counter[int]()
     for text in members:
@@ -71,17 +74,17 @@ def _leading(members: list[_Text]) -> list[int]:
     return sorted(totals, key=lambda stem: -totals[stem] * texts[stem] ** 0.3)
 
 
-def _places(stem: int, members: list[_Text]) -> list[_Phrase]:
+def _occurrences(stem: int, members: list[_TextTerms]) -> list[_Phrase]:
     return [_Phrase(text, at := text.stems.index(stem), at) for text in members if stem in text.stems]
 
 
-def _phrases(members: list[_Text]) -> list[list[_Phrase]]:
+def _phrases(members: list[_TextTerms]) -> list[list[_Phrase]]:
     """A phrase for most of the texts, then one for most of the rest; each with all the places where it stands."""
     phrases: list[list[_Phrase]] = []
     left = members
     while len(phrases) < _MOST_PHRASES and len(left) > (1 - _COVERED) * len(members):
-        stem = _leading(left)[0]
-        places = _places(stem, left)
+        stem = _top_stems(left)[0]
+        places = _occurrences(stem, left)
         if phrases and len(places) < _WORTH_NAMING * len(members):
             break
         phrases.append(_widened(places))
@@ -90,7 +93,7 @@ def _phrases(members: list[_Text]) -> list[list[_Phrase]]:
 
 
 def _widened(places: list[_Phrase]) -> list[_Phrase]:
-    """Take in the terms on either side that most of the texts agree on."""
+    """Extend a phrase by the neighbouring terms that most of its occurrences share."""
     needed = _AGREEMENT * len(places)
     for _ in range(_MOST_TERMS - 1):
         wider: dict[tuple[int, int], list[_Phrase]] = {}
@@ -109,7 +112,7 @@ def _widened(places: list[_Phrase]) -> list[_Phrase]:
     return places
 
 
-def _spelt(texts: pa.Array, places: list[_Phrase]) -> str:
+def _spelling(texts: pa.Array, places: list[_Phrase]) -> str:
     """The commonest spelling among a few places, without numbers and marks."""
     places = places[:5]
     typed = typed_words(texts.take(np.array([place.text.row for place in places])))
@@ -120,10 +123,10 @@ def _spelt(texts: pa.Array, places: list[_Phrase]) -> str:
     return spellings.most_common(1)[0][0]
 
 
-def _told_apart(name: str, texts: pa.Array, members: list[_Text], taken: dict[str, str]) -> str:
+def _made_unique(name: str, texts: pa.Array, members: list[_TextTerms], taken: dict[str, str]) -> str:
     """The name with a further word of the group, or else with a number."""
-    for stem in _leading(members)[:6]:
-        word = _spelt(texts, _places(stem, members))
+    for stem in _top_stems(members)[:6]:
+        word = _spelling(texts, _occurrences(stem, members))
         if fold(word) not in fold(name) and fold(longer := f"{name} ({word})") not in taken:
             return longer
     return next(longer for number in count(2) if fold(longer := f"{name} ({number})") not in taken)

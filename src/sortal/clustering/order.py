@@ -1,4 +1,7 @@
-"""Where a file's texts name their item: first, last, or at no place that can be trusted."""
+"""Where the texts of a file put the head noun, the word that says what an item is.
+
+It is first in "Luva cirúrgica estéril", and last in its phrase in "Acme surgical gloves, sterile".
+"""
 
 from enum import Enum
 
@@ -7,47 +10,47 @@ import numpy as np
 from sortal.clustering.terms import Terms
 from sortal.core import Array
 
-_LANGUAGE_WEIGHT = 0.07  # What each end gains or loses by the language, in steadiness.
-_LEAD = 0.08  # How much steadier one end must be than the other.
-_BEYOND_CHANCE = 0.2  # And how much steadier than if the words were shuffled.
+_LANGUAGE_WEIGHT = 0.07  # What the language adds to one end's consistency, and takes from the other's.
+_LEAST_MARGIN = 0.08  # How much more consistent one end must be than the other,
+_BEYOND_CHANCE = 0.2  # and than if the words were shuffled.
 _INNER_PLACES = (1, 2)
 
 
-class Order(Enum):
+class NounPosition(Enum):
     FIRST = "first"
     LAST = "last"
     FLAT = "flat"
 
     @staticmethod
-    def of(terms: Terms, ids: Array) -> "Order":
-        """Nouns keep to their place while qualities move about, so the noun is at the end whose terms are steadiest.
+    def of(terms: Terms, ids: Array) -> "NounPosition":
+        """Nouns keep their position while adjectives move, so choose the end whose terms are most consistently there.
 
         The language is evidence too: Portuguese puts the noun first, and English last. Favouring the wrong end
         costs far more than favouring none, so an end must beat the other, the places between, and chance.
         """
-        first = _steadiness(ids, terms.forward == 0) + _LANGUAGE_WEIGHT * terms.lean
-        last = _steadiness(ids, terms.backward == 0) - _LANGUAGE_WEIGHT * terms.lean
-        inner = max(_steadiness(ids, (terms.forward == place) & (terms.backward > 0)) for place in _INNER_PLACES)
+        first = _consistency(ids, terms.forward == 0) + _LANGUAGE_WEIGHT * terms.language
+        last = _consistency(ids, terms.backward == 0) - _LANGUAGE_WEIGHT * terms.language
+        inner = max(_consistency(ids, (terms.forward == place) & (terms.backward > 0)) for place in _INNER_PLACES)
         shuffled = np.count_nonzero(terms.forward == 0) / max(len(ids), 1)
-        if abs(first - last) < _LEAD or max(first, last) < max(inner, shuffled + _BEYOND_CHANCE):
-            return Order.FLAT
-        return Order.FIRST if first > last else Order.LAST
+        if abs(first - last) < _LEAST_MARGIN or max(first, last) < max(inner, shuffled + _BEYOND_CHANCE):
+            return NounPosition.FLAT
+        return NounPosition.FIRST if first > last else NounPosition.LAST
 
     def distances(self, terms: Terms) -> Array:
         """How far each term is from the noun's place."""
-        if self is Order.FLAT:
+        if self is NounPosition.FLAT:
             return np.zeros_like(terms.forward)
-        return terms.forward if self is Order.FIRST else terms.backward
+        return terms.forward if self is NounPosition.FIRST else terms.backward
 
-    def echoes(self, terms: Terms, ids: Array) -> Array:
+    def stock_phrase_shares(self, terms: Terms, ids: Array) -> Array:
         """How often each term is part of a stock phrase, away from the noun."""
-        if self is Order.FLAT:  # Any pair of words may be the name, so it takes three.
-            return _foretold(ids, np.flatnonzero(terms.forward >= 2), 2)
-        return _foretold(ids, np.flatnonzero(self.distances(terms)[1:] >= 2) + 1, 1)
+        if self is NounPosition.FLAT:  # Any pair of words may be the name, so it takes three.
+            return _repeated_pair_shares(ids, np.flatnonzero(terms.forward >= 2), 2)
+        return _repeated_pair_shares(ids, np.flatnonzero(self.distances(terms)[1:] >= 2) + 1, 1)
 
 
-def _foretold(ids: Array, places: Array, gap: int) -> Array:
-    """For each term, the share of its uses that are at `places` and have the same other term `gap` before."""
+def _repeated_pair_shares(ids: Array, places: Array, gap: int) -> Array:
+    """For each term, the largest share of its uses that are at `places` and follow one same term by `gap`."""
     uses = np.bincount(ids)
     pairs, counts = np.unique(ids[places].astype(np.int64) * len(uses) + ids[places - gap], return_counts=True)
     most = np.zeros(len(uses))
@@ -56,7 +59,7 @@ def _foretold(ids: Array, places: Array, gap: int) -> Array:
     return shares
 
 
-def _steadiness(ids: Array, there: Array) -> float:
+def _consistency(ids: Array, there: Array) -> float:
     """The chance that a term at this place is there again in another of its uses."""
     found = ids[there]
     again, others = np.bincount(found)[found] - 1, np.bincount(ids)[found] - 1

@@ -1,7 +1,7 @@
 """Words that never name an item, in Portuguese and English. The lists are model-written."""
 
 # A phrase that ends with its noun, as English ones do, is closed by one of these or by punctuation.
-CLOSERS = "with for in by from featuring"
+PHRASE_ENDS = "with for in by from featuring"
 
 ENGLISH = """the of and or to on at an is
     black white blue red green yellow grey gray pink purple brown navy colour color

@@ -1,7 +1,7 @@
 """Catalogues and purchases from Brazil's open services, as tables that `train` and `classify` take as they are."""
 
 from sortal.collecting.client import CollectError
-from sortal.collecting.commands import catmat, catser, federal, ncm, pncp
+from sortal.collecting.jobs import catmat, catser, federal, ncm, pncp
 from sortal.collecting.run import Collected, Options
 from sortal.collecting.scope import Scope
 

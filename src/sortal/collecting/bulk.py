@@ -8,8 +8,8 @@ import httpx
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sortal.collecting.client import FILES, Busy, Unavailable, check_status
-from sortal.collecting.fields import Fields, changed, from_strings, stacked
+from sortal.collecting.client import FILES, TransientError, Unavailable, check_status
+from sortal.collecting.fields import Fields, changed_error, from_strings, stacked
 from sortal.collecting.run import Run
 from sortal.errors import InputError
 from sortal.tables import atomic_path, open_table
@@ -40,7 +40,7 @@ def _reduce(run: Run, url: str, raw: Path, fields: Fields, target: Path) -> None
     source = open_table(raw)
     names = [name for field in fields.values() if (name := field.among(source.schema.names))]
     if not names:
-        raise changed(url, f"the field {next(iter(fields.values())).name!r} is absent")
+        raise changed_error(url, f"the field {next(iter(fields.values())).name!r} is absent")
     with (
         pq.ParquetWriter(target, stacked([], fields).schema, compression="zstd") as writer,
         run.bar(f"Reading {raw.name}", None, " rows") as bar,
@@ -77,11 +77,11 @@ def _fetch_rest(run: Run, url: str, partial: Path) -> None:
         if reply.status_code != 416:
             check_status(reply)
         if "html" in reply.headers.get("Content-Type", "") and reply.is_success:
-            raise Busy("the reply is a web page, not the file")
+            raise TransientError("the reply is a web page, not the file")
         start, total = _extent(reply)
         if reply.status_code == 416 or (start and (start != have or _version(reply) not in ("", version))):
             partial.write_bytes(b"")
-            raise Busy("the file was replaced while it came")
+            raise TransientError("the file was replaced while it came")
         with (
             partial.open("ab" if start else "wb") as stream,
             run.bar(partial.stem, total, "B", initial=start, unit_scale=True) as bar,
@@ -91,7 +91,7 @@ def _fetch_rest(run: Run, url: str, partial: Path) -> None:
             for chunk in reply.iter_bytes():
                 bar.update(stream.write(chunk))
     if (size := partial.stat().st_size) < (total or 1):
-        raise Busy(f"the file broke off after {size:,} bytes")
+        raise TransientError(f"the file broke off after {size:,} bytes")
 
 
 def _extent(reply: httpx.Response) -> tuple[int, int | None]:

@@ -8,11 +8,20 @@ import pyarrow.parquet as pq
 
 from sortal.collecting.bulk import bulk_file
 from sortal.collecting.client import SISCOMEX, CollectError
-from sortal.collecting.fields import Field, Fields, changed, code, from_records, stacked, unmarked, words
-from sortal.collecting.paging import Listing, read_listing
+from sortal.collecting.fields import (
+    Field,
+    Fields,
+    changed_error,
+    code,
+    from_records,
+    plain_text,
+    stacked,
+    without_markup,
+)
+from sortal.collecting.paging import PagedList, read_list
 from sortal.collecting.run import Run
 from sortal.taxonomy import Taxonomy
-from sortal.taxonomy.catalogues import Catalogue, code_for
+from sortal.taxonomy.schemes.catmat import Catalogue, code_for
 
 # An entry's own number and text, and the code and name of its leaf.
 ENTRIES = pa.schema((name, pa.string()) for name in ("code", "text", "label", "name"))
@@ -23,8 +32,8 @@ _PDM = _CLASS | {"leaf": Field("codigoPdm", code), "leaf_name": Field("nomePdm")
 MATERIAL = _PDM | {"code": Field("codigoItem", code), "text": Field("descricaoItem")}
 SERVICE = _CLASS | {"leaf": Field("codigoServico", code), "leaf_name": Field("nomeServico")}
 _NCM = {
-    "code": Field("Codigo", lambda cells: pc.replace_substring(words(cells), ".", "")),
-    "name": Field("Descricao", unmarked),
+    "code": Field("Codigo", lambda cells: pc.replace_substring(plain_text(cells), ".", "")),
+    "name": Field("Descricao", without_markup),
 }
 _LEVELS = ("group", "class", "leaf")
 
@@ -34,7 +43,7 @@ def materials(run: Run, bulk: bool, number: str | None = None) -> pa.Table:
     if bulk:
         return _from_file(run, "catmat", MATERIAL)
     what, query = (f"CATMAT item {number}", {"codigoItem": number}) if number else ("CATMAT's items", {})
-    return read_listing(run, Listing(what, "/modulo-material/4_consultarItemMaterial", query, MATERIAL, ["code"]))
+    return read_list(run, PagedList(what, "/modulo-material/4_consultarItemMaterial", query, MATERIAL, ["code"]))
 
 
 def material_levels(run: Run) -> list[pa.Table]:
@@ -45,7 +54,7 @@ def material_levels(run: Run) -> list[pa.Table]:
         ("3_consultarPdmMaterial", _PDM, "leaf"),
     ]
     return [
-        read_listing(run, Listing(f"CATMAT's {level} names", f"/modulo-material/{endpoint}", {}, fields, [level]))
+        read_list(run, PagedList(f"CATMAT's {level} names", f"/modulo-material/{endpoint}", {}, fields, [level]))
         for endpoint, fields, level in lists
     ]
 
@@ -54,7 +63,7 @@ def services(run: Run, bulk: bool) -> pa.Table:
     """CATSER's services, active or not, each with its group and class."""
     if bulk:
         return _from_file(run, "catser", SERVICE)
-    return read_listing(run, Listing("CATSER", "/modulo-servico/6_consultarItemServico", {}, SERVICE, ["leaf"]))
+    return read_list(run, PagedList("CATSER", "/modulo-servico/6_consultarItemServico", {}, SERVICE, ["leaf"]))
 
 
 def material_entries(items: pa.Table) -> pa.Table:
@@ -94,12 +103,12 @@ def ncm(run: Run) -> Taxonomy:
     url = run.client.url(SISCOMEX, "/classif/api/publico/nomenclatura/download/json", {"perfil": "PUBLICO"})
     reply = run.client.json(url)
     if not isinstance(reply, dict) or not reply.get("Nomenclaturas"):
-        raise changed(url, "the field 'Nomenclaturas' is absent or empty")
+        raise changed_error(url, "the field 'Nomenclaturas' is absent or empty")
     return Taxonomy.read(from_records(reply["Nomenclaturas"], _NCM, url, run.result.warnings))
 
 
 def _from_file(run: Run, catalogue: Catalogue, fields: Fields) -> pa.Table:
-    with run.sparing(catalogue.upper()):
+    with run.noting_failure(catalogue.upper()):
         return pq.read_table(bulk_file(run, f"catalogo_cnbs/{catalogue}.csv", fields))
     return stacked([], fields)
 

@@ -1,4 +1,4 @@
-"""HTTP at a polite pace, with retries that tell a busy service from an answer."""
+"""HTTP at a polite pace, with retries of the failures that may pass."""
 
 import re
 import threading
@@ -23,7 +23,7 @@ SISCOMEX = "https://portalunico.siscomex.gov.br"
 
 MAX_BACK_OFF = 60.0
 MAX_WAIT = 900.0
-_PASSING = (404, 408, 422, 425, 429)  # PNCP sends 404 and 422 under load too.
+_TRANSIENT = (404, 408, 422, 425, 429)  # PNCP sends 404 and 422 under load too.
 
 
 class CollectError(RuntimeError):
@@ -40,7 +40,7 @@ class Unavailable(CollectError):
 
 
 @dataclass
-class Busy(Exception):
+class TransientError(Exception):
     """One try failed in a way that may pass."""
 
     reason: str
@@ -87,8 +87,8 @@ class Client:
             except httpx.RequestError as error:
                 if failures == self._retries and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                     raise CollectError(f"Cannot reach {url}: {error}. Check the network and the address.") from error
-                busy = Busy(f"the connection failed ({str(error) or type(error).__name__})")
-            except Busy as error:
+                busy = TransientError(f"the connection failed ({str(error) or type(error).__name__})")
+            except TransientError as error:
                 busy = error
             if busy.wait > MAX_WAIT:
                 raise CollectError(f"{url} asks for a wait of {busy.wait / 60:,.0f} minutes. Try again after that.")
@@ -116,16 +116,16 @@ class Client:
 
 
 def check_status(reply: httpx.Response) -> None:
-    """Raise `Busy` for a failure that may pass, and `Unavailable` for a refusal."""
+    """Raise `TransientError` for a failure that may pass, and `Unavailable` for a refusal."""
     if reply.is_success:
         return
     reply.read()
     status, message = reply.status_code, _message(reply)
     reason = f"status {status}" + (f" ({message!r})" if message else "")
     invalid = status == 422 and re.search("inv[aá]lid", message, re.IGNORECASE)
-    if invalid or not (status in _PASSING or reply.is_server_error or "Retry-After" in reply.headers):
+    if invalid or not (status in _TRANSIENT or reply.is_server_error or "Retry-After" in reply.headers):
         raise Unavailable(f"{reply.url}: refused with {reason}", status, refused=True)
-    raise Busy(reason, status, _asked_wait(reply, message))
+    raise TransientError(reason, status, _asked_wait(reply, message))
 
 
 def _parsed(reply: httpx.Response, may_be_empty: bool) -> Any:
@@ -135,9 +135,9 @@ def _parsed(reply: httpx.Response, may_be_empty: bool) -> Any:
     try:
         parsed = reply.json()
     except ValueError:
-        raise Busy("the reply is a web page or is cut short, not JSON", wait=_asked_wait(reply, "")) from None
+        raise TransientError("the reply is a web page or is cut short, not JSON", wait=_asked_wait(reply, "")) from None
     if isinstance(parsed, dict) and "message" in parsed:
-        raise Busy(f"the reply is a notice ({_message(reply)!r})", wait=_asked_wait(reply, _message(reply)))
+        raise TransientError(f"the reply is a notice ({_message(reply)!r})", wait=_asked_wait(reply, _message(reply)))
     return parsed
 
 
@@ -164,4 +164,4 @@ def _checked(base_url: str) -> str:
         url = httpx.URL(base_url)
         if url.scheme in ("http", "https") and url.host and not url.query and not url.fragment:
             return base_url.rstrip("/")
-    raise InputError(f"--base-url {base_url!r} is not a web address. Write it like http://127.0.0.1:8000.")
+    raise InputError(f"`base_url=` {base_url!r} is not a web address. Write it like http://127.0.0.1:8000.")

@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 
 from sortal.collecting.bulk import bulk_file
 from sortal.collecting.client import Query
-from sortal.collecting.fields import Field, checksum, code, day, flag, identifier, number, prose, stacked
-from sortal.collecting.items import first_of_each, joined, with_values
-from sortal.collecting.paging import Listing, read_listing
+from sortal.collecting.fields import Field, checksum, code, day, flag, free_text, identifier, number, stacked
+from sortal.collecting.items import first_of_each, joined_key, with_values
+from sortal.collecting.paging import PagedList, read_list
 from sortal.collecting.run import Run
 from sortal.collecting.scope import Scope
 
@@ -25,8 +25,8 @@ ITEM = {
     "unit_code": Field("unidadeOrgaoCodigoUnidade", identifier, optional=True),
     "date": Field("dataInclusaoPncp dataInclusao", day),
     "updated": Field("dataAtualizacaoPncp dataAtualizacao", optional=True),
-    "text": Field("descricaodetalhada", prose),
-    "summary": Field("descricaoResumida descricao", prose, optional=True),
+    "text": Field("descricaodetalhada", free_text),
+    "summary": Field("descricaoResumida descricao", free_text, optional=True),
     "kind": Field("materialOuServico"),
     "catalogue_code": Field("codItemCatalogo", code),
     "quantity": Field("quantidade", number),
@@ -67,7 +67,7 @@ def from_api(run: Run, scope: Scope) -> Iterator[pa.Table]:
         path = _MODULE + "2_consultarItensContratacoes_PNCP_14133"
         query = date_range("dataInclusaoPncpInicial", "dataInclusaoPncpFinal", first, last)
         identity = ("purchase_id", "item_id", "number", "cnpj", "supplier")
-        items = read_listing(run, Listing(f"the items of {first} to {last}", path, query, ITEM, identity))
+        items = read_list(run, PagedList(f"the items of {first} to {last}", path, query, ITEM, identity))
         items = items.filter(within(first, last))
         if len(items):
             yield _rows(run, scope, items, _purchases_of(run, items, first, last))
@@ -77,8 +77,8 @@ def from_files(run: Run, scope: Scope, monthly: bool) -> Iterator[pa.Table]:
     """Items with their purchases, a month at a time, so that a year need not fit in memory."""
     item_files, purchase_tables = [], []
     for period, (purchases_path, items_path) in _files(scope, monthly).items():
-        hint = "" if monthly else " (if the yearly files are gone, try --source monthly)"
-        with run.sparing(f"the files of {period}{hint}"):
+        hint = "" if monthly else " (if the yearly files are gone, try `source=monthly`)"
+        with run.noting_failure(f"the files of {period}{hint}"):
             purchase_tables.append(pq.read_table(bulk_file(run, purchases_path, PURCHASE)))
             item_files.append(bulk_file(run, items_path, ITEM))
     purchases = stacked(purchase_tables[::-1], PURCHASE)
@@ -132,7 +132,7 @@ def _purchase(run: Run, key: str) -> pa.Table:
 
 
 def _purchases(run: Run, what: str, endpoint: str, query: Query) -> pa.Table:
-    return read_listing(run, Listing(what, _MODULE + endpoint, query, PURCHASE, ("purchase_id", "pncp_id")))
+    return read_list(run, PagedList(what, _MODULE + endpoint, query, PURCHASE, ("purchase_id", "pncp_id")))
 
 
 def _rows(run: Run, scope: Scope, items: pa.Table, purchases: pa.Table) -> pa.Table:
@@ -140,7 +140,7 @@ def _rows(run: Run, scope: Scope, items: pa.Table, purchases: pa.Table) -> pa.Ta
     items = _one_row_each(items)
     purchases = purchases.take(pc.sort_indices(purchases["deleted"].fill_null(False)))
     rows = pc.coalesce(
-        pc.index_in(joined(items, "purchase_id", "cnpj"), joined(purchases, "purchase_id", "cnpj")),
+        pc.index_in(joined_key(items, "purchase_id", "cnpj"), joined_key(purchases, "purchase_id", "cnpj")),
         pc.index_in(items["purchase_id"], purchases["purchase_id"], skip_nulls=True),
     )
     run.result.counts["Items with no purchase on record (no sphere or place, so no filter matches)"] += rows.null_count
@@ -157,9 +157,9 @@ def _one_row_each(items: pa.Table) -> pa.Table:
     """The source has a row for each revision and supplier of an item. Each supplier's latest award counts once."""
     padded = pc.utf8_lpad(items["number"], 5, "0")
     ids = pc.coalesce(items["item_id"], pc.binary_join_element_wise(items["purchase_id"], padded, ""))
-    items = with_values(items, {"item_id": pc.coalesce(ids, joined(items, "purchase_id", "text"))})
+    items = with_values(items, {"item_id": pc.coalesce(ids, joined_key(items, "purchase_id", "text"))})
     awards = first_of_each(items.sort_by([("updated", "descending")]), "item_id", "cnpj", "supplier")
-    awards = with_values(awards, {"key": joined(awards, "item_id", "cnpj")})
+    awards = with_values(awards, {"key": joined_key(awards, "item_id", "cnpj")})
     sums = awards.group_by("key", use_threads=False).aggregate([("awarded_value", "sum")])
     items = first_of_each(awards, "key")
     awarded = sums["awarded_value_sum"].take(pc.index_in(items["key"], sums["key"]))

@@ -17,44 +17,44 @@ _INLINE_TAGS = r"(?i)</?(?:i|b|u|em|sup|sub)>"
 _NULL = pa.scalar(None, pa.string())
 
 
-def words(cells: pa.Array) -> pa.Array:
+def plain_text(cells: pa.Array) -> pa.Array:
     """Single spaces, and null for an empty cell."""
     cells = pc.utf8_trim(pc.replace_substring_regex(cells, r"[\s\pZ\p{Cc}]{2,}|[\p{Cc}\x{a0}]", " "), " ")
     return pc.if_else(pc.equal(cells, ""), _NULL, cells)
 
 
-def unmarked(cells: pa.Array) -> pa.Array:
+def without_markup(cells: pa.Array) -> pa.Array:
     """Words without HTML tags or entities."""
     cells = pc.replace_substring_regex(pc.replace_substring_regex(cells, _INLINE_TAGS, ""), _TAGS, " ")
     escaped = pc.match_substring_regex(cells, r"&#?\w+;").fill_null(False)
     plain = pa.array(map(html.unescape, cells.filter(escaped).to_pylist()), pa.string())
-    return words(pc.replace_with_mask(cells, escaped, plain))
+    return plain_text(pc.replace_with_mask(cells, escaped, plain))
 
 
-def prose(cells: pa.Array) -> pa.Array:
+def free_text(cells: pa.Array) -> pa.Array:
     """What a buyer typed, without markup or persons."""
-    return without_persons(unmarked(cells))
+    return without_persons(without_markup(cells))
 
 
 def code(cells: pa.Array) -> pa.Array:
     """A catalogue number: `116.0` is 116, and zero or less stands for none."""
-    cells = pc.replace_substring_regex(words(cells), r"^0*(\d+)(?:\.0*)?$", r"\1")
+    cells = pc.replace_substring_regex(plain_text(cells), r"^0*(\d+)(?:\.0*)?$", r"\1")
     return pc.if_else(pc.match_substring_regex(cells, r"^(?:0|'?-\d+(?:\.0*)?)$"), _NULL, cells)
 
 
 def identifier(cells: pa.Array) -> pa.Array:
     """An id, which keeps its leading zeros."""
-    return pc.replace_substring_regex(words(cells), r"^(\d+)\.0$", r"\1")
+    return pc.replace_substring_regex(plain_text(cells), r"^(\d+)\.0$", r"\1")
 
 
 def number(cells: pa.Array) -> pa.Array:
     """A quantity or an amount, with a decimal point."""
-    return words(cells).cast(pa.float64())
+    return plain_text(cells).cast(pa.float64())
 
 
 def day(cells: pa.Array) -> pa.Array:
     """The date of an ISO timestamp."""
-    return pc.utf8_slice_codeunits(words(cells), 0, 10).cast(pa.date32())
+    return pc.utf8_slice_codeunits(plain_text(cells), 0, 10).cast(pa.date32())
 
 
 def flag(cells: pa.Array) -> pa.Array:
@@ -77,7 +77,7 @@ class Field:
     """
 
     names: str
-    read: Callable[[pa.Array], pa.Array] = words
+    read: Callable[[pa.Array], pa.Array] = plain_text
     optional: bool = False
 
     @property
@@ -97,15 +97,15 @@ Fields = Mapping[str, Field]
 def from_records(records: Any, fields: Fields, where: str, warnings: set[str]) -> pa.Table:
     """A table of the given fields from a reply's list of objects."""
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise changed(where, "it is not a list of records")
+        raise changed_error(where, "it is not a list of records")
     flat = [_flattened(record) for record in records]
     names = {name for record in flat for name in record} if flat else {field.name for field in fields.values()}
     columns = {}
     for name in filter(None, (field.among(names) for field in fields.values())):
         values = [record.get(name) for record in flat]
         if any(isinstance(value, dict | list) for value in values):
-            raise changed(where, f"the field {name!r} holds a list or an object")
-        columns[name] = pa.array([_spelled(value) for value in values], pa.string())
+            raise changed_error(where, f"the field {name!r} holds a list or an object")
+        columns[name] = pa.array([_as_text(value) for value in values], pa.string())
     return from_strings(pa.table(columns), fields, where, warnings)
 
 
@@ -115,18 +115,20 @@ def from_strings(table: pa.Table, fields: Fields, where: str, warnings: set[str]
     for column, field in fields.items():
         name = field.among(table.column_names)
         if name is None and not field.optional:
-            raise changed(where, f"the field {field.name!r} is absent")
+            raise changed_error(where, f"the field {field.name!r} is absent")
         if name is None:
             warnings.add(f"Some replies lack the field {field.name!r}, so what depends on it is empty.")
         cells = pa.nulls(len(table)) if name is None else table[name].combine_chunks()
         try:
             columns[column] = field.read(cells.cast(pa.string()))
         except pa.ArrowInvalid as error:
-            raise changed(where, f"the field {name!r} holds another kind of value ({str(error)[:120]})") from error
+            raise changed_error(
+                where, f"the field {name!r} holds another kind of value ({str(error)[:120]})"
+            ) from error
     return pa.table(columns)
 
 
-def changed(where: str, problem: str) -> CollectError:
+def changed_error(where: str, problem: str) -> CollectError:
     """The error for a reply that is not as documented."""
     return CollectError(f"{where} has changed: {problem}. Check for a newer Sortal, or report this message.")
 
@@ -143,7 +145,7 @@ def _flattened(record: dict[str, Any]) -> dict[str, Any]:
     return record | inner
 
 
-def _spelled(value: object) -> str | None:
+def _as_text(value: object) -> str | None:
     """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
     return None if value is None else str(value).encode(errors="replace").decode()
 

@@ -28,7 +28,7 @@ def with_values(table: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
     return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | dict(columns))
 
 
-def joined(table: pa.Table, *columns: str) -> pa.Array:
+def joined_key(table: pa.Table, *columns: str) -> pa.Array:
     """Several columns as one key."""
     parts = (table[name].combine_chunks().cast(pa.string()).fill_null("") for name in columns)
     return pc.binary_join_element_wise(*parts, "-")
@@ -36,11 +36,11 @@ def joined(table: pa.Table, *columns: str) -> pa.Array:
 
 def first_of_each(table: pa.Table, *columns: str) -> pa.Table:
     """The first row of each key, in the table's order."""
-    keys = joined(table, *columns)
+    keys = joined_key(table, *columns)
     return table.filter(pc.index_in(keys, value_set=keys).to_numpy() == np.arange(len(keys)))
 
 
-def under_purchases(run: Run, lists: Sequence[pa.Table], purchases: pa.Table) -> pa.Table:
+def with_purchases(run: Run, lists: Sequence[pa.Table], purchases: pa.Table) -> pa.Table:
     """A list of items for each purchase, as one table with the purchases' columns."""
     sizes = [len(items) for items in lists]
     run.result.counts["Purchases that gave no items"] += sizes.count(0)
@@ -48,11 +48,11 @@ def under_purchases(run: Run, lists: Sequence[pa.Table], purchases: pa.Table) ->
     return with_values(pa.concat_tables(lists).combine_chunks(), dict(zip(own.column_names, own.columns, strict=True)))
 
 
-def finished(run: Run, labeller: Labeller, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def output_rows(run: Run, labeller: Labeller, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Items that are joined to their purchases, as rows of the output. One that came before is left out."""
     seen = pa.array([], pa.string())
     for table in tables:
-        keys = joined(table, "item_id", "cnpj")
+        keys = joined_key(table, "item_id", "cnpj")
         table = table.filter(pc.invert(pc.is_in(keys, seen)))
         seen = pa.concat_arrays([seen, keys])
         table = with_values(table, {**labeller.columns(table), **_estimates(table)})
@@ -65,7 +65,7 @@ def finished(run: Run, labeller: Labeller, tables: Iterable[pa.Table]) -> Iterat
             "Texts with personal data masked": pc.match_substring(table["text"], MASK),
         }.items():
             run.result.counts[remark] += pc.sum(rows).as_py() or 0
-        yield with_values(table, {"buyer": pc.utf8_trim(joined(table, "cnpj", "unit_code"), "-")})
+        yield with_values(table, {"buyer": pc.utf8_trim(joined_key(table, "cnpj", "unit_code"), "-")})
 
 
 def _estimates(table: pa.Table) -> dict[str, pa.Array]:

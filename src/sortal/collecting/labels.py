@@ -95,6 +95,6 @@ def _letter_sums(texts: pa.ChunkedArray) -> NDArray[np.uint64]:
         batch = texts.slice(start, _ROWS_AT_ONCE).combine_chunks().fill_null("")
         _, offsets, data = pc.ascii_lower(pc.utf8_normalize(batch, "NFKD")).buffers()
         ends = np.frombuffer(offsets, np.int32, len(batch) + 1)
-        running = np.append(np.uint64(0), _WEIGHTS[np.frombuffer(data or b"", np.uint8)].cumsum())
-        sums[start : start + len(batch)] = np.diff(running[ends])
+        open_run = np.append(np.uint64(0), _WEIGHTS[np.frombuffer(data or b"", np.uint8)].cumsum())
+        sums[start : start + len(batch)] = np.diff(open_run[ends])
     return sums

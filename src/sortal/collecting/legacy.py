@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.collecting.compras import date_range, within
-from sortal.collecting.fields import Field, code, day, identifier, number, prose
-from sortal.collecting.items import SCHEMA, first_of_each, under_purchases, with_values
-from sortal.collecting.paging import Listing, read_listing
+from sortal.collecting.fields import Field, code, day, free_text, identifier, number
+from sortal.collecting.items import SCHEMA, first_of_each, with_purchases, with_values
+from sortal.collecting.paging import PagedList, read_list
 from sortal.collecting.run import Run
 from sortal.collecting.scope import Scope
 
@@ -23,7 +23,7 @@ ITEM = {
     "item_id": Field("idCompraItem", identifier),
     "unit_code": Field("uasg", identifier),
     "buyer_unit": Field("nomeUasg", optional=True),
-    "text": Field("descricaoItem", prose),
+    "text": Field("descricaoItem", free_text),
     "material": Field("codigoItemMaterial", code),
     "material_name": Field("nomeMaterial"),
     "service": Field("codigoItemServico", code),
@@ -39,16 +39,16 @@ def from_api(run: Run, scope: Scope) -> Iterator[pa.Table]:
     for first, last in scope.windows(31):
         query = date_range("data_publicacao_inicial", "data_publicacao_final", first, last)
         path = "/modulo-legado/1_consultarLicitacao"
-        tenders = read_listing(run, Listing(f"the tenders of {first} to {last}", path, query, TENDER, ["purchase_id"]))
+        tenders = read_list(run, PagedList(f"the tenders of {first} to {last}", path, query, TENDER, ["purchase_id"]))
         tenders = first_of_each(tenders.filter(within(first, last)), "purchase_id")
         lists = run.each(f"Items from {first}", partial(_items, run), tenders["purchase_id"].to_pylist())
         if any(map(len, lists)):
-            yield _rows(under_purchases(run, lists, tenders))
+            yield _rows(with_purchases(run, lists, tenders))
 
 
 def _items(run: Run, tender: str) -> pa.Table:
     path, query = "/modulo-legado/2.1_consultarItemLicitacao_Id", {"id_compra": tender}
-    items = read_listing(run, Listing(f"the items of tender {tender}", path, query, ITEM, ["item_id"]))
+    items = read_list(run, PagedList(f"the items of tender {tender}", path, query, ITEM, ["item_id"]))
     return first_of_each(items, "item_id", "text").sort_by("item_id")
 
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.collecting.client import PNCP, Unavailable
-from sortal.collecting.fields import Field, code, day, flag, from_records, identifier, number, prose, stacked
-from sortal.collecting.items import first_of_each, joined, under_purchases, with_values
-from sortal.collecting.paging import Listing, read_listing
+from sortal.collecting.fields import Field, code, day, flag, free_text, from_records, identifier, number, stacked
+from sortal.collecting.items import first_of_each, joined_key, with_purchases, with_values
+from sortal.collecting.paging import PagedList, read_list
 from sortal.collecting.run import Run
 from sortal.collecting.scope import Scope
 
@@ -35,7 +35,7 @@ PURCHASE = {
 }
 ITEM = {
     "number": Field("numeroItem", identifier),
-    "text": Field("descricao", prose),
+    "text": Field("descricao", free_text),
     "kind": Field("materialOuServico"),
     "catalogue": Field("catalogo.id catalogo", code, optional=True),
     "catalogue_code": Field("catalogoCodigoItem", code, optional=True),
@@ -68,7 +68,7 @@ def from_api(run: Run, scope: Scope, awards: bool) -> Iterator[pa.Table]:
         records = purchases.select(["purchase_id", "cnpj", "year", "sequence"]).to_pylist()
         lists = run.each(f"Items from {first}", partial(_items, run), records)
         if any(map(len, lists)):
-            yield _rows(run, under_purchases(run, lists, purchases), awards)
+            yield _rows(run, with_purchases(run, lists, purchases), awards)
 
 
 def _purchases(run: Run, scope: Scope, first: date, last: date, modality: int) -> pa.Table:
@@ -83,7 +83,7 @@ def _purchases(run: Run, scope: Scope, first: date, last: date, modality: int) -
     path = "/api/consulta/v1/contratacoes/publicacao"
     what = f"the purchases of {first} to {last} in modality {modality}"
     may_be_unknown = modality > _LAST_IN_THE_MANUAL
-    return read_listing(run, Listing(what, path, query, PURCHASE, ["purchase_id"], PNCP, "data", 50, may_be_unknown))
+    return read_list(run, PagedList(what, path, query, PURCHASE, ["purchase_id"], PNCP, "data", 50, may_be_unknown))
 
 
 def _items_path(record: dict[str, str]) -> str:
@@ -94,7 +94,7 @@ def _items_path(record: dict[str, str]) -> str:
 def _items(run: Run, purchase: dict[str, str]) -> pa.Table:
     path, what = _items_path(purchase), f"the items of purchase {purchase['purchase_id']}"
     if (items := run.state.get(run.client.url(PNCP, path))) is None:
-        items = read_listing(run, Listing(what, path, {}, ITEM, ["number"], PNCP, None, total=_item_count(run, path)))
+        items = read_list(run, PagedList(what, path, {}, ITEM, ["number"], PNCP, None, total=_item_count(run, path)))
     items = first_of_each(items, "number")
     return items.take(pc.sort_indices(pc.utf8_lpad(items["number"], 12)))
 
@@ -109,7 +109,7 @@ def _item_count(run: Run, path: str) -> int | None:
 
 
 def _rows(run: Run, items: pa.Table, awards: bool) -> pa.Table:
-    items = with_values(items, {"item_id": joined(items, "purchase_id", "number")})
+    items = with_values(items, {"item_id": joined_key(items, "purchase_id", "number")})
     asked = pc.and_(items["awarded"].fill_null(False), awards).combine_chunks()
     records = items.filter(asked).select(["item_id", "cnpj", "year", "sequence", "number"]).to_pylist()
     values = pa.array(run.each("Awards", partial(_awarded_value, run), records), pa.float64())
@@ -131,7 +131,9 @@ def _awarded_value(run: Run, item: dict[str, str]) -> float | None:
         results = run.client.json(url, may_be_empty=True) or run.client.json(url, may_be_empty=True)
         return from_records(results or [], AWARD, url, run.result.warnings)
 
-    with run.sparing(f"the awarded value of item {item['item_id']} (--no-awards does without)", may_vanish=True):
+    with run.noting_failure(
+        f"the awarded value of item {item['item_id']} (`awards=False` does without)", may_be_withdrawn=True
+    ):
         results = run.state.once(url, fetch)
         standing = results.filter(pc.not_equal(results["situation"].fill_null(""), _CANCELLED))
         total: float | None = pc.round(pc.sum(standing["value"]), 4).as_py()

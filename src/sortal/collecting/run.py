@@ -1,5 +1,6 @@
 """One collection: its connection, its saved progress, and its account of what is missing."""
 
+import logging
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from sortal.tables import open_output
 T = TypeVar("T")
 R = TypeVar("R")
 
+_log = logging.getLogger("sortal")
 MAX_FAILURES_IN_A_ROW = 5
 _GAPS_SHOWN = 20
 
@@ -50,7 +52,7 @@ class Collected:
 
 
 class Run:
-    """What every source needs while it collects. Made by `running`."""
+    """What every source needs while it collects. Made by `open_run`."""
 
     def __init__(self, options: Options, client: Client, state: State) -> None:
         self.options = options
@@ -78,19 +80,20 @@ class Run:
         return results
 
     @contextmanager
-    def sparing(self, what: str, may_vanish: bool = False) -> Iterator[None]:
+    def noting_failure(self, what: str, may_be_withdrawn: bool = False) -> Iterator[None]:
         """Note a part that cannot be had and go on, unless the service seems to be down.
 
-        A purchase `may_vanish`: withdrawn ones can give many a 404 in a row from a healthy service.
+        A purchase `may_be_withdrawn`: withdrawn ones can give many a 404 in a row from a healthy service.
         """
         try:
             yield
         except Unavailable as error:
             self.result.missing.append(f"{what}: {error}")
-            self._failures_in_a_row += not (may_vanish and error.status == 404)
+            self._failures_in_a_row += not (may_be_withdrawn and error.status == 404)
             if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW and not self.options.allow_missing:
                 raise CollectError(
-                    f"The service seems to be down (--allow-missing goes on regardless). Missing so far:{self.gaps()}"
+                    f"The service seems to be down (`allow_missing=True` goes on regardless). "
+                    f"Missing so far:{self.gaps()}"
                 ) from error
         else:
             self._failures_in_a_row = 0
@@ -105,7 +108,7 @@ class Run:
         if self.result.missing and not self.options.allow_missing:
             raise CollectError(
                 f"Nothing was written, because these parts are missing:{self.gaps()}\n"
-                f"--allow-missing writes the {rows:,} rows that did arrive."
+                f"`allow_missing=True` writes the {rows:,} rows that did arrive."
             )
         with open_output(path, exact=self.options.exact, rows=rows) as writer, pa.OSFile(spool) as stream:
             writer.write(schema.empty_table())
@@ -122,18 +125,18 @@ class Run:
 
 
 @contextmanager
-def running(
+def open_run(
     job: Mapping[str, object], outputs: Sequence[str | Path], options: Options, inputs: Sequence[Path] = ()
 ) -> Iterator[Run]:
     """Start or resume a collection. Its progress lies beside the first output until nothing is missing."""
     if not 0 <= options.pace <= 3600 or options.retries < 0 or not 1 <= options.connections <= 16:
-        raise InputError("--pace must be from 0 to 3600, --retries 0 or more, and --connections from 1 to 16.")
+        raise InputError("`pace=` must be from 0 to 3600, `retries=` 0 or more, and `connections=` from 1 to 16.")
     for output in outputs:
         _check_output(output, inputs)
 
     def say(message: str) -> None:
-        if options.progress:
-            tqdm.write(message, file=sys.stderr)
+        with tqdm.external_write_mode(file=sys.stderr):
+            _log.log(logging.WARNING if options.progress else logging.INFO, message)
 
     folder = Path(f"{'stdout' if str(outputs[0]) == '-' else outputs[0]}.collecting").expanduser()
     try:
@@ -156,11 +159,11 @@ def running(
         ) from error
 
 
-class _Checked(Exception):
+class _Abandon(Exception):
     """Abandons an output that was opened only to see that it can be."""
 
 
 def _check_output(path: str | Path, inputs: Sequence[Path]) -> None:
     if str(path) != "-":
-        with suppress(_Checked), open_output(path, inputs=inputs):
-            raise _Checked
+        with suppress(_Abandon), open_output(path, inputs=inputs):
+            raise _Abandon

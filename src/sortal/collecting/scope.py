@@ -45,14 +45,14 @@ class Scope:
         municipality: str | None = None,
     ) -> "Scope":
         """A scope from what a user typed, checked."""
-        first, last = _date(since, "--since"), _date(until, "--until")
+        first, last = _date(since, "`since=`"), _date(until, "`until=`")
         if first > last:
-            raise InputError(f"--since {first} is after --until {last}. Swap them.")
+            raise InputError(f"`since=` {first} is after `until=` {last}. Swap them.")
         if first > date.today():
-            raise InputError(f"--since {first} is in the future. Give a day that has come.")
+            raise InputError(f"`since=` {first} is in the future. Give a day that has come.")
         state = None if uf is None else uf.strip().upper()
         if state is not None and state not in STATES.values():
-            raise InputError(f"There is no state {uf!r}. Give --uf one of {', '.join(sorted(STATES.values()))}.")
+            raise InputError(f"There is no state {uf!r}. Give `uf=` one of {', '.join(sorted(STATES.values()))}.")
         names = [name for given in ([spheres] if isinstance(spheres, str) else spheres) for name in given.split(",")]
         town = None if municipality is None else _municipality(municipality, state)
         return cls(first, last, state, tuple(sorted({_sphere(name) for name in names})), town)
@@ -93,18 +93,18 @@ def _sphere(given: str) -> str:
         if fold(given) in (letter.lower(), *names):
             return letter
     choices = ", ".join(f"{names[0]} ({letter})" for letter, names in SPHERES.items())
-    raise InputError(f"There is no sphere {given!r}. Give --sphere one of {choices}.")
+    raise InputError(f"There is no sphere {given!r}. Give `sphere=` one of {choices}.")
 
 
 def _municipality(given: str, state: str | None) -> str:
     town = _town_key(given)
     if town.isdigit() or not town:
         if len(town) != 7 or town[:2] not in STATES:
-            raise InputError(f"--municipality {given!r} is not an IBGE code, which has seven digits, like 3506003.")
+            raise InputError(f"`municipality=` {given!r} is not an IBGE code, which has seven digits, like 3506003.")
         if state not in (None, STATES[town[:2]]):
             raise InputError(f"The municipality {town} is in {STATES[town[:2]]}, not {state}. Correct one of them.")
     elif state is None:
-        raise InputError(f"Towns share names, so --municipality {given!r} needs --uf too. Or give its IBGE code.")
+        raise InputError(f"Towns share names, so `municipality=` {given!r} needs `uf=` too. Or give its IBGE code.")
     return town
 
 

@@ -92,7 +92,7 @@ class State:
         elif earlier != [(job,)]:
             raise InputError(
                 f"{self.folder} holds the progress of another collection: {earlier[0][0]}. "
-                "Repeat that command to finish it, choose another output name, or add --restart to discard it."
+                "Repeat that command to finish it, choose another output name, or add `restart=True` to discard it."
             )
         self._run("DELETE FROM job")
         self._run("INSERT INTO job VALUES (?)", job)

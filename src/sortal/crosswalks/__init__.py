@@ -1,5 +1,5 @@
-"""One taxonomy mapped onto another."""
+"""One taxonomy mapped onto another, by classifying the names and examples of its nodes."""
 
-from sortal.crosswalks.table import crosswalk
+from sortal.crosswalks.table import match_nodes, node_texts
 
-__all__ = ["crosswalk"]
+__all__ = ["match_nodes", "node_texts"]

@@ -1,70 +1,21 @@
-"""`crosswalk`: from two taxonomies or models to a table of matches."""
-
-import os
-from typing import Any
+"""A crosswalk's input, the texts that describe each node, and its output, a table of matches."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.core import Array, Progress, Settings
-from sortal.crosswalks.shares import Shares, best_of, node_shares, text_shares
+from sortal.core import Array, Settings
+from sortal.crosswalks.shares import NodeTexts, Shares, node_shares, text_shares, top_k
 from sortal.errors import InputError
-from sortal.model import Choices, Classifier, Labelled, open_model
-from sortal.model.archive import MAGIC
+from sortal.model import Classifier, Labelled
 from sortal.model.background import catalogue_sample
-from sortal.model.training import Material, train_model
-from sortal.tables import ReadOptions
 from sortal.taxonomy import Taxonomy
 
 LEAST_SHARE = 0.01
 
 
-def crosswalk(
-    source: Any,
-    target: Any,
-    *,
-    catalogue: Any = None,
-    level: int | None = None,
-    top: int = 3,
-    text: Any = None,
-    label: str | None = None,
-    language: str | None = None,
-    threads: int | None = None,
-    seed: int = 0,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    progress: Progress | None = None,
-) -> pa.Table:
-    """Each node of `source` with its `top` likeliest nodes at a `level` of `target`, and their shares.
-
-    Either is a taxonomy, a model, the file of one, or "hs". `catalogue` holds examples of the source's nodes.
-    """
-    Choices(top=top)  # Checks it.
-    settings, options = Settings(seed, threads=threads, progress=progress or Progress()), ReadOptions(sheet, encoding)
-    tree = open_model(source).taxonomy if _is_model(source) else Taxonomy.read(source, options)
-    entries = None if catalogue is None else Labelled.catalogue(catalogue, text, label, options)
-    texts, nodes, is_name = _descriptions(tree, entries, seed)
-    if _is_model(target) or (isinstance(target, str) and target == "hs"):
-        classifier = open_model(target)
-    else:
-        classifier = train_model(Material(taxonomy=Taxonomy.read(target, options)), settings)
-    shares = node_shares(tree, text_shares(classifier, texts, level, top, settings), nodes, is_name)
-    return _table(tree, classifier.taxonomy, best_of(shares, top), language)
-
-
-def _is_model(given: Any) -> bool:
-    if not isinstance(given, str | os.PathLike):
-        return isinstance(given, Classifier)
-    path = os.path.expanduser(given)  # noqa: PTH111 - unlike Path's, it never raises
-    if given == "hs" or not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
-        return path.endswith(".sortal")
-    with open(path, "rb") as file:  # noqa: PTH123
-        return path.endswith(".sortal") or file.read(len(MAGIC)) == MAGIC
-
-
-def _descriptions(tree: Taxonomy, catalogue: Labelled | None, seed: int) -> tuple[pa.Array, Array, Array]:
-    """The texts that describe the tree's nodes, their nodes, and which of them are names."""
+def node_texts(tree: Taxonomy, catalogue: Labelled | None, seed: int) -> NodeTexts:
+    """The tree's own names and examples, and a sample of the catalogue's entries."""
     own = tree.examples()
     texts, nodes = own["text"].combine_chunks().cast(pa.large_string()), own["node"].to_numpy()
     is_name = pc.equal(own["kind"], "name").to_numpy()
@@ -74,9 +25,23 @@ def _descriptions(tree: Taxonomy, catalogue: Labelled | None, seed: int) -> tupl
     if not len(texts):
         raise InputError(
             "The nodes to map have codes but no names, so there is nothing to classify. "
-            "Give a taxonomy that names them, or examples with --catalogue."
+            "Give a taxonomy that names them, or examples with `catalogue=`."
         )
-    return texts, nodes, np.pad(is_name, (0, len(nodes) - len(is_name)))
+    return NodeTexts(texts, nodes, np.pad(is_name, (0, len(nodes) - len(is_name))))
+
+
+def match_nodes(
+    source: Taxonomy,
+    texts: NodeTexts,
+    target: Classifier,
+    level: int | None,
+    top: int,
+    language: str | None,
+    settings: Settings,
+) -> pa.Table:
+    """Each node of `source` with its `top` likeliest nodes at a level of the target's taxonomy."""
+    shares = node_shares(source, text_shares(target, texts.texts, level, top, settings), texts)
+    return _table(source, target.taxonomy, top_k(shares, top), language)
 
 
 def _table(source: Taxonomy, target: Taxonomy, shares: Shares, language: str | None) -> pa.Table:

@@ -1,4 +1,7 @@
-"""Exact binomial tests in a fixed sequence: how bold a model may be, and still be shown to reach a precision."""
+"""Exact binomial tests in a fixed sequence, to find the loosest threshold at which a precision is still reached.
+
+A threshold is given as a tolerance: the most error probability, 1 - confidence, that an answer may have.
+"""
 
 import math
 
@@ -7,52 +10,52 @@ import numpy as np
 from sortal.core import Array
 from sortal.evaluation.intervals import CONFIDENCE
 
-_RISK = 1 - CONFIDENCE
-# The doubt that an answer may carry, as a multiple of the errors allowed, at which the sequence gets a share of the
-# risk. With a single start, a test that had too few rows to pass would end the sequence before it began.
-_STARTS = {0.1: 0.08, 0.25: 0.3, 0.5: 0.3, 0.9: 0.24, 1.6: 0.05, 3.0: 0.03}
-_LARGEST_SHARE = _RISK * max(_STARTS.values())
+_ALPHA = 1 - CONFIDENCE
+# The significance level is divided among six points of the sequence: {tolerance / (1 - precision): share of alpha}.
+# If the first test had all of it, and too few answers to pass, no later test could pass.
+_ENTRY_POINTS = {0.1: 0.08, 0.25: 0.3, 0.5: 0.3, 0.9: 0.24, 1.6: 0.05, 3.0: 0.03}
+_LARGEST_ALPHA = _ALPHA * max(_ENTRY_POINTS.values())
 _STEP = 1.03
 
 
 def sequence(precision: float) -> tuple[Array, Array]:
-    """The doubts to try, from the least up to 1, and the risk that each brings. Neither depends on the sample."""
-    least = min(_STARTS) * (1 - precision)
-    doubts = np.append(least * _STEP ** np.arange(math.ceil(-math.log(least, _STEP))), 1.0)
-    places = np.searchsorted(doubts, np.minimum(np.array(list(_STARTS)) * (1 - precision), 1))
-    return doubts, _RISK * np.bincount(places, list(_STARTS.values()), len(doubts))
+    """The tolerances to test, rising to 1, and the alpha that enters at each. Neither depends on the sample."""
+    least = min(_ENTRY_POINTS) * (1 - precision)
+    tolerances = np.append(least * _STEP ** np.arange(math.ceil(-math.log(least, _STEP))), 1.0)
+    places = np.searchsorted(tolerances, np.minimum(np.array(list(_ENTRY_POINTS)) * (1 - precision), 1))
+    return tolerances, _ALPHA * np.bincount(places, list(_ENTRY_POINTS.values()), len(tolerances))
 
 
-def last_passed(answered: Array, wrong: Array, precision: float, risks: Array) -> int | None:
-    """The last step that is shown to reach the precision. The chance that any such showing is false is at most 5%.
+def last_passed(answered: Array, wrong: Array, precision: float, alphas: Array) -> int | None:
+    """The last step that is shown to reach the precision. The family-wise error rate is at most 5%.
 
-    A test that passes hands its risk on to the next, and one that fails loses it: Wiens's fallback procedure.
+    A test that passes hands its alpha on to the next, and one that fails loses it: Wiens's fallback procedure.
     """
     from scipy.special import bdtr
 
-    chances = np.where(answered > 0, bdtr(wrong, answered, 1 - precision), 1.0)
-    passed, risk = None, 0.0
-    for step, chance in enumerate(chances):
-        risk += risks[step]
-        if risk and chance <= risk:
+    p_values = np.where(answered > 0, bdtr(wrong, answered, 1 - precision), 1.0)
+    passed, alpha = None, 0.0
+    for step, p_value in enumerate(p_values):
+        alpha += alphas[step]
+        if alpha and p_value <= alpha:
             passed = step
         else:
-            risk = 0.0
+            alpha = 0.0
     return passed
 
 
-def fewest_answers(precision: float, risk: float = _RISK) -> int:
+def fewest_answers(precision: float, alpha: float = _ALPHA) -> int:
     """The fewest answers, all of them right, from which a test can show the precision."""
-    return math.ceil(math.log(risk) / math.log(precision))
+    return math.ceil(math.log(alpha) / math.log(precision))
 
 
 def rows_needed(shares: Array, precisions: Array, precision: float) -> float:
-    """The size of sample, maybe infinite, that passes four times in five if the steps answer so much so well."""
+    """The sample size, maybe infinite, that gives 80% power if each step answers this share at this precision."""
     from scipy.special import ndtri
 
-    hopeful = (precisions > precision) & (shares > 0)
-    shares, hoped = shares[hopeful], precisions[hopeful]
-    margin = ndtri(1 - _LARGEST_SHARE) * math.sqrt(precision * (1 - precision))
-    margin += ndtri(0.8) * np.sqrt(hoped * (1 - hoped))
-    answers = np.maximum((margin / (hoped - precision)) ** 2, fewest_answers(precision, _LARGEST_SHARE))
+    can_pass = (precisions > precision) & (shares > 0)
+    shares, expected = shares[can_pass], precisions[can_pass]
+    margin = ndtri(1 - _LARGEST_ALPHA) * math.sqrt(precision * (1 - precision))
+    margin += ndtri(0.8) * np.sqrt(expected * (1 - expected))
+    answers = np.maximum((margin / (expected - precision)) ** 2, fewest_answers(precision, _LARGEST_ALPHA))
     return float((answers / shares).min(initial=np.inf))

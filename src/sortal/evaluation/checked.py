@@ -14,12 +14,11 @@ import pyarrow.compute as pc
 from sortal.core import Array
 from sortal.errors import InputError
 from sortal.model import Labelled, LabelMap
-from sortal.tables import ReadOptions, Source, codes_of, column_names, open_table, texts_of
+from sortal.tables import Columns, ReadOptions, Source, codes_of, column_names, open_table, texts_of
 from sortal.tables.cells import floats_of, literal, strings_of
 from sortal.taxonomy import Taxonomy
 
 CHECKED, WEIGHT, ROW, VERDICT = "sortal_checked", "sortal_weight", "sortal_row", "sortal_verdict"
-Columns = str | Sequence[str] | None
 
 
 class Checked(NamedTuple):
@@ -50,8 +49,9 @@ class Checked(NamedTuple):
 class CheckedTable(Labelled):
     """A table whose label is the truth: `sortal_checked` where that is filled in, or else its label column.
 
-    A row left empty in `sortal_checked` is unchecked, and its old label never stands in. Only if the whole column is
-    empty and `labels_will_do` does the label column serve, and never for a sample of an audit, which doubts it.
+    A row left empty in `sortal_checked` is unchecked, and is left out. If the whole column is empty, the table is
+    refused, unless `labels_will_do` allows the label column in its place. A sample of an audit is refused even then,
+    since its labels are what is in question.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class CheckedTable(Labelled):
             super().__init__(source, texts, checked, label_map=label_map)
             if self.rows or not (labels_will_do and own) or source.find(VERDICT):
                 self.given = own
-                self._refuse_unfilled()
+                self._check_filled_in()
                 return
             del self.counts
         super().__init__(source, texts, label, label_map=label_map)
@@ -83,24 +83,24 @@ class CheckedTable(Labelled):
         return self._codes(table[column])
 
     def weights_of(self, batch: pa.RecordBatch | pa.Table) -> Array:
-        """The weight of each row of a batch, all labelled. They stand for the sample's unchecked rows too."""
+        """The weight of each row of a batch of checked rows, scaled up to make up for the unchecked ones."""
         if not self.weight:
             return np.ones(len(batch))
-        weights = plain_numbers(batch.column(self.weight), self.source, self.weight)
+        weights = positive_numbers(batch.column(self.weight), self.source, self.weight)
         return weights * (self._drawn / self.rows)
 
     @cached_property
     def _drawn(self) -> int:
-        """The rows of the sample, checked or not. A note or a total that someone added is none of them."""
+        """How many rows were drawn, checked or not. A note or a total that someone added is not counted."""
         if not self.counts[None]:
             return self.rows
         weights = np.concatenate([_numbers(batch.column(0)) for batch in self.source.batches([str(self.weight)])])
         weights = weights[weights > 0]
-        return len(weights) - int(
-            len(weights) > max(self.rows, 2) and np.isclose(weights[-1], weights[:-1].sum(), 1e-3)
-        )
+        ends_in_total = len(weights) > max(self.rows, 2) and np.isclose(weights[-1], weights[:-1].sum(), 1e-3)
+        return len(weights) - int(ends_in_total)
 
-    def _refuse_unfilled(self) -> None:
+    def _check_filled_in(self) -> None:
+        """Refuse a file in which nothing is checked, or in which only the wrong labels seem to be."""
         advice = "Type the true code of every row that you check, also where the old label is right."
         if not self.rows:
             raise InputError(f"{self.source.name} has not been checked: its column {CHECKED} is empty. {advice}")
@@ -141,7 +141,7 @@ def read_checked(
         texts_of(table, checked.text),
         checked.codes_in(table, checked.label),
         checked.weights_of(table),
-        plain_numbers(table[row], source, row).astype(np.int64) - 1 if row else None,
+        positive_numbers(table[row], source, row).astype(np.int64) - 1 if row else None,
         checked.codes_in(table, checked.given) if checked.given else None,
         checked.counts[None],
         source.paths,
@@ -149,12 +149,19 @@ def read_checked(
 
 
 def refuse_foreign(unmatched: Mapping[str, int], rows: int, taxonomy: Taxonomy, name: str) -> None:
-    """A label that the taxonomy lacks is a miss. When nearly all are such, the column or the model is the wrong one."""
+    """Stop if over 90% of the rows have a label that the taxonomy lacks: the column or the model is the wrong one."""
     if sum(unmatched.values()) > 0.9 * rows:
         raise taxonomy.unmatched_error(unmatched, name)
 
 
-def was_learnt(paths: Sequence[Path], info: Mapping[str, Any] | None) -> bool:
+def refuse_foreign_table(table: Labelled, taxonomy: Taxonomy) -> None:
+    """`refuse_foreign` for the labels of a table, from their counts."""
+    nodes = taxonomy.resolve(pa.array(table.labels, pa.string()))
+    unmatched = {label: table.counts[label] for label, node in zip(table.labels, nodes, strict=True) if node < 0}
+    refuse_foreign(unmatched, table.rows, taxonomy, table.source.name)
+
+
+def was_trained_on(paths: Sequence[Path], info: Mapping[str, Any] | None) -> bool:
     """Whether a model's record shows that it was trained on one of these very files."""
     if not info:
         return False
@@ -164,10 +171,10 @@ def was_learnt(paths: Sequence[Path], info: Mapping[str, Any] | None) -> bool:
             with path.open("rb") as stream:
                 if hashlib.file_digest(stream, "sha256").hexdigest() in digests:
                     return True
-    return was_learnt(paths, info.get("learnt_on_from"))
+    return was_trained_on(paths, info.get("learnt_on_from"))
 
 
-def plain_numbers(cells: Any, source: Source, column: str) -> Array:
+def positive_numbers(cells: Any, source: Source, column: str) -> Array:
     """A column of positive numbers that `sample` wrote."""
     numbers = _numbers(cells)
     if not (numbers > 0).all():

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sortal.core import Array, Settings, duplicate_keys, folding_table, held_keys, split_words, uniform
+from sortal.core import Array, Settings, assign_folds, duplicate_keys, folding_table, held_keys, split_words
 from sortal.errors import InputError
-from sortal.evaluation.evaluating import REPEATS, repeats_catalogue
-from sortal.evaluation.wording import aligned
+from sortal.evaluation.exclusion import EXCLUDE, is_true
+from sortal.evaluation.summary import aligned
 from sortal.model import Classifier, Labelled
 from sortal.model.background import background, examples_in
 from sortal.model.training import Material, fit_model, held_plan
@@ -53,7 +53,7 @@ class LearningCurve(NamedTuple):
 def learning_curve(material: Material, settings: Settings) -> LearningCurve:
     """Train on an eighth, a quarter, half and all of the rows not held out. Groups or near duplicates stay together."""
     if not material.rows or not material.rows.rows:
-        raise InputError("--learning-curve needs a file of labelled rows.")
+        raise InputError("`learning_curve=True` needs a file of labelled rows.")
     tree = Taxonomy.flat(material.labels) if material.taxonomy is None else material.taxonomy
     split = _Split(material.rows, tree, settings.seed)
     catalogue = material.catalogue.read(tree) if material.catalogue else None
@@ -76,25 +76,25 @@ class _Split:
     def __init__(self, table: Labelled, tree: Taxonomy, seed: int) -> None:
         self._table, self._tree, self._seed = table, tree, seed
         self._share = held_plan(table.rows, bool(table.group))[0]
-        held, is_typed, self.others = [], _is_typed(table), 0
+        held, is_scored, self.others = [], _is_scored(table), 0
         for batch in table.examples(tree):
             is_held = self._is_held(batch)
-            held.append(_taken(batch, np.flatnonzero(is_held & is_typed[: len(is_held)])))
-            is_typed, self.others = is_typed[len(is_held) :], self.others + int((~is_held).sum())
+            held.append(_taken(batch, np.flatnonzero(is_held & is_scored[: len(is_held)])))
+            is_scored, self.others = is_scored[len(is_held) :], self.others + int((~is_held).sum())
         self.texts = pa.concat_arrays([batch.texts for batch in held])
         self.truths = np.concatenate([batch.nodes for batch in held])
         if len(self.truths) < _FEWEST_HELD or self.others < _FEWEST_TRAINED:
             raise InputError(
                 f"{table.source.name} has too few distinct {'groups' if table.group else 'texts'} for a learning "
-                "curve. With so few, more labels will help: leave out --learning-curve."
+                "curve. With so few, more labels will help: leave out `learning_curve=True`."
             )
 
     def trained(self, size: int) -> Iterator[Examples]:
         """So many of the rows not held out, at random. A larger size holds every smaller one."""
-        turns, start = np.random.default_rng(self._seed).permutation(np.arange(self.others, dtype=np.uint32)), 0
+        ranks, start = np.random.default_rng(self._seed).permutation(np.arange(self.others, dtype=np.uint32)), 0
         for batch in self._table.examples(self._tree):
             rows = np.flatnonzero(~self._is_held(batch))
-            if len(chosen := rows[turns[start : start + len(rows)] < size]):
+            if len(chosen := rows[ranks[start : start + len(rows)] < size]):
                 yield _taken(batch, chosen)
             start += len(rows)
 
@@ -107,16 +107,16 @@ class _Split:
 
     def _is_held(self, batch: Examples) -> Array:
         keys = held_keys(duplicate_keys(split_words(batch.texts, folding_table())), batch.groups)
-        return uniform(keys, self._seed) < self._share
+        return assign_folds(keys, 1, self._seed, self._share) > 0
 
 
-def _is_typed(table: Labelled) -> Array:
-    """Which labelled rows do more than repeat the catalogue. The others are too easy to judge a model by."""
-    if not (column := table.source.find(REPEATS)):
+def _is_scored(table: Labelled) -> Array:
+    """Which labelled rows `evaluate` would score. The others are only trained on."""
+    if not (column := table.source.find(EXCLUDE)):
         return np.ones(table.rows, bool)
     batches = table.source.batches([table.label, column])
     marks = (batch.column(column).filter(codes_of(batch.column(table.label)).is_valid()) for batch in batches)
-    return ~np.concatenate(list(map(repeats_catalogue, marks)))
+    return ~np.concatenate(list(map(is_true, marks)))
 
 
 def _taken(batch: Examples, rows: Array) -> Examples:

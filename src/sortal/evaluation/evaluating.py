@@ -2,86 +2,109 @@
 
 import operator
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import reduce
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sortal.core import Array, Progress, in_order
 from sortal.errors import InputError
-from sortal.evaluation.checked import CheckedTable, refuse_foreign, was_learnt
+from sortal.evaluation.checked import CheckedTable, refuse_foreign_table, was_trained_on
+from sortal.evaluation.exclusion import DEFAULT_EXCLUDE, EXCLUDE, is_true
 from sortal.evaluation.metrics import figures
 from sortal.evaluation.sampling import amounts_of
-from sortal.evaluation.tallies import Tally, tally
-from sortal.evaluation.wording import Evaluation
-from sortal.model import Classifier
+from sortal.evaluation.summary import UNLABELLED, Evaluation
+from sortal.evaluation.sums import Tally
+from sortal.evaluation.tallies import tally
+from sortal.model import Classifier, Labelled
 from sortal.tables import codes_of, texts_of
 
-REPEATS = "repeats_catalogue"
-_TRUE = ("true", "t", "1", "yes", "sim", "verdadeiro")
+
+@dataclass(frozen=True)
+class Evaluator:
+    """Tallies the batches of one table, here or on a Spark executor, and turns their sum into figures.
+
+    A row is not scored if it has no label, or is true in the column `exclude`, or else in the usual one for that role.
+    """
+
+    classifier: Classifier
+    table: Labelled
+    level: int | None = None
+    exclude: str | None = None
+
+    def __post_init__(self) -> None:
+        self.classifier.level(self.level)  # Refuses a bad level before any row is read.
+        refuse_foreign_table(self.table, self.classifier.taxonomy)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a batch must have."""
+        return [*self.table.text, self.table.label, *filter(None, [self._marks])]
+
+    def tally(
+        self,
+        batch: pa.RecordBatch,
+        amounts: Array | None = None,
+        weights_of: Callable[[pa.RecordBatch], Array] | None = None,
+    ) -> Tally:
+        """`amounts` are for every row of the batch. `weights_of` is called with the rows that are scored."""
+        labelled = codes_of(batch.column(self.table.label)).is_valid().to_numpy(zero_copy_only=False)
+        rows = np.flatnonzero(labelled & ~is_true(batch.column(self._marks)) if self._marks else labelled)
+        left_out = {
+            UNLABELLED: int((~labelled).sum()),
+            self.exclude or DEFAULT_EXCLUDE: int(labelled.sum()) - len(rows),
+        }
+        batch = batch.take(rows) if len(rows) < len(batch) else batch
+        texts, labels = texts_of(batch, self.table.text), batch.column(self.table.label)
+        weights, money = weights_of(batch) if weights_of else None, None if amounts is None else amounts[rows]
+        found = tally(self.classifier, texts, labels, self._nodes_of(batch), self.level, weights, money)
+        return replace(found, left_out=Counter(left_out))
+
+    def figures(self, total: Tally, language: str | None, weighted: bool = False) -> Evaluation:
+        source = self.table.source
+        if not total.rows:
+            raise InputError(
+                f"Every labelled row of {source.name} is left out, because it is true in the column {self._marks!r}. "
+                "To score them even so, remove that column."
+            )
+        found = figures(self.classifier, total, source.name, language)
+        trained_on_file = was_trained_on(source.paths, self.classifier.info)
+        found.update(label=self.table.label, weighted=weighted, trained_on_file=trained_on_file)
+        return found
+
+    @cached_property
+    def _marks(self) -> str | None:
+        return self.table.source.find(EXCLUDE, self.exclude)
+
+    @cached_property
+    def _nodes_of(self) -> Callable[[pa.RecordBatch], Array]:
+        return self.table.resolver(self.classifier.taxonomy, strict=False)
 
 
-def evaluate(
+def evaluate_table(
     classifier: Classifier,
     table: CheckedTable,
     level: int | None = None,
     amount: str | None = None,
+    exclude: str | None = None,
     language: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """The figures for a table's labelled rows. Rows that only repeat the catalogue would flatter, and are left out."""
-    source, tree, progress = table.source, classifier.taxonomy, progress or Progress()
-    level, repeats = classifier.level(level), source.find(REPEATS)
-    known = tree.resolve(pa.array(table.labels, pa.string())) >= 0
-    lacking = {label: table.counts[label] for label, is_known in zip(table.labels, known, strict=True) if not is_known}
-    refuse_foreign(lacking, table.rows, tree, source.name)
-    nodes_of, amounts = table.resolver(tree, strict=False), amounts_of(source, amount) if amount else None
+    """The figures for a table's labelled rows."""
+    evaluator, progress = Evaluator(classifier, table, level, exclude), progress or Progress()
+    amounts = amounts_of(table.source, amount) if amount else None
+    weights_of = table.weights_of if table.weight else None
 
-    def work(part: tuple[int, pa.RecordBatch]) -> Tally:
-        start, batch = part
-        truths = nodes_of(batch)
-        labelled = _is_labelled(batch.column(table.label), truths)
-        rows = np.flatnonzero(labelled & ~repeats_catalogue(batch.column(repeats)) if repeats else labelled)
-        left_out = Counter({"unlabelled": len(batch) - int(labelled.sum()), REPEATS: int(labelled.sum()) - len(rows)})
-        batch = batch.take(rows) if len(rows) < len(batch) else batch
-        weights = table.weights_of(batch) if table.weight else None
-        money = None if amounts is None else amounts[start + rows]
-        texts, labels = texts_of(batch, table.text), batch.column(table.label)
-        return replace(tally(classifier, texts, labels, truths[rows], level, weights, money), left_out=left_out)
-
-    def parts() -> Iterator[tuple[int, pa.RecordBatch]]:
+    def batches() -> Iterator[tuple[pa.RecordBatch, Array | None]]:
         start = 0
-        for batch in source.batches([*table.text, table.label, *filter(None, [table.weight, repeats])]):
-            yield start, batch
+        for batch in table.source.batches([*evaluator.columns, *filter(None, [table.weight])]):
+            yield batch, None if amounts is None else amounts[start : start + len(batch)]
             start += len(batch)
             progress.advance(len(batch))
 
     progress.begin("Evaluating", table.counts.total())
-    total = reduce(operator.add, in_order(work, parts(), threads))
-    if not total.rows:
-        raise InputError(
-            f"Every labelled row of {source.name} only repeats the catalogue, which says nothing of typed text. "
-            f"To score them even so, remove the column {repeats}."
-        )
-    found = figures(classifier, total, source.name, language)
-    found.update(
-        label=table.label, weighted=bool(table.weight), trained_on_file=was_learnt(source.paths, classifier.info)
-    )
-    return found
-
-
-def repeats_catalogue(cells: pa.Array) -> Array:
-    """Which rows are marked so, in whatever way a file has spelt true."""
-    marked: Array = pc.is_in(pc.utf8_lower(codes_of(cells)), pa.array(_TRUE)).to_numpy(zero_copy_only=False)
-    return marked
-
-
-def _is_labelled(labels: pa.Array, truths: Array) -> Array:
-    labelled: Array = truths >= 0
-    if len(others := np.flatnonzero(~labelled)):
-        labelled[others] = codes_of(labels.take(others)).is_valid().to_numpy(zero_copy_only=False)
-    return labelled
+    total = reduce(operator.add, in_order(lambda part: evaluator.tally(*part, weights_of), batches(), threads))
+    return evaluator.figures(total, language, weighted=bool(table.weight))

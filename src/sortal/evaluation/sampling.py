@@ -1,6 +1,7 @@
 """Random samples for a person to check: plain, by value, or by an audit's verdict."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +10,17 @@ import pyarrow.compute as pc
 
 from sortal.core import Array
 from sortal.errors import InputError
-from sortal.evaluation.checked import CHECKED, ROW, VERDICT, WEIGHT, plain_numbers
-from sortal.tables import Source, codes_of, numbers_of, with_columns
+from sortal.evaluation.checked import CHECKED, ROW, VERDICT, WEIGHT, positive_numbers
+from sortal.tables import Columns, Source, codes_of, numbers_of, with_columns
 from sortal.tables.cells import decoded
+from sortal.tables.totals import total_rows
 
 _VERDICT_SHARES = {"ok": 0.4, "suspect": 0.25, "replace": 0.25, "unjudged": 0.1}
 _EVEN_SHARE = 0.1  # Of a sample by value, the part spread evenly, so that cheap rows count too and no weight is huge.
 _CHUNK = 1 << 20
 
 
-class Sample(NamedTuple):
+class DrawnSample(NamedTuple):
     """The rows drawn, in random order, so that any first part of them is a sample too."""
 
     table: pa.Table
@@ -32,23 +34,42 @@ class _Draw(NamedTuple):
     method: str
 
 
-def sample(source: Source, size: int, amount: str | None = None, seed: int = 0) -> Sample:
-    """`size` rows, each with its number, the number of rows that it stands for, and an empty cell for the true code."""
-    if size < 1:
-        raise InputError(f"-n is the number of rows to draw, at least 1, not {size}.")
-    random = np.random.default_rng(seed)
+def draw_sample(
+    source: Source, size: int, amount: str | None = None, seed: int = 0, text: Columns = None
+) -> DrawnSample:
+    """`size` rows, each with its number, the number of rows that it stands for, and an empty cell for the true code.
+
+    Totals and footers are never drawn.
+    """
+    if not isinstance(size, Integral) or size < 1:
+        raise InputError(f"`n=` is the number of rows to draw, at least 1, not {size!r}.")
+    random, totals = np.random.default_rng(seed), _totals(source, text)
+    population = source.rows - len(totals)
     if amount:
-        draw = _by_value(amounts_of(source, amount), size, random)
+        draw = _by_value(np.delete(amounts_of(source, amount), totals), size, random)
     elif verdict := source.find(VERDICT):
-        draw = _by_verdict(_verdicts(source, verdict), size, random)
+        draw = _by_verdict(np.delete(_verdicts(source, verdict), totals), size, random)
     else:
-        rows = random.choice(source.rows, min(size, source.rows), replace=False)
-        draw = _Draw(rows, np.full(len(rows), source.rows / max(len(rows), 1)), "each as likely as any other")
+        rows = random.choice(population, min(size, population), replace=False)
+        draw = _Draw(rows, np.full(len(rows), population / max(len(rows), 1)), "each as likely as any other")
     if not len(draw.rows):
         raise InputError(f"{source.name} has no rows to draw from.")
     order = np.argsort(draw.rows)
-    table = _with_own_columns(_rows_at(source, draw.rows[order]), draw.rows[order], draw.weights[order], source)
-    return Sample(table.take(random.permutation(len(table))), source.rows, draw.method)
+    rows = draw.rows[order]
+    rows += np.searchsorted(totals - np.arange(len(totals)), rows, "right")  # Count the totals above each row too.
+    table = _with_sample_columns(_rows_at(source, rows), rows, draw.weights[order], source)
+    return DrawnSample(table.take(random.permutation(len(table))), population, draw.method)
+
+
+def _totals(source: Source, text: Columns) -> Array:
+    """The numbers of the rows that are totals or footers. A table with no column of descriptions has none."""
+    if not (text or source.find("text")):
+        return np.empty(0, np.int64)
+    columns, found, start = source.text_columns(text), [], 0
+    for batch in source.batches():
+        found.append(start + np.flatnonzero(total_rows(batch, columns)))
+        start += len(batch)
+    return np.concatenate(found)
 
 
 def amounts_of(source: Source, amount: str) -> Array:
@@ -56,7 +77,7 @@ def amounts_of(source: Source, amount: str) -> Array:
     column = source.column("amount", amount)
     amounts = np.nan_to_num(np.abs(numbers_of(source, column)), copy=False)
     if len(amounts) and not amounts.any():
-        raise InputError(f"The column {column!r} of {source.name} holds no amounts. Name another with --amount.")
+        raise InputError(f"The column {column!r} of {source.name} holds no amounts. Name another with `amount=`.")
     return amounts
 
 
@@ -66,24 +87,24 @@ def _by_value(sizes: Array, size: int, random: np.random.Generator) -> _Draw:
         return _Draw(np.arange(len(sizes)), np.ones(len(sizes)), "all that there are")
     money = sizes.sum()
     even = money * _EVEN_SHARE / (1 - _EVEN_SHARE) / len(sizes)
-    largest = np.sort(sizes[_least(sizes, size, np.negative)])[::-1] + even
+    largest = np.sort(sizes[_smallest_keys(sizes, size, np.negative)])[::-1] + even
     # If the k largest rows are certain, the others share the remaining places at rates[k] for each unit of value.
     rates = (size - np.arange(size)) / (money + even * len(sizes) - (np.cumsum(largest) - largest))
     rate = rates[min(int((largest * rates >= 1).sum()), size - 1)]
 
     def keys_of(some: Array) -> Array:
-        chances, luck = np.minimum(rate * (some + even), 1), random.random(len(some))
-        keys: Array = luck * (1 - chances) / ((1 - luck) * chances)
+        chances, uniforms = np.minimum(rate * (some + even), 1), random.random(len(some))
+        keys: Array = uniforms * (1 - chances) / ((1 - uniforms) * chances)
         return keys
 
-    rows = _least(sizes, size, keys_of)
+    rows = _smallest_keys(sizes, size, keys_of)
     weights = np.maximum(1 / (rate * (sizes[rows] + even)), 1)
     certain = rows[weights == 1]
     method = f"the {len(certain):,} largest, which hold {sizes[certain].sum() / money:.0%} of the money, and the rest "
     return _Draw(rows, weights, method * bool(len(certain)) + "by value")
 
 
-def _least(values: Array, size: int, keys_of: Callable[[Array], Array]) -> Array:
+def _smallest_keys(values: Array, size: int, keys_of: Callable[[Array], Array]) -> Array:
     """The rows with the smallest keys, found a chunk at a time."""
     rows, keys = np.empty(0, np.int64), np.empty(0)
     for start in range(0, len(values), _CHUNK):
@@ -102,14 +123,15 @@ def _verdicts(source: Source, column: str) -> Array:
 
 
 def _by_verdict(verdicts: Array, size: int, random: np.random.Generator) -> _Draw:
+    """Stratified sampling. Places that a rare verdict cannot fill go to the others."""
     counts = np.array([np.count_nonzero(verdicts == place) for place in range(len(_VERDICT_SHARES))])
     if size < np.count_nonzero(counts):
-        raise InputError(f"A sample of an audit needs a row of each verdict: give -n {len(counts)} or more.")
+        raise InputError(f"A sample of an audit needs a row of each verdict: give `n={len(counts)}` or more.")
     shares, sizes = np.array(list(_VERDICT_SHARES.values())), np.minimum(counts, 1)
     while (room := min(size, counts.sum()) - sizes.sum()) > 0:
-        wanting = shares * (sizes < counts)
-        more = (room * wanting / wanting.sum()).astype(int)
-        more[wanting.argmax()] += not more.any()
+        open_shares = shares * (sizes < counts)
+        more = (room * open_shares / open_shares.sum()).astype(int)
+        more[open_shares.argmax()] += not more.any()
         sizes = np.minimum(sizes + more, counts)
     rows = [random.choice(np.flatnonzero(verdicts == place), some, replace=False) for place, some in enumerate(sizes)]
     drawn = ", ".join(f"{some:,} {name}" for name, some in zip(_VERDICT_SHARES, sizes, strict=True) if some)
@@ -128,9 +150,11 @@ def _rows_at(source: Source, rows: Array) -> pa.Table:
     return pa.concat_tables(taken)
 
 
-def _with_own_columns(table: pa.Table, rows: Array, weights: Array, source: Source) -> pa.Table:
-    """Rows that come from an earlier sample keep their numbers, and stand for what they stood for there."""
-    earlier = {name: plain_numbers(table[name], source, name) for name in (ROW, WEIGHT) if name in table.column_names}
+def _with_sample_columns(table: pa.Table, rows: Array, weights: Array, source: Source) -> pa.Table:
+    """Add the three columns. In a sample of a sample, rows keep their numbers and the two weights multiply."""
+    earlier = {
+        name: positive_numbers(table[name], source, name) for name in (ROW, WEIGHT) if name in table.column_names
+    }
     columns = {
         ROW: pa.array(earlier.get(ROW, rows + 1).astype(np.int64)),
         WEIGHT: pa.array(weights * earlier.get(WEIGHT, 1.0)),

@@ -1,8 +1,6 @@
-"""The sums behind every figure. Their size does not grow with the rows, and those of separate batches add up."""
+"""Scoring one batch of labelled rows, into the sums of `sums.py`."""
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,80 +8,40 @@ import pyarrow.compute as pc
 
 from sortal.core import Array
 from sortal.core.ragged import take_lists
+from sortal.evaluation.sums import (
+    CONFIDENCE_BINS,
+    ClassSums,
+    ConfidenceSums,
+    ConfusionSums,
+    LevelTally,
+    RuleSums,
+    ShareSums,
+    Tally,
+)
 from sortal.model import Classifier, Ranking
 from sortal.tables import codes_of
 
-BINS = 300  # Of confidence: a multiple of the 15 for calibration and of the 100 for thresholds.
-TOP = 5
-USUAL_CONFIDENCE = 0.5
-_MOST_PAIRS = 200_000
+DEFAULT_THRESHOLD = 0.5
 
 
-@dataclass(frozen=True)
-class _Summable:
-    def __add__(self, other: Self) -> Self:
-        sums = (_added(getattr(self, part.name), getattr(other, part.name)) for part in fields(self))
-        return type(self)(*sums)
-
-
-@dataclass(frozen=True)
-class Pairs:
-    """Rows and weight for each pair of true node and guess. Past a limit the lightest pairs are forgotten."""
-
-    keys: Array
-    sums: Array
-
-    @classmethod
-    def of(cls, keys: Array, rows: Array, weights: Array) -> "Pairs":
-        keys, places = np.unique(keys, return_inverse=True)
-        sums = np.stack([np.bincount(places, values, len(keys)) for values in (rows, weights)])
-        kept = np.argsort(-sums[1], kind="stable")[:_MOST_PAIRS] if len(keys) > _MOST_PAIRS else slice(None)
-        return cls(keys[kept], sums[:, kept])
-
-    def __add__(self, other: "Pairs") -> "Pairs":
-        return Pairs.of(np.append(self.keys, other.keys), *np.hstack([self.sums, other.sums]))
-
-
-@dataclass(frozen=True)
-class LevelTally(_Summable):
-    """One level, over the rows that are labelled that deep."""
-
-    shares: dict[str, Array]  # For each figure, the four sums that `share_of` takes.
-    bins: Array  # By confidence: the weight of guesses, of right ones, and of their confidence.
-    classes: Array  # By node, and last for none: the rows that have it; the weight that has it, is given it, and both.
-    confusions: Pairs
-
-
-@dataclass(frozen=True)
-class Tally(_Summable):
-    """What a model did on some labelled rows. Add tallies with `+`, and read the sum with `figures`."""
-
-    rows: int
-    shares: dict[str, Array]
-    levels: list[LevelTally]
-    rules: Array  # By rule: the rows on which it fired; the weight of those that can judge it, and of the right ones.
-    unmatched: Counter[str]  # The rows of each label that the taxonomy lacks.
-    left_out: Counter[str] = field(default_factory=Counter)
-
-
-class _Weighing:
+class _RowWeights:
     """What each row counts for, among rows and in money."""
 
     def __init__(self, rows: int, weights: Array | None, amounts: Array | None) -> None:
         self.weights = np.ones(rows) if weights is None else weights
-        self.money = None if amounts is None else self.weights * amounts
-        # A row that a sample was certain to hold adds nothing to the error of a total.
-        self._chanced = 1.0 if weights is None else (1 - 1 / weights).clip(min=0)
+        self._money = None if amounts is None else self.weights * amounts
+        # The finite population correction: a row that was certain to be drawn adds nothing to the sampling error.
+        self._correction = 1.0 if weights is None else (1 - 1 / weights).clip(min=0)
 
-    def of_rows(self, hits: Array, among: Array | bool = True) -> Array:
+    def of_rows(self, hits: Array, among: Array | bool = True) -> ShareSums:
         weights = self.weights * among
-        return _sums(hits, weights, weights * weights)
+        return ShareSums.of(hits, weights, weights * weights)
 
-    def accuracies(self, hits: Array, among: Array | bool = True) -> dict[str, Array]:
-        if self.money is None:
-            return {"accuracy": self.of_rows(hits, among)}
-        money = self.money * among
-        return {"accuracy": self.of_rows(hits, among), "money": _sums(hits, money, money * money * self._chanced)}
+    def of_money(self, hits: Array, among: Array | bool = True) -> ShareSums | None:
+        if self._money is None:
+            return None
+        money = self._money * among
+        return ShareSums.of(hits, money, money * money * self._correction)
 
 
 def tally(
@@ -96,16 +54,21 @@ def tally(
     amounts: Array | None = None,
 ) -> Tally:
     """Score a batch of labelled rows. `truths` are the nodes of `labels`, with -1, a miss, where there is none."""
-    depth, weighing = classifier.level(level), _Weighing(len(texts), weights, amounts)
+    depth, weighing = classifier.level(level), _RowWeights(len(texts), weights, amounts)
     ranking = Ranking(*(part[:, :depth] for part in classifier.by_level(texts)))
-    lost = pc.value_counts(codes_of(labels.take(np.flatnonzero(truths < 0))))
+    exact, codes = _is_exact(classifier, texts, truths, ranking), _default_codes(ranking)
+    # A code is right if it is the label or an ancestor. One below a coarse label is judged as far as the label goes.
+    right = classifier.taxonomy.contains(np.minimum(codes, truths), np.maximum(codes, truths))
+    unmatched = pc.value_counts(codes_of(labels.take(np.flatnonzero(truths < 0))))
     return Tally(
-        len(texts),
-        weighing.accuracies(_is_exact(classifier, texts, truths, ranking))
-        | _by_default(classifier, truths, ranking, weighing),
-        [_at_level(classifier, texts, truths, ranking, level + 1, weighing) for level in range(depth)],
-        _by_rule(classifier, texts, truths, depth, weighing.weights),
-        Counter(dict(zip(lost.field(0).to_pylist(), lost.field(1).to_pylist(), strict=True))),
+        rows=len(texts),
+        accuracy=weighing.of_rows(exact),
+        money=weighing.of_money(exact),
+        answered=weighing.of_rows(codes >= 0),
+        precision=weighing.of_rows(right, codes >= 0),
+        levels=[_at_level(classifier, texts, truths, ranking, level + 1, weighing) for level in range(depth)],
+        rules=_by_rule(classifier, texts, truths, depth, weighing.weights),
+        unmatched=Counter({count["values"]: count["counts"] for count in unmatched.to_pylist()}),
     )
 
 
@@ -121,42 +84,51 @@ def _is_exact(classifier: Classifier, texts: pa.Array, truths: Array, ranking: R
     return exact
 
 
-def _by_default(classifier: Classifier, truths: Array, ranking: Ranking, weighing: _Weighing) -> dict[str, Array]:
-    """What `classify` does at its usual threshold. A code below a coarse label is judged as far as the label goes."""
-    codes = np.full(len(truths), -1, np.int32)
+def _default_codes(ranking: Ranking) -> Array:
+    """The codes that `classify` gives by default: each row's deepest node that is confident enough, or -1."""
+    codes = np.full(len(ranking.nodes), -1, np.int32)
     for nodes, confidences in zip(ranking.nodes.T, ranking.confidences.T, strict=True):
-        codes = np.where(confidences >= USUAL_CONFIDENCE, nodes, codes)
-    right = classifier.taxonomy.contains(np.minimum(codes, truths), np.maximum(codes, truths))
-    return {"answered": weighing.of_rows(codes >= 0), "precision": weighing.of_rows(right, codes >= 0)}
+        codes = np.where(confidences >= DEFAULT_THRESHOLD, nodes, codes)
+    return codes
 
 
 def _at_level(
-    classifier: Classifier, texts: pa.Array, truths: Array, ranking: Ranking, level: int, weighing: _Weighing
+    classifier: Classifier, texts: pa.Array, truths: Array, ranking: Ranking, level: int, weighing: _RowWeights
 ) -> LevelTally:
-    tree, places = classifier.taxonomy, len(classifier.taxonomy) + 1
+    tree = classifier.taxonomy
     guesses, confidences = ranking.nodes[:, level - 1], ranking.confidences[:, level - 1].astype(np.float64)
     judged = (truths < 0) | tree.is_leaf[truths] | (tree.levels[truths] >= level)
     truths = np.where(truths < 0, -1, classifier.ancestry[level - 1, truths])
     weights, right = weighing.weights * judged, (guesses == truths) & (truths >= 0)
     missed = np.flatnonzero(judged & ~right & (truths >= 0) & (guesses >= 0))
-    listed = right.copy()
+    in_top_5 = right.copy()
     if len(missed):
-        listed[missed] = (classifier.ranked(texts.take(missed), level, TOP).nodes == truths[missed, None]).any(axis=1)
-    bins, hits = np.minimum(confidences * BINS, BINS - 1).astype(np.intp), weights * right
-    true, guessed = truths.astype(np.intp) % places, guesses.astype(np.intp) % places
-    by_node = (true, judged), (true, weights), (guessed, weights), (true, hits)
+        in_top_5[missed] = (classifier.ranked(texts.take(missed), level, 5).nodes == truths[missed, None]).any(axis=1)
+    bins, hits = np.minimum(confidences * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(np.intp), weights * right
+
+    def by_bin(values: Array) -> Array:
+        return np.bincount(bins, values, CONFIDENCE_BINS)
+
+    def by_node(nodes: Array, values: Array) -> Array:
+        return np.bincount(nodes + 1, values, len(tree) + 1)[1:]
+
     return LevelTally(
-        weighing.accuracies(right, judged) | {"top": weighing.of_rows(listed, judged)},
-        np.stack([np.bincount(bins, sums, BINS) for sums in (weights * (guesses >= 0), hits, weights * confidences)]),
-        np.stack([np.bincount(nodes, sums, places) for nodes, sums in by_node]),
-        Pairs.of(true[missed] * places + guessed[missed], np.ones(len(missed)), weights[missed]),
+        rows=int(judged.sum()),
+        accuracy=weighing.of_rows(right, judged),
+        money=weighing.of_money(right, judged),
+        top_5=weighing.of_rows(in_top_5, judged),
+        bins=ConfidenceSums(by_bin(weights * (guesses >= 0)), by_bin(hits), by_bin(weights * confidences)),
+        classes=ClassSums(
+            by_node(truths, judged), by_node(truths, weights), by_node(guesses, weights), by_node(truths, hits)
+        ),
+        confusions=ConfusionSums.of(truths[missed], guesses[missed], np.ones(len(missed)), weights[missed]),
     )
 
 
-def _by_rule(classifier: Classifier, texts: pa.Array, truths: Array, level: int, weights: Array) -> Array:
+def _by_rule(classifier: Classifier, texts: pa.Array, truths: Array, level: int, weights: Array) -> RuleSums:
     """A rule is right where the true node is one of its own or under one. A label above them all cannot judge it."""
     if not classifier.rules:
-        return np.zeros((3, 0))
+        return RuleSums(*np.zeros((3, 0)))
     fired, tree = classifier.rules.match(texts), classifier.taxonomy
     if len(classifier.corrections.keys):
         fired[classifier.corrections.match(texts, classifier.scorer.lexicon.folding) >= 0] = -1
@@ -166,14 +138,4 @@ def _by_rule(classifier: Classifier, texts: pa.Array, truths: Array, level: int,
     true = truths[rows][owners]
     right, above = (np.bincount(owners, tree.contains(*pair), len(rows)) > 0 for pair in ((nodes, true), (true, nodes)))
     sums = np.ones(len(rows)), weights[rows] * (right | ~above), weights[rows] * right
-    return np.stack([np.bincount(fired[rows], values, len(classifier.rules)) for values in sums])
-
-
-def _sums(hits: Array, weights: Array, squares: Array) -> Array:
-    return np.array([(weights * hits).sum(), weights.sum(), (squares * hits).sum(), squares.sum()])
-
-
-def _added(one: Any, other: Any) -> Any:
-    if isinstance(one, list):
-        return [a + b for a, b in zip(one, other, strict=True)]
-    return {name: one[name] + other[name] for name in one} if type(one) is dict else one + other
+    return RuleSums(*(np.bincount(fired[rows], values, len(classifier.rules)) for values in sums))

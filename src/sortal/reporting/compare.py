@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from sortal.evaluation.wording import aligned
+from sortal.evaluation.summary import aligned
 from sortal.reporting.charts import Axis, bar_chart, line_chart
 from sortal.reporting.page import number, percent, render
 
@@ -43,7 +43,7 @@ _STOPS = {
 }
 
 
-class Wording:
+class ComparisonView:
     """The table and the sentences of one comparison, in English or Portuguese."""
 
     def __init__(self, summary: Summary, language: str = "en") -> None:
@@ -82,7 +82,7 @@ class Wording:
         }[self.job]
         scored = self.say(*opening) + self.say(f", and scored on {rows}.", f", com avaliação em {rows}.")
         if not given["validation_rows"] or not given["search_limit"]:
-            return scored + self.say(" Each method has its usual setting.", " Cada método usa seu ajuste habitual.")
+            return scored + self.say(" Each method has its default setting.", " Cada método usa seu ajuste padrão.")
         return scored + self.say(
             f" Settings were chosen on {held} other rows.", f" Ajustes escolhidos em outras {held}."
         )
@@ -95,8 +95,10 @@ class Wording:
             english = f"With no true labels, the given ones were taken as true and {count} were made wrong."
             notes.append(self.say(english, f"Sem rótulos verdadeiros, valeram os dados, e {count} foram trocados."))
         if names & {"embedding", "one-class-svm"} and not self.summary["word_vectors"]:
-            english = "Word vectors were learnt from these texts; --vectors or --encoder gives better ones."
-            notes.append(self.say(english, "Vetores de palavras aprendidos destes textos; veja --vectors e --encoder."))
+            english = "Word vectors were learnt from these texts; a file of vectors or an encoder gives better ones."
+            notes.append(
+                self.say(english, "Vetores de palavras aprendidos destes textos; um arquivo de vetores seria melhor.")
+            )
         return notes + [note for result in self.summary["methods"] for note in self._stops(result)]
 
     def setting(self, setting: dict[str, Any]) -> str:
@@ -134,8 +136,8 @@ class Wording:
             notes.append(self.say(english, f"{name}: a busca {stop}; ajustes testados: {tried}."))
         if result["status"] in _STOPS:
             cause = {
-                "time limit": f"{self.summary['time_limit']:g} s (--time-limit)",
-                "memory limit": f"{self.number(self.summary['memory_limit'] / 2**20)} MB (--memory)",
+                "time limit": f"{self.summary['time_limit']:g} s",
+                "memory limit": f"{self.number(self.summary['memory_limit'] / 2**20)} MB",
             }.get(result["status"], result["message"].rstrip("."))
             notes.append(f"{name} {self.say(*_STOPS[result['status']])}: {cause}.")
         return notes
@@ -191,17 +193,17 @@ class Wording:
 
 
 def comparison_text(summary: Summary) -> str:
-    wording = Wording(summary)
-    headings, rows = wording.table()
+    view = ComparisonView(summary)
+    headings, rows = view.table()
     lines = list(aligned([headings, *rows], left=1))
-    settings = [f"{r['method']}: {wording.setting(r['setting'])}" for r in summary["methods"] if r["setting"]]
-    return "\n\n".join("\n".join(part) for part in ([wording.conditions()], lines, wording.notes(), settings) if part)
+    settings = [f"{r['method']}: {view.setting(r['setting'])}" for r in summary["methods"] if r["setting"]]
+    return "\n\n".join("\n".join(part) for part in ([view.conditions()], lines, view.notes(), settings) if part)
 
 
 def comparison_page(summary: Summary, files: Sequence[str], language: str = "en") -> str:
-    wording = Wording(summary, language)
-    title = wording.say("Methods compared", "Comparação de métodos")
-    return render("compare.html", title, language, summary=summary, files=files, wording=wording, say=wording.say)
+    view = ComparisonView(summary, language)
+    title = view.say("Methods compared", "Comparação de métodos")
+    return render("compare.html", title, language, summary=summary, files=files, view=view, say=view.say)
 
 
 def _megabytes(result: Result) -> float | None:

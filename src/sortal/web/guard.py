@@ -71,21 +71,21 @@ class Guard:
             await send(message)
 
         headers: Headers = dict(scope["headers"])
-        if reason := self._foreign(headers):
-            return await _answer(secured, 403, reason)
+        if reason := self._refusal(headers):
+            return await _send_json(secured, 403, reason)
         if self.token and not self._has_token(scope, headers):
             return await self._ask_for_token(scope, secured)
         length = headers.get(b"content-length", b"0")
         fits = len(length) < 20 and length.isdigit() and int(length) <= self._max_body
-        body = await self._gathered(receive) if fits and b"transfer-encoding" in headers else receive
+        body = await self._buffered_body(receive) if fits and b"transfer-encoding" in headers else receive
         if not fits or body is None:
-            return await _answer(secured, 413, f"A request may hold {self._max_body:,} bytes. Send it in parts.")
+            return await _send_json(secured, 413, f"A request may hold {self._max_body:,} bytes. Send it in parts.")
         return await self._app(scope, body, secured)
 
-    def _foreign(self, headers: Headers) -> str | None:
+    def _refusal(self, headers: Headers) -> str | None:
         host, origin = headers.get(b"host", b"").lower(), headers.get(b"origin")
         if host != self._known_host:
-            if not self._is_own(host.decode("latin-1")):
+            if not self._is_own_host(host.decode("latin-1")):
                 return "This server does not answer to that Host. Use the address that it printed, or --allow-host."
             self._known_host = host
         other_origin = origin is not None and origin.lower() not in (b"http://" + host, b"https://" + host)
@@ -94,8 +94,8 @@ class Guard:
             return "This server does not answer pages from another Origin."
         return None
 
-    def _is_own(self, host: str) -> bool:
-        """Only a name can be made to point here by a stranger, so off loopback any bare address will do."""
+    def _is_own_host(self, host: str) -> bool:
+        """Whether a Host header names this server. DNS rebinding needs a name, so off loopback any address passes."""
         if not (found := _HOST.fullmatch(host)):
             return False
         name = found[1] or found[2]
@@ -115,11 +115,11 @@ class Guard:
         if scope["method"] == "GET" and self._is_token(given):
             cookie = f"{_cookie(scope)}={self.token}; Path=/; HttpOnly; SameSite=Lax"
             path = "/" + re.sub(r"[^A-Za-z0-9/._-]", "", scope["path"]).lstrip("/")
-            return await _answer(send, 303, "Signed in.", {"set-cookie": cookie, "location": path})
+            return await _send_json(send, 303, "Signed in.", {"set-cookie": cookie, "location": path})
         reason = "This server needs its token. Open the address that it printed, or send 'Authorization: Bearer TOKEN'."
-        return await _answer(send, 401, reason, {"www-authenticate": "Bearer"})
+        return await _send_json(send, 401, reason, {"www-authenticate": "Bearer"})
 
-    async def _gathered(self, receive: Receive) -> Receive | None:
+    async def _buffered_body(self, receive: Receive) -> Receive | None:
         """Read a body of unstated length, to hand on whole. None as soon as it is too long."""
         body, message = bytearray(), {"more_body": True}
         while message.get("more_body"):
@@ -143,22 +143,24 @@ def is_loopback(host: str) -> bool:
 
 def listen(host: str = LOOPBACK, port: int = 0) -> socket.socket:
     """Take a port, or any free one for 0. Call it before slow work, so that a busy port is refused at once."""
+    if not 0 <= port <= 65535:
+        raise InputError(f"There is no port {port}. Give `port=` a number up to 65535, or 0 for any that is free.")
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.socket(family, kind, protocol)  # With its protocol named, asyncio turns off Nagle's delay.
     except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot listen on {host!r}: {error}. Give --host an address of this computer.") from error
+        raise InputError(f"Cannot listen on {host!r}: {error}. Give `host=` an address of this computer.") from error
     try:
         if os.name == "posix":
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
     except OSError as error:
         listener.close()
-        raise _unbound(host, port, error) from error
+        raise _bind_error(host, port, error) from error
     return listener
 
 
-def run(guard: Guard, listener: socket.socket, announce: Callable[[str], None], path: str = "/") -> None:
+def run(guard: Guard, listener: socket.socket, announce: Callable[[str], object], path: str = "/") -> None:
     """Serve until Ctrl-C. `announce` is given the address to open, with any token, once connections are taken."""
     import uvicorn
 
@@ -170,17 +172,17 @@ def run(guard: Guard, listener: socket.socket, announce: Callable[[str], None], 
         try:
             listener.listen(config.backlog)
         except OSError as error:  # Another server was starting on the same port.
-            raise _unbound(host, port, error) from error
+            raise _bind_error(host, port, error) from error
         config.load()
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         announce(f"http://{shown}:{port}{path}" + (f"?token={guard.token}" if guard.token else ""))
         uvicorn.Server(config).run([listener])
 
 
-def _unbound(host: str, port: int, error: OSError) -> InputError:
+def _bind_error(host: str, port: int, error: OSError) -> InputError:
     if error.errno == errno.EADDRINUSE:
-        return InputError(f"Port {port} is in use. Stop what is using it, or choose another with --port.")
-    return InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port.")
+        return InputError(f"Port {port} is in use. Stop what is using it, or choose another with `port=`.")
+    return InputError(f"Cannot listen on {host}, port {port}: {error.strerror}. Check `host=` and `port=`.")
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -195,7 +197,7 @@ def _cookie(scope: Scope) -> str:
     return f"sortal_{(scope.get('server') or ('', 0))[1]}"
 
 
-async def _answer(send: Send, status: int, detail: str, more: dict[str, str] | None = None) -> None:
+async def _send_json(send: Send, status: int, detail: str, more: dict[str, str] | None = None) -> None:
     body = json.dumps({"detail": detail}).encode()
     headers = {"content-type": "application/json", "content-length": str(len(body)), **(more or {})}
     encoded = [(name.encode(), value.encode()) for name, value in headers.items()]

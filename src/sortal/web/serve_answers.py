@@ -18,17 +18,17 @@ from sortal.evaluation import Checked, Promise, promise
 from sortal.model import Choices, Classifier, Rules, result_columns
 from sortal.tables.cells import TEXT, filled
 from sortal.tables.json_writer import JsonWriter
-from sortal.web.serve_schemas import Question
+from sortal.web.serve_schemas import ClassifyRequest
 
-_EXPLAINING = 9  # Explaining a text counts as this many more answers.
-_FEW = 200  # Up to here Python writes JSON sooner than Arrow's kernels start.
-_PART = 4096  # A larger batch is shared between threads.
+_EXPLAIN_COST = 9  # Explaining a text counts as this many more answers.
+_FEW_TEXTS = 200  # Up to here Python writes JSON sooner than Arrow's kernels start.
+_TEXTS_PER_THREAD = 4096  # A larger batch is shared between threads.
 _SHAPE = 'The body is JSON such as {"texts": ["green coffee"]}.'
 
 
 @dataclass(frozen=True, eq=False)
 class Service:
-    """A model as it is served. `checked` vouches for a precision, and `items` adds the nearest catalogue item."""
+    """A served model. `checked` is the sample behind `precision`, and `items` adds the nearest catalogue item."""
 
     model: Classifier
     language: str
@@ -43,55 +43,56 @@ class Service:
         """The model's name, without the folders of the server."""
         return Path(self.model.name).name
 
-    def read(self, body: bytes) -> Question:
+    def read(self, body: bytes) -> ClassifyRequest:
         try:
-            question = Question.model_validate_json(body)
+            asked = ClassifyRequest.model_validate_json(body)
         except ValidationError as error:
-            raise InputError(f"{worded(error.errors(include_input=False))} {_SHAPE}") from None
-        most = max(self.max_texts // (question.top + _EXPLAINING * question.explain), 1)
-        if len(question.texts) > most:
+            raise InputError(f"{validation_message(error.errors(include_input=False))} {_SHAPE}") from None
+        most = max(self.max_texts // (asked.top + _EXPLAIN_COST * asked.explain), 1)
+        if len(asked.texts) > most:
             options = " with these options" if most < self.max_texts else ""
             raise HTTPException(413, f"A request may hold {most:,} texts{options}. Send it in parts.")
-        return question
+        return asked
 
-    def answer(self, question: Question) -> bytes:
+    def answer(self, asked: ClassifyRequest) -> bytes:
         model = self.model
-        if question.rules:
-            model = replace(model, rules=Rules.read([rule.model_dump() for rule in question.rules], model.taxonomy))
-        texts, choices = filled(pa.array(question.texts, TEXT)), self._choices(model, question)
-        parts = [texts.slice(start, _PART) for start in range(0, len(texts), _PART)]
+        if asked.rules is not None:
+            rules = [rule.model_dump() for rule in asked.rules]
+            model = replace(model, rules=Rules.read(rules, model.taxonomy) if rules else None)
+        texts, choices = filled(pa.array(asked.texts, TEXT)), self._choices(model, asked)
+        parts = [texts.slice(start, _TEXTS_PER_THREAD) for start in range(0, len(texts), _TEXTS_PER_THREAD)]
         rows = in_order(partial(_rows, model, choices), parts, self.threads if len(parts) > 1 else 1)
         return b'{"model":%b,"results":[%b]}' % (to_json(self.name), b",".join(rows))
 
-    def is_quick(self, question: Question) -> bool:
+    def is_quick(self, asked: ClassifyRequest) -> bool:
         """Whether answering takes little more time than handing the work to a thread."""
-        plain = not (question.rules or question.precision or question.explain or self.model.meaning)
-        return plain and len(question.texts) * question.top <= _FEW
+        plain = not (asked.rules or asked.precision or asked.explain or self.model.meaning)
+        return plain and len(asked.texts) * asked.top <= _FEW_TEXTS
 
     def warm_up(self) -> None:
         """Take every path once, on the real model, so that no request waits for the compiler."""
         tree = self.model.taxonomy
         names = [*tree.names[:3].to_pylist(), "xyzzyq 12", None]
         rules = [{"keyword": "xyzzyq", "code": tree.codes[0].as_py()}]
-        for texts in (names[:1], names, names * (_FEW // 2)):
+        for texts in (names[:1], names, names * (_FEW_TEXTS // 2)):
             for options in ({}, {"top": 3, "explain": True}, {"rules": rules, "top": 2, "explain": True}):
-                self.answer(Question.model_validate({"texts": texts, **options}))
+                self.answer(ClassifyRequest.model_validate({"texts": texts, **options}))
         tree.names_in("pt")
         if self.checked:
             self.checked.nodes(tree)  # A sample of another taxonomy is refused now, and not at each request.
             self.model.by_level(self.checked.texts)
 
-    def _choices(self, model: Classifier, question: Question) -> Choices:
-        threshold = Choices.min_confidence if question.min_confidence is None else question.min_confidence
-        language = question.language or self.language
-        choices = Choices(question.level, threshold, question.top, question.explain, language, more=self.items)
-        if question.precision is None:
+    def _choices(self, model: Classifier, asked: ClassifyRequest) -> Choices:
+        threshold = Choices.min_confidence if asked.min_confidence is None else asked.min_confidence
+        language = asked.language or self.language
+        choices = Choices(asked.level, threshold, asked.top, asked.explain, language, more=self.items)
+        if asked.precision is None:
             return choices
-        if question.min_confidence is not None:
+        if asked.min_confidence is not None:
             raise InputError("Give min_confidence or precision, not both: a promise sets its own threshold.")
         if self.checked is None:
-            raise InputError("A precision rests on a checked sample. Start the server with --checked FILE.")
-        promised = _promise(self, model, question.precision, question.level)
+            raise InputError("A precision rests on a checked sample, and this server was started without one.")
+        promised = _promise(self, model, asked.precision, asked.level)
         return replace(choices, level=promised.level, decide=promised)
 
 
@@ -101,7 +102,7 @@ def _promise(service: Service, model: Classifier, precision: float, level: int |
     return promise(model, service.checked, precision, level)
 
 
-def worded(errors: Sequence[Mapping[str, Any]]) -> str:
+def validation_message(errors: Sequence[Mapping[str, Any]]) -> str:
     """Pydantic's first few complaints as sentences, such as `texts[2]: Input should be a valid string.`"""
     sentences = []
     for error in errors[:5]:
@@ -113,7 +114,7 @@ def worded(errors: Sequence[Mapping[str, Any]]) -> str:
 
 def _rows(model: Classifier, choices: Choices, texts: pa.Array) -> bytes:
     """The results as JSON objects, with commas between them."""
-    few = len(texts) <= _FEW
+    few = len(texts) <= _FEW_TEXTS
     columns = result_columns(model, texts, choices, plain=few)
     if few:
         rows = zip(*(column.to_pylist() for column in columns.values()), strict=True)

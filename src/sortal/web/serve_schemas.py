@@ -17,7 +17,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Rule(_Strict):
+class RuleRow(_Strict):
     """A row of a rules table."""
 
     keyword: Phrase = Field(description="A word or phrase.")
@@ -26,7 +26,7 @@ class Rule(_Strict):
     name: Phrase | None = Field(None, description="Given back in sortal_rule. Default: the keyword.")
 
 
-class Question(_Strict):
+class ClassifyRequest(_Strict):
     """Texts, and the options of `sortal classify`."""
 
     texts: list[str | None] = Field(fail_fast=True, description="The descriptions. null is an empty one.")
@@ -35,11 +35,14 @@ class Question(_Strict):
         None, ge=0, le=1, description="Give a code only at this confidence or more. Default: 0.5."
     )
     precision: float | None = Field(
-        None, gt=0, lt=1, description="In place of min_confidence: the share of codes to be right. Needs --checked."
+        None,
+        gt=0,
+        lt=1,
+        description="In place of min_confidence: the share of codes to be right. The server needs a checked sample.",
     )
     top: int = Field(1, ge=1, le=MOST_TOP, description="Add the runners-up, to make this many answers in all.")
     explain: bool = Field(False, description="Add the words that decided.")
-    rules: list[Rule] | None = Field(
+    rules: list[RuleRow] | None = Field(
         None, max_length=MOST_RULES, fail_fast=True, description="Keyword rules, in place of the server's."
     )
     language: Language | None = Field(None, description="The language of names. Default: the server's.")
@@ -58,8 +61,8 @@ class Result(BaseModel):
     sortal_guess: str | None = Field(description="The likeliest node at the level asked for.")
     sortal_rule: str | None = Field(None, description="Where there are rules: the one that fired.")
     sortal_words: str | None = Field(None, description="With explain: the words that decided.")
-    sortal_item: str | None = Field(None, description="With --catalogue: the code of the nearest item.")
-    sortal_item_text: str | None = Field(None, description="With --catalogue: its text.")
+    sortal_item: str | None = Field(None, description="If the server has a catalogue: the code of the nearest item.")
+    sortal_item_text: str | None = Field(None, description="If the server has a catalogue: its text.")
 
 
 class Results(BaseModel):
@@ -69,19 +72,19 @@ class Results(BaseModel):
     results: list[Result] = Field(description="One for each text, in order.")
 
 
-class Step(BaseModel):
+class Ancestor(BaseModel):
     """A node above another."""
 
     code: str
     name: str
 
 
-class Node(Step):
+class Node(Ancestor):
     """A node of the taxonomy."""
 
     level: int = Field(description="1 is the top.")
     leaf: bool = Field(description="Whether it has no children.")
-    path: list[Step] = Field(description="Its ancestors, from the top.")
+    path: list[Ancestor] = Field(description="Its ancestors, from the top.")
 
 
 class Nodes(BaseModel):

@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import pyarrow as pa
-
 from sortal.errors import InputError
-from sortal.evaluation.checked import refuse_foreign
+from sortal.evaluation.checked import refuse_foreign_table
 from sortal.integrations.spark.frame import NAME, Frame
 from sortal.model import Labelled, LabelMap
 from sortal.taxonomy import Taxonomy
@@ -37,6 +35,4 @@ class Counted(Labelled):
 
     def refuse_foreign(self, tree: Taxonomy) -> None:
         """Stop before the costly passes if nearly no label is in the taxonomy."""
-        nodes = tree.resolve(pa.array(self.labels, pa.string()))
-        lacking = {label: self.counts[label] for label, node in zip(self.labels, nodes, strict=True) if node < 0}
-        refuse_foreign(lacking, self.rows, tree, NAME)
+        refuse_foreign_table(self, tree)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sortal.collecting import catalogues, compras, items, legacy, portal
 from sortal.collecting.labels import Labeller, read_catalogue
-from sortal.collecting.run import Collected, Options, Run, running
+from sortal.collecting.run import Collected, Options, Run, open_run
 from sortal.collecting.scope import Scope
 from sortal.errors import InputError
 from sortal.taxonomy import Taxonomy
@@ -24,7 +24,7 @@ SOURCES: dict[str, Tables] = {
     "legacy": legacy.from_api,
 }
 _NEW_LAW, _OLD_LAW = date(2021, 1, 1), date(1993, 1, 1)
-_EARLIER = "Earlier federal tenders come with `collect federal --source legacy`."
+_EARLIER = "Earlier federal tenders come from `collect federal` with `source=legacy`."
 _DEFAULTS = Options()
 
 
@@ -36,8 +36,8 @@ def catmat(
         stem = "catmat" if str(output) == "-" else Path(Path(output).name.removesuffix(".gz")).stem
         catalogue = Path(output).parent / f"{stem}-items.parquet"
     if Path(catalogue).resolve() == Path(output).resolve():
-        raise InputError(f"The tree and the items cannot both go to {output}. Give --catalogue another name.")
-    with running({"source": "catmat", "bulk": bulk}, [output, catalogue], options) as run:
+        raise InputError(f"The tree and the items cannot both go to {output}. Give `catalogue=` another name.")
+    with open_run({"source": "catmat", "bulk": bulk}, [output, catalogue], options) as run:
         levels = [] if bulk else catalogues.material_levels(run)
         materials = catalogues.materials(run, bulk)
         tree = catalogues.tree(run, "catmat", [*levels, materials])
@@ -49,14 +49,14 @@ def catmat(
 
 def catser(output: str | Path, *, bulk: bool = False, options: Options = _DEFAULTS) -> Collected:
     """CATSER's tree, whose leaves are the services themselves."""
-    with running({"source": "catser", "bulk": bulk}, [output], options) as run:
+    with open_run({"source": "catser", "bulk": bulk}, [output], options) as run:
         _write_tree(run, output, catalogues.tree(run, "catser", [catalogues.services(run, bulk)]))
     return run.result
 
 
 def ncm(output: str | Path, *, options: Options = _DEFAULTS) -> Collected:
     """The NCM tree."""
-    with running({"source": "ncm"}, [output], options) as run:
+    with open_run({"source": "ncm"}, [output], options) as run:
         _write_tree(run, output, catalogues.ncm(run))
     return run.result
 
@@ -71,9 +71,9 @@ def federal(
 ) -> Collected:
     """Items bought on Compras.gov.br, labelled by their buyers. `catalogue` saves fetching CATMAT's items again."""
     if source not in SOURCES:
-        raise InputError(f"There is no source {source!r}. Give --source one of {', '.join(SOURCES)}.")
+        raise InputError(f"There is no source {source!r}. Give `source=` one of {', '.join(SOURCES)}.")
     if source == "legacy" and (scope.uf or scope.spheres or scope.municipality):
-        raise InputError("Legacy tenders give no place or sphere. Leave out --uf, --sphere and --municipality.")
+        raise InputError("Legacy tenders give no place or sphere. Leave out `uf=`, `sphere=` and `municipality=`.")
     return _items(output, f"federal {source}", scope, SOURCES[source], catalogue, options)
 
 
@@ -103,12 +103,12 @@ def _items(
         raise InputError(too_early)
     inputs = [] if catalogue is None else [Path(catalogue)]
     materials = read_catalogue(inputs[0]) if inputs else None
-    with running({"source": source, **asdict(scope)}, [output], options, inputs) as run:
+    with open_run({"source": source, **asdict(scope)}, [output], options, inputs) as run:
         if scope.since < start:
             scope = replace(scope, since=start)
             run.result.warnings.add(too_early)
         labeller = Labeller(run, materials, bulk=source.endswith(("yearly", "monthly")))
-        run.write(output, items.SCHEMA, items.finished(run, labeller, tables(run, scope)))
+        run.write(output, items.SCHEMA, items.output_rows(run, labeller, tables(run, scope)))
     if not run.result.rows[str(output)]:
         run.result.warnings.add("No purchase matched. Check the dates, the place and the sphere.")
     return run.result

@@ -14,11 +14,11 @@ from starlette.requests import ClientDisconnect
 from sortal.core.threads import thread_count
 from sortal.errors import InputError
 from sortal.taxonomy import NodeSearch, Taxonomy
-from sortal.web.serve_answers import Service, worded
-from sortal.web.serve_schemas import Health, Language, Node, Nodes, Question, Refusal, Results, Step
+from sortal.web.serve_answers import Service, validation_message
+from sortal.web.serve_schemas import Ancestor, ClassifyRequest, Health, Language, Node, Nodes, Refusal, Results
 
 _SMALL_BODY = 4096  # Answered at once, so that single texts never queue behind batches.
-_WAITING_BYTES = 16  # How many bodies of the largest size may wait for a thread.
+_MOST_WAITING_BODIES = 16  # How many bodies of the largest size may wait for a thread.
 _PAGE = {
     "/docs": ("sortal.web", "serve_page/index.html", "text/html"),
     "/docs/script.js": ("sortal.web", "serve_page/script.js", "text/javascript"),
@@ -51,7 +51,7 @@ def serve_app(service: Service) -> FastAPI:
     app.add_route("/", RedirectResponse("docs"), ["GET"], include_in_schema=False)  # type: ignore[arg-type]
     for kind_of_error in (InputError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind_of_error, _refuse)
-    app.openapi()["components"]["schemas"] |= _question_schemas()
+    app.openapi()["components"]["schemas"] |= _request_schemas()
     service.warm_up()
     return app
 
@@ -61,7 +61,7 @@ def _add_classify(app: FastAPI, service: Service) -> None:
     pool, waiting = ThreadPoolExecutor(thread_count(service.threads)), 0
     names = service.model.taxonomy.names_in(service.language)
     example = {"texts": [names[len(names) // 2].as_py()], "top": 2, "explain": True}
-    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Question"}, "example": example}}
+    content = {"application/json": {"schema": {"$ref": "#/components/schemas/ClassifyRequest"}, "example": example}}
 
     @app.post(
         "/classify",
@@ -73,9 +73,9 @@ def _add_classify(app: FastAPI, service: Service) -> None:
         """Code texts. The answers are those of `sortal classify` with the same options."""
         nonlocal waiting
         body = await request.body()
-        if len(body) <= _SMALL_BODY and service.is_quick(question := service.read(body)):
-            return Response(service.answer(question), media_type="application/json")
-        if waiting > _WAITING_BYTES * service.max_bytes:
+        if len(body) <= _SMALL_BODY and service.is_quick(asked := service.read(body)):
+            return Response(service.answer(asked), media_type="application/json")
+        if waiting > _MOST_WAITING_BODIES * service.max_bytes:
             raise HTTPException(503, _REFUSALS[503], {"Retry-After": "1"})
         waiting += len(body)
         try:
@@ -111,7 +111,7 @@ def _add_lookups(app: FastAPI, service: Service) -> None:
 
 def _node(tree: Taxonomy, node: int, language: str) -> Node:
     names = tree.names_in(language)
-    *above, own = (Step(code=tree.codes[step].as_py(), name=names[step].as_py()) for step in tree.path(node))
+    *above, own = (Ancestor(code=tree.codes[step].as_py(), name=names[step].as_py()) for step in tree.path(node))
     return Node(code=own.code, name=own.name, level=len(above) + 1, leaf=bool(tree.is_leaf[node]), path=above)
 
 
@@ -119,11 +119,11 @@ def _refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Refusal, "description": _REFUSALS[status]} for status in statuses}
 
 
-def _question_schemas() -> dict[str, Any]:
-    schema = Question.model_json_schema(ref_template="#/components/schemas/{model}")
-    return {"Question": schema, **schema.pop("$defs")}
+def _request_schemas() -> dict[str, Any]:
+    schema = ClassifyRequest.model_json_schema(ref_template="#/components/schemas/{model}")
+    return {"ClassifyRequest": schema, **schema.pop("$defs")}
 
 
 async def _refuse(_request: Request, error: Exception) -> Response:
-    detail = worded(error.errors()) if isinstance(error, RequestValidationError) else str(error)
+    detail = validation_message(error.errors()) if isinstance(error, RequestValidationError) else str(error)
     return JSONResponse({"detail": detail}, 422)

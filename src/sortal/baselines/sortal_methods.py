@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sortal.baselines.task import AUDIT, CLUSTER, LABELS, Findings, Predictor, Task
+from sortal.baselines.task import AUDIT, CLUSTER, LABELS, LabelIssues, Predictor, Task
 from sortal.core import Array, Settings
 from sortal.model import Labelled
 from sortal.model.training import Material, train_model
 from sortal.taxonomy import Taxonomy
 from sortal.taxonomy.tree import positions
 
-_REHEARSAL_ROWS = 200
+_WARM_UP_ROWS = 200
 
 
 def classifier(task: Task, encoder: bool = False) -> Predictor:
@@ -31,7 +31,7 @@ def classifier(task: Task, encoder: bool = False) -> Predictor:
     return lambda texts: nodes[model.by_level(texts).nodes[:, : task.level]]
 
 
-def findings(task: Task, encoder: bool = False) -> Findings:
+def findings(task: Task, encoder: bool = False) -> LabelIssues:
     from sortal.auditing import audit
 
     result = audit(
@@ -46,20 +46,19 @@ def findings(task: Task, encoder: bool = False) -> Findings:
     )
     flagged = np.isin(np.asarray(result["sortal_verdict"].cast(pa.string())), ["suspect", "replace"])
     repaired = positions(result["sortal_label"].cast(pa.string()), task.tree.codes)
-    return Findings(flagged, np.asarray(result["sortal_wrong"].fill_null(0)), repaired)
+    return LabelIssues(flagged, np.asarray(result["sortal_wrong"].fill_null(0)), repaired)
 
 
 def clusters(task: Task, encoder: bool = False) -> Array:
-    from sortal.clustering import cluster
+    from sortal.clustering import cluster_texts
 
     name = task.encoder if encoder else None
-    result = cluster(task.rows.select(["text"]), task.k, encoder=name, seed=task.seed, threads=task.threads)
-    return np.asarray(result["sortal_cluster"].combine_chunks().dictionary_encode().indices.fill_null(-1))
+    return cluster_texts(task.rows["text"], task.k, encoder=name, seed=task.seed, threads=task.threads).labels
 
 
-def rehearse(task: Task) -> None:
+def warm_up(task: Task) -> None:
     """Load the compiled kernels, on a few rows, as the other methods' libraries are loaded before the clock starts."""
-    texts = task.rows["text"][:_REHEARSAL_ROWS].combine_chunks()
+    texts = task.rows["text"][:_WARM_UP_ROWS].combine_chunks()
     tree = Taxonomy.from_rows(["a", "a1", "a2", "b"], [None, "a", "a", None], ["first", "one", "two", "second"])
     small = Task(LABELS, tree, 2, pa.table({"text": texts, "node": 1 + np.arange(len(texts)) % 3}), k=2)
     if task.job == AUDIT:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+UNLABELLED = "unlabelled"  # A key of `left_out`. Any other key is a column that marks rows to leave out.
 _SHOWN, _RULES_SHOWN, _LONGEST_NAME = 5, 20, 44
 
 
@@ -19,14 +20,15 @@ class Evaluation(dict[str, Any]):
         """What a reader must know about the rows behind the figures."""
         unseen, left_out = self["unseen"], self["left_out"]
         examples = ", ".join(repr(label[:_LONGEST_NAME]) for label in unseen["examples"][:3])
-        repeats, column = left_out["repeats_catalogue"], self.get("label", "label")
+        column, unlabelled = self.get("label", "label"), left_out[UNLABELLED]
+        marked = {name: rows for name, rows in left_out.items() if name != UNLABELLED}
         notes = {
             f"The true labels are those of the column {column!r}.": column != "label" or self.get("weighted"),
             "The model was trained on this file, so these figures flatter it.": self.get("trained_on_file"),
             "Rows count by their sortal_weight, so the figures describe the sample's source.": self.get("weighted"),
             f"Counted as misses: {unseen['rows']:,} rows whose label the model lacks ({examples}).": unseen["rows"],
-            f"Left out: {left_out['unlabelled']:,} rows with no true label.": left_out["unlabelled"],
-            f"Left out: {repeats:,} rows whose text only repeats the catalogue.": repeats,
+            f"Left out: {unlabelled:,} rows with no true label.": unlabelled,
+            **{f"Left out: {rows:,} rows that are true in {name!r}.": rows for name, rows in marked.items()},
         }
         return [note for note, applies in notes.items() if applies]
 
@@ -72,7 +74,7 @@ class Evaluation(dict[str, Any]):
     def _rules(self) -> Iterator[str]:
         fired = [rule for rule in self["rules"] if rule["fired"]]
         if self["rules"]:
-            yield f"Rules that fired: {len(fired):,} of {len(self['rules']):,}. --json and --report list them all."
+            yield f"Rules that fired: {len(fired):,} of {len(self['rules']):,}. The JSON and the report list them all."
         rows = [
             [_short(rule["name"]), f"{rule['fired']:,}", "" if (right := rule["precision"]) is None else f"{right:.1%}"]
             for rule in fired[:_RULES_SHOWN]

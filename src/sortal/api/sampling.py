@@ -1,0 +1,32 @@
+"""`sample`: random rows for a person to check."""
+
+from typing import Any
+
+from sortal.api.output import Output, table_output
+from sortal.evaluation import draw_sample
+from sortal.tables import Columns, ReadOptions, column_names, open_table
+
+
+def sample(
+    data: Any,
+    n: int,
+    *,
+    output: Output = None,
+    amount: str | None = None,
+    seed: int = 0,
+    text: Columns = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    exact: bool = False,
+) -> Any:
+    """`n` random rows, with `sortal_row`, `sortal_weight` and an empty `sortal_checked` added.
+
+    With `amount`, a row's chance follows that column. An audit's output is stratified by verdict.
+    """
+    source = open_table(
+        data, [*(column_names(text) or ["text"]), *filter(None, [amount])], ReadOptions(sheet, encoding)
+    )
+    with table_output(output, source, exact=exact, rows=n if isinstance(n, int) else 0) as out:
+        drawn = draw_sample(source, n, amount, seed, text)
+        out.write(drawn.table)
+    return out.result({"population": drawn.population, "method": drawn.method})
