@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 import sortal
 from benchmarks.common import DATA, markdown
+from sortal.api.model import classifier_of
 
 SETS = ("banking77", "offers", "foods")
 
@@ -24,6 +25,10 @@ def taxonomy_of(name):
     if path.exists():
         return sortal.Taxonomy.read(path)
     return sortal.Taxonomy.flat(pq.read_table(DATA / name / "train.parquet", columns=["label"])["label"])
+
+
+def with_encoder(model, encoder):
+    return sortal.Model(classifier_of(model, encoder=encoder))
 
 
 def scores(model, test):
@@ -41,11 +46,11 @@ def line(name, how, plain, helped, test):
 def lines(name, encoder, test_rows, train_rows):
     tree, test = taxonomy_of(name), sample(name, "test", test_rows)
     named = sortal.train(taxonomy=tree)
-    yield line(name, "names only", named, named.with_encoder(encoder), test)
+    yield line(name, "names only", named, with_encoder(named, encoder), test)
     if train_rows:
         rows = sample(name, "train", train_rows)
         plain, labels = sortal.train(rows, taxonomy=tree), f"{len(rows):,} labels"
-        yield line(name, f"{labels}, classify --encoder", plain, plain.with_encoder(encoder), test)
+        yield line(name, f"{labels}, classify --encoder", plain, with_encoder(plain, encoder), test)
         yield line(name, f"{labels}, train --encoder", plain, sortal.train(rows, taxonomy=tree, encoder=encoder), test)
 
 

@@ -26,6 +26,7 @@ LAYERS = [
     {"scorers", "collecting"},
     {"taxonomy"},
     {"tables", "core"},
+    {"messages"},
     {"errors"},
 ]
 COMMANDS = typer.main.get_command(app).commands

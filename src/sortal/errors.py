@@ -1,11 +1,26 @@
-"""The one error that users are meant to read."""
+"""The one error that users are meant to read, and how its messages name options."""
 
+import re
 from importlib import import_module
 from typing import Any
+
+# Keywords whose flag is not simply the same name with dashes.
+_FLAGS = {"base": "--from", "label_map": "--map", "output": "-o", "model": "-m", "k": "-k", "n": "-n", "ids": "--id"}
 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and the remedy; the command exits with status 2."""
+
+
+def with_flags(message: str) -> str:
+    """A message for users of the command: a keyword such as `min_confidence=0.8` becomes --min-confidence 0.8."""
+
+    def flag(keyword: re.Match[str]) -> str:
+        name, value = keyword[1], keyword[2].strip('"')
+        option = _FLAGS.get(name, "--" + "no-" * (value == "False") + name.replace("_", "-"))
+        return option if value in ("", "True", "False") else f"{option} {value}"
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, message)
 
 
 def need(module: str, extra: str) -> Any:

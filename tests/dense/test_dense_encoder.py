@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from sortal import InputError, Taxonomy
-from sortal.scorers.dense import Classes, Encoder, Names, fair_sample
+from sortal.scorers.dense import Classes, Encoder, Names, balanced_sample
 
 
 def test_each_distinct_text_is_read_once(encoder):
@@ -26,11 +26,11 @@ def test_a_vector_does_not_depend_on_its_neighbours(encoder):
     assert np.abs(together - alone).max() <= 1 / 2048
 
 
-def test_names_are_widened_with_related_words(encoder, goods_tree):
+def test_names_are_expanded_with_related_words(encoder, goods_tree):
     classes = Classes(goods_tree)
-    plain, widened = (Names.of(encoder, classes, widen).views for widen in (False, True))
+    plain, expanded = (Names.of(encoder, classes, expand).views for expand in (False, True))
     shoes, footwear = encoder.encode(["shoes"]), classes.of[goods_tree.node("21")]
-    assert plain.nearest(shoes)[0, footwear] < 0.9 < widened.nearest(shoes)[0, footwear]
+    assert plain.nearest(shoes)[0, footwear] < 0.9 < expanded.nearest(shoes)[0, footwear]
 
 
 def test_a_word_that_is_close_to_every_class_counts_for_little(encoder):
@@ -41,9 +41,9 @@ def test_a_word_that_is_close_to_every_class_counts_for_little(encoder):
 
 def test_a_sample_is_fair_to_small_classes_in_any_order():
     texts, classes = pa.array([f"item {n}" for n in range(100)]), np.repeat(np.int32([0, 1, -1]), [90, 3, 7])
-    chosen = fair_sample(texts, classes, 10)
+    chosen = balanced_sample(texts, classes, 10)
     assert np.bincount(classes[chosen]).tolist() == [7, 3]
-    assert (99 - fair_sample(texts[::-1], classes[::-1], 10)).tolist() == chosen.tolist()
+    assert (99 - balanced_sample(texts[::-1], classes[::-1], 10)).tolist() == chosen.tolist()
 
 
 def test_too_many_flat_classes_are_refused():
@@ -72,5 +72,7 @@ def test_a_folder_gives_the_same_vectors_and_its_code_is_never_run(encoder, tmp_
 
 def test_loading_a_model_imports_no_torch(named, tmp_path):
     named.save(tmp_path / "m.sortal")
-    script = "import sys, sortal; assert sortal.load(sys.argv[1]).meaning and 'torch' not in sys.modules"
+    script = (
+        "import sys, sortal; assert sortal.load(sys.argv[1]).info['encoder'] and 'torch' not in sys.modules"
+    )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "m.sortal"]).returncode == 0

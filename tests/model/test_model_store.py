@@ -19,11 +19,9 @@ def path(shop_model, tmp_path):
     return tmp_path / "shop.sortal"
 
 
-def test_a_model_comes_back_whole_with_arrays_added_to_it(shop_model, path):
-    sortal.Model(replace(classifier_of(shop_model), extras={"later": np.eye(3)})).save(path)
+def test_a_model_comes_back_whole(shop_model, path):
     loaded, rows = sortal.load(path), shop.rows(100, 5)
     assert loaded.classify(rows, top=2, explain=True).equals(shop_model.classify(rows, top=2, explain=True))
-    assert (classifier_of(loaded).extras["later"] == np.eye(3)).all()
     assert loaded.info == shop_model.info
 
 

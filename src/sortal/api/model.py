@@ -10,6 +10,7 @@ from sortal.errors import InputError
 from sortal.model import Classifier, Rules, open_model
 from sortal.model.answer import Answer
 from sortal.model.builtin import BUILT_IN
+from sortal.model.encoding import with_encoder
 from sortal.model.store import save_model
 from sortal.tables import open_table, texts_of
 from sortal.taxonomy import Taxonomy
@@ -88,8 +89,6 @@ def classifier_of(model: ModelSource, rules: Any = None, encoder: str | None = N
     if rules is not None:
         classifier = replace(classifier, rules=Rules.read(rules, classifier.taxonomy))
     if encoder:
-        from sortal.model.meaning import with_encoder
-
         classifier = with_encoder(classifier, encoder)
     return classifier
 

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sortal.api.model import Model, ModelSource, classifier_of
+from sortal.api.output import Output, input_files
 from sortal.core import Progress, Settings, memory_size
-from sortal.errors import InputError, need
+from sortal.errors import InputError
 from sortal.model import Labelled, LabelMap
 from sortal.model.adapting import adapted
+from sortal.model.encoding import with_encoder
 from sortal.model.labelled import with_labels
+from sortal.model.store import write_model
 from sortal.model.training import Material, train_model
-from sortal.tables import Columns, ReadOptions
+from sortal.tables import Columns, ReadOptions, atomic_path
 from sortal.taxonomy import Taxonomy
 
 
@@ -21,6 +25,7 @@ def train(
     data: Any = None,
     labels: Sequence[Any] | None = None,
     *,
+    output: Output = None,
     taxonomy: Any = None,
     catalogue: Any = None,
     text: Columns = None,
@@ -41,7 +46,8 @@ def train(
 ) -> Model:
     """Learn from labelled rows, a catalogue and node names, in any mix. With `base`, go on from that model.
 
-    `data` is a path, a list of paths or a table; or a list of texts, with their `labels`.
+    `data` is a path, a list of paths or a table; or a list of texts, with their `labels`. With `output`, the model is
+    also saved there, and a path that cannot be written is refused before the training.
     """
     settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
     options, mapping = ReadOptions(sheet, encoding), None if label_map is None else LabelMap(label_map)
@@ -52,22 +58,27 @@ def train(
     material = Material(
         None if data is None else Labelled(data, text, label, group, options, mapping),
         None if catalogue is None else Labelled.catalogue(catalogue, text, label, options, mapping),
-        None if taxonomy is None else Taxonomy.read(taxonomy, ReadOptions(encoding=encoding)),
+        None
+        if taxonomy is None
+        else Taxonomy.read(taxonomy, options if data is None else ReadOptions(encoding=encoding)),
         rules,
         tuple((role, path) for role, value in given.items() for path in _paths(value)),
         mapping,
     )
     if learning_curve and base is not None:
-        raise InputError("--learning-curve trains from the start, so it cannot go with --from. Leave one out.")
-    curve = _learning_curve(material, settings) if learning_curve else {}
-    if encoder:
-        need("sentence_transformers", "semantic")
-    classifier = train_model(material, settings) if base is None else adapted(classifier_of(base), material, settings)
-    if encoder:
-        from sortal.model.meaning import trained_with_encoder
-
-        classifier = trained_with_encoder(classifier, encoder, material, settings)
-    return Model(replace(classifier, info=classifier.info | curve))
+        raise InputError("`learning_curve=True` trains from the start, so it cannot go with `base=`. Leave one out.")
+    inputs = [data, taxonomy, catalogue, base, rules, label_map]
+    with nullcontext() if output is None else atomic_path(output, input_files(*inputs)) as temporary:
+        curve = _learning_curve(material, settings) if learning_curve else {}
+        if base is None:
+            classifier = train_model(material, settings, encoder)
+        else:  # The earlier rows are gone, so none can be held out to weigh a new encoder.
+            classifier = adapted(classifier_of(base), material, settings)
+            classifier = with_encoder(classifier, encoder) if encoder else classifier
+        classifier = replace(classifier, info=classifier.info | curve)
+        if temporary:
+            write_model(classifier, temporary)
+    return Model(classifier)
 
 
 def _learning_curve(material: Material, settings: Settings) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,15 +13,13 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 import sortal
-from sortal.errors import InputError
+from sortal.errors import InputError, with_flags
 
 if TYPE_CHECKING:
     from sortal.core import Progress
     from sortal.model import Classifier
     from sortal.tables import Writer
 
-# Keywords whose flag is not simply the same name with dashes.
-_FLAGS = {"base": "--from", "label_map": "--map", "output": "-o", "model": "-m", "k": "-k", "n": "-n", "ids": "--id"}
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
 
 
@@ -40,16 +37,6 @@ def call(name: str, arguments: dict[str, Any], **more: Any) -> Any:
         given["taxonomy"] = taxonomy_of(given["taxonomy"])
     with progress_bars() as progress:
         return function(**given, **({"progress": progress} if "progress" in signature(function).parameters else {}))
-
-
-def with_flags(message: str) -> str:
-    """A library's message for the terminal: its keywords, such as `min_confidence=0.8`, become --min-confidence 0.8."""
-
-    def flag(keyword: re.Match[str]) -> str:
-        name, value = _FLAGS.get(keyword[1], "--" + keyword[1].replace("_", "-")), keyword[2].strip('"')
-        return name if value in ("", "True") else f"{name} {value}"
-
-    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, message)
 
 
 class Messages(logging.Handler):

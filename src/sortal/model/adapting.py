@@ -1,4 +1,4 @@
-"""`train --from`: a model learns new rows, corrections, classes or a revised taxonomy, without its original data."""
+"""`train(base=)`: a model learns new rows, corrections, classes or a revised taxonomy, without its original data."""
 
 from collections import Counter
 from dataclasses import replace
@@ -12,9 +12,12 @@ from sortal.errors import InputError
 from sortal.model.background import catalogue_sample, examples_in
 from sortal.model.calibration import curve_for_depth
 from sortal.model.classifier import Classifier
+from sortal.model.decisions import DecisionTable, text_keys
+from sortal.model.encoding import with_encoder_of
 from sortal.model.labelled import LabelMap
 from sortal.model.rules import Rules
 from sortal.model.training import Material, inner_labels, record
+from sortal.scorers.fusion import sparse_part
 from sortal.scorers.sparse import Examples
 from sortal.scorers.sparse.extending import Heritage, extended
 from sortal.taxonomy import Taxonomy
@@ -27,8 +30,8 @@ def adapted(base: Classifier, material: Material, settings: Settings) -> Classif
     """A new model that knows what `base` knows, and gives each labelled text its label."""
     if material.rows and material.rows.rows * _BYTES_PER_ROW > settings.memory:
         raise InputError(
-            f"--from takes up to {settings.memory // _BYTES_PER_ROW:,} rows within this memory budget, and "
-            f"{material.rows.source.name} has {material.rows.rows:,}. Raise --memory, or train afresh on all the rows."
+            f"`base=` takes up to {settings.memory // _BYTES_PER_ROW:,} rows within this memory budget, and "
+            f"{material.rows.source.name} has {material.rows.rows:,}. Raise `memory=`, or train afresh on all the rows."
         )
     tree = _with_new_classes(base.taxonomy, material) if material.taxonomy is None else material.taxonomy
     heritage = _heritage(base.taxonomy, tree, material.label_map)
@@ -39,26 +42,25 @@ def adapted(base: Classifier, material: Material, settings: Settings) -> Classif
         batches.append(catalogue_sample(*material.catalogue.read(tree), 0, settings.seed))
     if material.rows:
         batches.append(Examples(*material.rows.read(tree)))
-        corrections = corrections.updated(*batches[-1][:2], base.scorer.lexicon.folding)
+        decided = DecisionTable.read(material.rows, tree, material.label_map)
+        by_person = ~decided.lines.by_llm  # A language model's answers are learnt, but never become certain.
+        keys = text_keys(decided.texts, base.scorer.folding)
+        corrections = corrections.updated(keys[by_person], decided.lines.nodes[by_person])
     texts, nodes = pa.concat_arrays([b.texts for b in batches]), np.concatenate([b.nodes for b in batches])
-    labelled = np.union1d(heritage.same[base.labelled], inner_labels(material.rows, tree))
+    labelled = np.union1d(heritage.same[base.inner_labels], inner_labels(material.rows, tree))
     changes = {"changes": tree.changes_from(base.taxonomy)._asdict(), "held_out": None, "learnt_on_from": base.info}
     classifier = replace(
         base,
         taxonomy=tree,
-        scorer=extended(base.scorer, tree, heritage, texts, nodes, settings),
+        scorer=extended(sparse_part(base.scorer), tree, heritage, texts, nodes, settings),
         curve=curve_for_depth(base.curve, tree.depth),
-        labelled=labelled[labelled >= 0].astype(np.int32),
+        inner_labels=labelled[labelled >= 0].astype(np.int32),
         rules=rules,
         corrections=corrections,
         info=record(material, settings, tree) | changes,
         name="unsaved",
     )
-    if not base.meaning:
-        return classifier
-    from sortal.model.meaning import readapted
-
-    return readapted(base, classifier)
+    return with_encoder_of(base, classifier, heritage.heirs)
 
 
 def _with_new_classes(tree: Taxonomy, material: Material) -> Taxonomy:
@@ -83,7 +85,7 @@ def _heritage(old: Taxonomy, tree: Taxonomy, label_map: LabelMap | None) -> Heri
         raise tree.unmatched_error(Counter(lost.to_pylist()), "the map")
     if (heirs < 0).all():
         raise InputError(
-            "The taxonomy shares no code with the model's. Give a revision of it, or train without --from."
+            "The taxonomy shares no code with the model's. Give a revision of it, or train without `base=`."
         )
     for _ in range(old.depth):
         heirs = np.where((heirs < 0) & (old.parents >= 0), heirs[old.parents], heirs)

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.model.classifier import Classifier
-from sortal.model.picking import STATUSES
 from sortal.model.reasons import Reason, reasons
+from sortal.model.statuses import STATUSES, rounded_confidence
+from sortal.tables.totals import is_total
 
 _RUNNERS_UP = 3
 
@@ -25,7 +26,8 @@ class Answer:
             level,
             classifier.taxonomy.names_in(language),
         )
-        found = classifier.answers(text, level, min_confidence)
+        self._scored = "" if is_total(text) else text  # As in `classify`, a total gets no code.
+        found = classifier.answers(self._scored, level, min_confidence)
         self._code, self._guess, self._rule = found.codes.item(), found.guesses.item(), found.rules.item()
         self._shown: int = self._code if self._code >= 0 else self._guess
         self.confidence: float = _rounded(found.confidences.item())
@@ -56,18 +58,18 @@ class Answer:
     def path(self) -> list[dict[str, Any]]:
         """The nodes from the top down to the code, or else to the guess, each with its confidence."""
         steps: list[dict[str, Any]] = []
-        sureness = self.confidence
+        confidence = self.confidence
         for level, node in reversed(list(enumerate(self._classifier.taxonomy.path(self._shown), 1))):
-            nodes, confidences = (row[0] for row in self._classifier.ranked(self.text, level, 2 if steps else 1))
-            sureness = max(sureness, _rounded(confidences[nodes == node].sum())) if steps else sureness
-            steps.append(self._node(node, sureness))
+            nodes, confidences = (row[0] for row in self._classifier.ranked(self._scored, level, 2 if steps else 1))
+            confidence = max(confidence, _rounded(confidences[nodes == node].sum())) if steps else confidence
+            steps.append(self._node(node, confidence))
         return steps[::-1]
 
     @cached_property
     def runners_up(self) -> list[dict[str, Any]]:
         """The likeliest other nodes, at the level of the answer."""
         nodes, confidences = (
-            row[0] for row in self._classifier.ranked(self.text, self.level or self._level, _RUNNERS_UP + 1)
+            row[0] for row in self._classifier.ranked(self._scored, self.level or self._level, _RUNNERS_UP + 1)
         )
         others = [(node, p) for node, p in zip(nodes, confidences, strict=True) if node not in (-1, self._shown)]
         return [self._node(node, _rounded(p)) for node, p in others[:_RUNNERS_UP]]
@@ -96,4 +98,4 @@ def _at(values: pa.Array, index: int) -> str | None:
 
 
 def _rounded(confidence: float) -> float:
-    return int(float(confidence) * 10_000) / 10_000
+    return float(rounded_confidence(confidence))

@@ -60,6 +60,6 @@ def _fingerprint() -> str:
     """Changes with the shipped data, and with the code that learns from it."""
     package = Path(__file__).parent.parent
     sources = sorted(
-        file for folder in ("core", "scorers/sparse", "model", "taxonomy") for file in (package / folder).rglob("*.py")
+        file for folder in ("core", "scorers", "model", "taxonomy") for file in (package / folder).rglob("*.py")
     )
     return f"{zlib.crc32(b''.join([Taxonomy.data_digest().encode(), *map(Path.read_bytes, sources)])):08x}"

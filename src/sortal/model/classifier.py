@@ -1,26 +1,28 @@
-"""The heart of a model: from a batch of texts to nodes with their confidence."""
+"""The classifier, from texts to nodes with their confidence.
+
+Every answer takes one way: corrections and rules may override it, the `Scorer` gives candidates with raw probabilities,
+those are summed by level of the tree and calibrated, and a threshold decides how deep to answer.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sortal.core import Array
-from sortal.core.ragged import starts_of, take_lists
 from sortal.errors import InputError
 from sortal.model import picking
 from sortal.model.corrections import Corrections
-from sortal.model.picking import COARSE, CODED, RULE
+from sortal.model.decisions import BY_RULE, UNDECIDED, Overrides, overrides, text_keys
 from sortal.model.rules import Rules
-from sortal.scorers import Candidates, Limits
-from sortal.scorers.sparse import SparseScorer
+from sortal.model.statuses import statuses_of
+from sortal.scorers import Candidates, Scorer, Texts
 from sortal.taxonomy import Taxonomy
 
 _SLICE = 4096  # Rows scored at once: their tokens stay in the processor's cache.
-Texts: TypeAlias = pa.Array | str
 
 
 class Answers(NamedTuple):
@@ -40,32 +42,26 @@ class Ranking(NamedTuple):
     confidences: Array
 
 
-class _Settled(NamedTuple):
-    """What rules and corrections have decided, before any score."""
-
-    nodes: Array
-    by_rule: Array
-    rules: Array
-    limits: Limits
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Classifier:
     """A trained model. Its methods take a string array with no nulls, or one text, and are safe in threads."""
 
     taxonomy: Taxonomy
-    scorer: SparseScorer
-    curve: Array  # Turns raw probability into confidence.
-    labelled: Array  # The inner nodes that labelled rows have used.
+    scorer: Scorer
+    curve: Array  # The calibration curve, which turns raw probability into confidence.
+    inner_labels: Array  # The nodes that are not leaves, but that labelled rows have used.
     rules: Rules | None = None
     corrections: Corrections = field(default_factory=Corrections)
-    info: dict[str, Any] = field(default_factory=dict)  # What it was trained on: JSON.
-    extras: dict[str, Array] = field(default_factory=dict)  # Further named arrays, saved with the model.
-    meaning: Any = None  # A `meaning.Meaning`, if the model has an encoder to give a second opinion on unsure texts.
+    info: dict[str, Any] = field(default_factory=dict)  # What it was trained on, as JSON values.
     name: str = "unsaved"
 
-    def __repr__(self) -> str:
-        return f"<Sortal model {self.name!r}: {len(self.taxonomy):,} nodes, {self.taxonomy.depth} deep>"
+    @property
+    def has_encoder(self) -> bool:
+        """Whether a sentence encoder takes part in the scores, which makes them far slower."""
+        return bool(self.info.get("encoder", {}).get("used"))
+
+    meaning = has_encoder
+    labelled = property(lambda self: self.inner_labels)
 
     def level(self, level: int | None) -> int:
         """The level to answer at: the one asked for, and by default or at most the deepest."""
@@ -73,36 +69,44 @@ class Classifier:
             raise InputError(f"There is no level {level!r}: the top of the tree is level 1.")
         return min(level or self.taxonomy.depth, self.taxonomy.depth)
 
-    def candidates(self, texts: Texts, width: int = 0, limits: Limits | None = None) -> Candidates:
-        """The raw likely nodes of a few thousand texts at most. Every answer is made from these."""
-        found = self.scorer.candidates(texts, width, limits=limits)
-        if self.meaning:
-            found = self.meaning.refine(self, texts, found, width, limits)
-        return found
+    def candidates(self, texts: Texts, width: int = 0) -> Candidates:
+        """The scorer's raw candidates for a few thousand texts at most, before any correction or rule."""
+        return self.scorer.candidates(texts, width)
+
+    def corrected(self, texts: Texts) -> Array:
+        """The node that a person gave each text, or -1."""
+        if not len(self.corrections.keys):
+            return np.full(1 if isinstance(texts, str) else len(texts), UNDECIDED, np.int32)
+        return self.corrections.find(text_keys(texts, self.scorer.folding))
+
+    def overrides(self, texts: Texts) -> Overrides | None:
+        """What corrections and rules make of each text, or None if the model has neither."""
+        if not self.rules and not len(self.corrections.keys):
+            return None
+        return overrides(texts, self.corrected(texts), self.rules)
 
     def answers(self, texts: Texts, level: int | None = None, min_confidence: float = 0.5) -> Answers:
         """For each text, the deepest node down to `level` whose confidence reaches `min_confidence`."""
         if not 0 <= min_confidence <= 1:
-            raise InputError(f"--min-confidence is a probability from 0 to 1, such as 0.8, not {min_confidence:g}.")
+            raise InputError(f"`min_confidence=` is a probability from 0 to 1, such as 0.8, not {min_confidence:g}.")
         depth = self.level(level)
         return Answers(*_sliced(lambda some: self._answers(some, depth, float(min_confidence)), texts))
 
     def by_level(self, texts: Texts) -> Ranking:
         """The likeliest node at each level, in column `level - 1`. `answers` takes the deepest that is sure enough."""
-        rulers = [(ancestors, self.taxonomy.is_leaf) for ancestors in self.ancestry]
-        return Ranking(*_sliced(lambda some: self._ranked(some, rulers, 1), texts))
+        return Ranking(*_sliced(lambda some: self._ranked(some, self.ancestry, self.taxonomy.is_leaf, 1), texts))
 
     def ranked(self, texts: Texts, level: int | None = None, most: int = 5) -> Ranking:
         """The `most` likeliest nodes at a level, the guess first."""
-        rulers = [(self.ancestry[self.level(level) - 1], self.taxonomy.is_leaf)]
-        return Ranking(*_sliced(lambda some: self._ranked(some, rulers, most), texts))
+        ancestors = self.ancestry[self.level(level) - 1, None]
+        return Ranking(*_sliced(lambda some: self._ranked(some, ancestors, self.taxonomy.is_leaf, most), texts))
 
     def likeliest_labels(self, texts: Texts) -> Array:
         """The likeliest exact label of each text: a leaf, or an inner node that labelled rows have used."""
         stops = self.taxonomy.is_leaf.copy()
-        stops[self.labelled] = True
-        stops.flags.writeable = False
-        return _sliced(lambda some: self._ranked(some, [(self.ancestry[-1], stops)], 1), texts)[0][:, 0]
+        stops[self.inner_labels] = True
+        stops.flags.writeable = False  # As `is_leaf` is, or the kernel would be compiled again.
+        return Ranking(*_sliced(lambda some: self._ranked(some, self.ancestry[-1:], stops, 1), texts)).nodes[:, 0]
 
     @cached_property
     def ancestry(self) -> Array:
@@ -110,61 +114,45 @@ class Classifier:
         return np.stack([self.taxonomy.ancestors_at(level + 1) for level in range(self.taxonomy.depth)])
 
     def _answers(self, texts: Texts, level: int, threshold: float) -> Answers:
-        tree, settled = self.taxonomy, self._settled(texts)
-        candidates = tuple(self.candidates(texts, limits=settled and settled.limits))
+        tree, overridden = self.taxonomy, self.overrides(texts)
+        candidates = self.scorer.candidates(texts, limits=overridden and overridden.limits)
         decided = picking.decide(candidates, self.ancestry, tree.is_leaf, tree.levels, self.curve, level, threshold)
-        codes, guesses, confidences, statuses, rules = decided
-        if settled:
-            rows = np.flatnonzero(settled.nodes >= 0)
-            codes[rows], confidences[rows], rules = self.ancestry[level - 1, settled.nodes[rows]], 1, settled.rules
-            statuses[rows] = np.where(
-                settled.by_rule[rows], RULE, np.where(codes[rows] == guesses[rows], CODED, COARSE)
-            )
+        codes, guesses, confidences = decided
+        rules, by_rule = np.full(len(codes), -1, np.int32), None
+        if overridden:
+            rules, forced = overridden.rules, overridden.nodes >= 0
+            codes[forced], confidences[forced] = self.ancestry[level - 1, overridden.nodes[forced]], 1
+            by_rule = forced & (overridden.by == BY_RULE)
+        statuses = statuses_of(codes, guesses, (tree.levels[codes] == level) | tree.is_leaf[codes], by_rule)
         return Answers(codes, guesses, confidences, statuses, rules)
 
-    def _ranked(self, texts: Texts, rulers: list[tuple[Array, Array]], most: int) -> tuple[Array, Array]:
-        settled = self._settled(texts)
-        limits = settled.limits if settled else None
-        candidates = tuple(self.candidates(texts, limits=limits))
-        columns = []
-        for ancestors, stops in rulers:
-            ruler = ancestors, stops, self.taxonomy.levels, self.curve
-            nodes, confidences, _ = picking.rank(candidates, *ruler, 1)
-            if settled:
-                rows = np.flatnonzero(settled.nodes >= 0)
-                confidences[rows, 0] = nodes[rows, 0] == ancestors[settled.nodes[rows]]
+    def _ranked(self, texts: Texts, ancestry: Array, stops: Array, most: int) -> Ranking:
+        """`most` columns for each row of `ancestry`. For `stops`, see `picking`."""
+        overridden = self.overrides(texts)
+        limits = overridden.limits if overridden else None
+        candidates, columns = self.scorer.candidates(texts, limits=limits), []
+        for ancestors in ancestry:
+            cut = ancestors, stops, self.taxonomy.levels, self.curve
+            nodes, confidences, _ = picking.rank(candidates, *cut, 1)
+            if overridden:
+                forced = overridden.nodes >= 0
+                confidences[forced, 0] = nodes[forced, 0] == ancestors[overridden.nodes[forced]]
             if most > 1:
-                others = picking.rank(tuple(self.candidates(texts, most, limits)), *ruler, most)
-                nodes, confidences = _with_runners_up(nodes, confidences, *others[:2])
+                others, their_confidences, _ = picking.rank(
+                    self.scorer.candidates(texts, most, limits=limits), *cut, most
+                )
+                nodes, confidences = _with_runners_up(nodes, confidences, others, their_confidences)
             columns.append((nodes, confidences))
-        return np.hstack([column[0] for column in columns]), np.hstack([column[1] for column in columns])
-
-    def _settled(self, texts: Texts) -> _Settled | None:
-        """A correction comes before a rule. Either also limits the guess to its subtree."""
-        if not self.rules and not len(self.corrections.keys):
-            return None
-        nothing = np.full(1 if isinstance(texts, str) else len(texts), -1, np.int32)
-        corrected = (
-            self.corrections.match(texts, self.scorer.lexicon.folding) if len(self.corrections.keys) else nothing
-        )
-        fired = np.where(corrected < 0, self.rules.match(texts), -1) if self.rules else nothing
-        lengths = (corrected >= 0).astype(np.int64)
-        nodes, subtrees = corrected, corrected[corrected >= 0]
-        if self.rules:
-            starts, allowed = take_lists(self.rules.node_starts, self.rules.nodes, fired[fired >= 0])
-            lengths[fired >= 0] = np.diff(starts)
-            nodes, subtrees = np.maximum(corrected, self.rules.forced[fired]), np.repeat(corrected, lengths)
-            subtrees[subtrees < 0] = allowed
-        return _Settled(nodes, fired >= 0, fired, Limits(starts_of(lengths), subtrees))
+        return Ranking(*map(np.hstack, zip(*columns, strict=True)))
 
 
-def _with_runners_up(first: Array, sureness: Array, nodes: Array, confidences: Array) -> tuple[Array, Array]:
+def _with_runners_up(first: Array, confidence: Array, nodes: Array, confidences: Array) -> tuple[Array, Array]:
     """Put the guess before the others of a wider ranking, which are no surer than it and share what it leaves."""
     others = np.argsort(nodes == first, axis=1, kind="stable")[:, :-1]
     nodes = np.where(first < 0, -1, np.take_along_axis(nodes, others, 1))
-    confidences = np.minimum(np.take_along_axis(confidences, others, 1), sureness)
-    confidences *= np.minimum(1, (1 - sureness) / (confidences.sum(1, keepdims=True) + 1e-9))
-    return np.hstack([first, nodes]), np.hstack([sureness, confidences])
+    confidences = np.minimum(np.take_along_axis(confidences, others, 1), confidence)
+    confidences *= np.minimum(1, (1 - confidence) / (confidences.sum(1, keepdims=True) + 1e-9))
+    return np.hstack([first, nodes]), np.hstack([confidence, confidences])
 
 
 def slices(texts: pa.Array) -> Iterator[pa.Array]:

@@ -1,38 +1,36 @@
-"""Texts whose code a person has settled, kept as hashes."""
+"""The texts that a person has labelled for `train(base=)`. A model gives each one that label, whatever it scores."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sortal.core import Array, exact_keys, split_words
-from sortal.core.tokeniser import with_signs
-from sortal.model.rules import ALL_WORDS
+from sortal.core import Array
+from sortal.model.decisions import text_keys
 
 
 class Corrections(NamedTuple):
-    """Sorted keys of texts, and the node of each. Case, accents and most punctuation do not count."""
+    """The texts' hashes, from `decisions.text_keys` and sorted, and the node of each."""
 
     keys: Array = np.empty(0, np.uint64)
     nodes: Array = np.empty(0, np.int32)
 
-    def match(self, texts: pa.Array | str, folding: Array) -> Array:
-        """Each text's settled node, or -1."""
-        keys = _keys(texts, folding)
+    def find(self, keys: Array) -> Array:
+        """The node of each key, or -1. There must be at least one correction."""
         places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[places] == keys, self.nodes[places], np.int32(-1))
 
-    def updated(self, texts: pa.Array, nodes: Array, folding: Array) -> "Corrections":
-        """With these added. The last word on a text stands."""
-        keys, nodes = np.append(self.keys, _keys(texts, folding))[::-1], np.append(self.nodes, nodes)[::-1]
+    def match(self, texts: pa.Array, folding: Array) -> Array:
+        return self.find(text_keys(texts, folding))
+
+    def updated(self, keys: Array, nodes: Array) -> "Corrections":
+        """With these added. The last node given to a text stands, and a negative one withdraws its correction."""
+        keys, nodes = np.append(self.keys, keys)[::-1], np.append(self.nodes, nodes)[::-1]
         keys, last = np.unique(keys, return_index=True)
-        return Corrections(keys[keys != 0], nodes[last][keys != 0].astype(np.int32))
+        kept = (keys != 0) & (nodes[last] >= 0)
+        return Corrections(keys[kept], nodes[last][kept].astype(np.int32))
 
     def renumbered(self, new_nodes: Array) -> "Corrections":
         """For a revised tree, given the node that takes over from each old one, or -1."""
         nodes = new_nodes[self.nodes]
         return Corrections(self.keys[nodes >= 0], nodes[nodes >= 0])
-
-
-def _keys(texts: pa.Array | str, folding: Array) -> Array:
-    return exact_keys(split_words(texts, with_signs(folding, "/+#%"), ALL_WORDS))

@@ -1,84 +1,123 @@
-"""What held-out rows teach a model in training: its calibration, and its accuracy on rows that it has not seen."""
+"""Held-out rows, scored by a scorer that was trained without them. They calibrate a model and measure its accuracy."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from sortal.core import Array
 from sortal.model import picking
-from sortal.model.calibration import FEWEST_HELD, fitted_curve, fitted_inverse_temperature, usual_curve
-from sortal.model.classifier import Classifier, slices
+from sortal.model.calibration import Outcomes, default_curve, fit_curve, fit_inverse_temperature
+from sortal.scorers import Candidates
 from sortal.scorers.sparse import SparseScorer
 from sortal.taxonomy import Taxonomy
 
-_FOR_TEMPERATURE = 3_000
+FEWEST_HELD = 100  # With fewer distinct held-out texts, the default curve is the better guess.
+_BATCH_ROWS = 600
+_ROWS_FOR_TEMPERATURE = 3_000
 
 
+class HeldBatch(NamedTuple):
+    """Some rows of one fold, with their true nodes and the candidates that they were given."""
+
+    fold: int
+    texts: pa.Array
+    nodes: Array
+    candidates: Candidates
+
+
+@dataclass
 class Holdout:
-    """Called with each fold of held-out rows and a scorer that has not seen them."""
+    """Collects the held-out folds. Pass its `add` to the sparse scorer's `fit`."""
 
-    def __init__(self, taxonomy: Taxonomy) -> None:
-        self._taxonomy = taxonomy
-        self._inverse_temperature: float | None = None
-        self._outcomes: list[tuple[Array, Array, Array, Array]] = []
-        self._distinct = self._rows = 0
-        self._judged, self._right = np.zeros(taxonomy.depth, int), np.zeros(taxonomy.depth, int)
+    taxonomy: Taxonomy
+    batches: list[HeldBatch] = field(default_factory=list)
+    inverse_temperature: float | None = None  # Fitted on the first fold.
 
-    def __call__(self, scorer: SparseScorer, texts: pa.Array, nodes: Array, fold: int) -> None:
-        if self._inverse_temperature is None:
-            sample = scorer.lexicon.tokens(texts[:_FOR_TEMPERATURE])
-            enough = len(texts.unique()) * 4 >= FEWEST_HELD
-            self._inverse_temperature = (
-                fitted_inverse_temperature(scorer, sample, nodes[:_FOR_TEMPERATURE])
-                if enough
-                else scorer.inverse_temperature
-            )
-        classifier = self._classifier(
-            replace(scorer, inverse_temperature=self._inverse_temperature), usual_curve(self._taxonomy.depth)
-        )
-        done = 0
-        for some in slices(texts):
-            self._judge(classifier, some, nodes[done : done + len(some)])
-            done += len(some)
-        self._distinct, self._rows = self._distinct + len(texts.unique()), self._rows + len(texts)
+    def add(self, scorer: SparseScorer, texts: pa.Array, nodes: Array, fold: int) -> None:
+        """Score a fold's rows, which come in random order, with a scorer that has not seen them."""
+        if self.inverse_temperature is None:
+            sample = texts[:_ROWS_FOR_TEMPERATURE], nodes[:_ROWS_FOR_TEMPERATURE]
+            is_enough = len(texts.unique()) * 4 >= FEWEST_HELD
+            fitted = fit_inverse_temperature(scorer, *sample) if is_enough else scorer.inverse_temperature
+            self.inverse_temperature = fitted
+        scorer = replace(scorer, inverse_temperature=self.inverse_temperature)
+        for start in range(0, len(texts), _BATCH_ROWS):
+            some = slice(start, start + _BATCH_ROWS)
+            self.batches.append(HeldBatch(fold, texts[some], nodes[some], scorer.candidates(texts[some])))
+
+    @property
+    def rows(self) -> int:
+        return sum(len(batch.nodes) for batch in self.batches)
 
     @property
     def is_enough(self) -> bool:
-        return self._distinct >= FEWEST_HELD
+        """Whether there are enough distinct texts to calibrate on."""
+        return bool(self.batches) and len(pa.chunked_array([b.texts for b in self.batches]).unique()) >= FEWEST_HELD
 
-    def calibrated(self, scorer: SparseScorer) -> Classifier:
-        """The finished scorer as a model."""
-        if not self.is_enough or self._inverse_temperature is None:
-            return self._classifier(scorer, usual_curve(self._taxonomy.depth))
-        return self._classifier(
-            replace(scorer, inverse_temperature=self._inverse_temperature),
-            fitted_curve(self._outcomes, self._taxonomy.depth),
-        )
+    def first(self, rows: int) -> "Holdout":
+        """About so many of the rows, or all."""
+        starts = np.cumsum([0, *(len(batch.nodes) for batch in self.batches)])
+        return replace(self, batches=self.batches[: np.searchsorted(starts, rows)])
+
+    def rescored(self, score: Callable[[HeldBatch], Candidates]) -> "Holdout":
+        """The same rows with other candidates."""
+        return replace(self, batches=[batch._replace(candidates=score(batch)) for batch in self.batches])
+
+    def calibrated(self, scorer: SparseScorer) -> SparseScorer:
+        """The finished scorer, with the fitted temperature."""
+        if not self.is_enough or self.inverse_temperature is None:
+            return scorer
+        return replace(scorer, inverse_temperature=self.inverse_temperature)
+
+    def curve(self) -> Array:
+        """The calibration curve that fits these rows."""
+        if not self.is_enough:
+            return default_curve(self.taxonomy.depth)
+        outcomes = []
+        for level in range(1, self.taxonomy.depth + 1):
+            guesses = self._guesses(level)
+            # A text that must get no code counts too: any guess for it is wrong.
+            rows = (guesses.nodes >= 0) & (guesses.judged | (guesses.truths < 0))
+            levels = self.taxonomy.levels[guesses.nodes[rows]]
+            outcomes.append(Outcomes(guesses.probabilities[rows], guesses.signals[rows], levels, guesses.right[rows]))
+        return fit_curve(outcomes, self.taxonomy.depth)
+
+    def right(self) -> Array:
+        """Levels by rows: whether the likeliest node is the true one."""
+        return np.stack([self._guesses(level + 1).right for level in range(self.taxonomy.depth)])
+
+    def accuracies(self) -> list[float]:
+        """From the top level down, the accuracy on the rows that are labelled that deep."""
+        levels = (self._guesses(level + 1) for level in range(self.taxonomy.depth))
+        return [round(float(at.right.sum() / at.judged.sum()), 4) for at in levels if at.judged.any()]
 
     def summary(self) -> dict[str, Any] | None:
-        """The accuracy at each level, over the held-out rows that are labelled that deep."""
-        levels = [
-            {"level": level, "accuracy": round(float(right / judged), 4)}
-            for level, (right, judged) in enumerate(zip(self._right, self._judged, strict=True), 1)
-            if judged
-        ]
-        return {"rows": self._rows, "levels": levels, "calibrated": self.is_enough} if self._rows else None
+        """What a model records of its held-out rows."""
+        if not self.batches:
+            return None
+        levels = [{"level": level, "accuracy": accuracy} for level, accuracy in enumerate(self.accuracies(), 1)]
+        return {"rows": self.rows, "levels": levels, "calibrated": self.is_enough}
 
-    def _classifier(self, scorer: SparseScorer, curve: Array) -> Classifier:
-        return Classifier(self._taxonomy, scorer, curve, np.empty(0, np.int32))
-
-    def _judge(self, classifier: Classifier, texts: pa.Array, truths: Array) -> None:
-        tree, candidates = self._taxonomy, classifier.candidates(texts)
-        for level, ancestors in enumerate(classifier.ancestry, 1):
-            ranked = picking.rank(tuple(candidates), ancestors, tree.is_leaf, tree.levels, classifier.curve, 1)
-            nodes, _, probabilities = (column[:, 0] for column in ranked)
+    def _guesses(self, level: int) -> "_Guesses":
+        tree, parts = self.taxonomy, []
+        ancestors, curve = tree.ancestors_at(level), default_curve(tree.depth)
+        for _, _, truths, candidates in self.batches:
+            nodes, _, probabilities = picking.rank(candidates, ancestors, tree.is_leaf, tree.levels, curve, 1)
             judged = (truths >= 0) & (tree.is_leaf[truths] | (tree.levels[truths] >= level))
-            right = judged & (nodes == ancestors[truths])
-            self._judged[level - 1] += judged.sum()
-            self._right[level - 1] += right.sum()
-            rows = np.flatnonzero((judged | (truths < 0)) & (nodes >= 0))  # Any code is wrong for a text that has none.
-            self._outcomes.append(
-                (probabilities[rows], candidates.signals[rows], tree.levels[nodes[rows]], right[rows])
-            )
+            right = judged & (nodes[:, 0] == ancestors[truths])
+            parts.append((nodes[:, 0], probabilities[:, 0], candidates.signals, truths, judged, right))
+        return _Guesses(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class _Guesses(NamedTuple):
+    """Each held-out row's likeliest node at one level."""
+
+    nodes: Array
+    probabilities: Array
+    signals: Array
+    truths: Array
+    judged: Array  # Whether the row's label is deep enough to judge a guess at this level.
+    right: Array

@@ -5,20 +5,24 @@ from typing import Any
 import numpy as np
 
 from sortal.core import Array, kernel, step
+from sortal.model.statuses import COARSE, CODED, RULE, STATUSES, UNKNOWN, UNSURE  # noqa: F401
+from sortal.scorers import Candidates
 
 EDGE = 1e-4  # Probabilities are kept this far from 0 and 1 before they are calibrated.
-SLOPES = 5
-STATUSES = ("coded", "coarse", "unsure", "unknown", "rule")
-CODED, COARSE, UNSURE, UNKNOWN, RULE = range(5)
-_PASSED_DOWN = 0.3  # The vote that a node above the level gives its likeliest leaf, beside its own probability.
+SLOPES = 5  # The calibration curve's slopes, which come before its intercepts: see `calibration`.
+_PASSED_DOWN = 0.3  # The share of its probability with which a candidate above the level votes for its best leaf.
 Arrays = tuple[Array, ...]
 
 
 @step
-def _gather(candidates: Arrays, row: int, ancestors: Array, stops: Array, work: Arrays) -> int:
-    """Sum a row's candidates by their ancestor at a level. A node that `stops` stands for itself at deeper levels."""
-    starts, nodes, leaves, probabilities = candidates[0], candidates[1], candidates[2], candidates[3]
-    keys, masses, votes = work
+def _gather(candidates: Candidates, row: int, ancestors: Array, stops: Array, work: Arrays) -> int:
+    """Sum a row's candidates by their ancestor at a level, and return the number of sums.
+
+    `work` receives each ancestor, its probability, and the vote by which it is ranked. A node above the level counts
+    as itself where `stops` is true, and otherwise only votes for its likeliest leaf.
+    """
+    starts, nodes, leaves = candidates.starts, candidates.nodes, candidates.leaves
+    probabilities, (keys, sums, votes) = candidates.probabilities, work
     count = 0
     for i in range(starts[row], starts[row + 1]):
         node, key = nodes[i], ancestors[leaves[i]]
@@ -27,9 +31,9 @@ def _gather(candidates: Arrays, row: int, ancestors: Array, stops: Array, work: 
         while at < count and keys[at] != key:
             at += 1
         if at == count:
-            keys[at], masses[at], votes[at], count = key, 0, 0, count + 1
+            keys[at], sums[at], votes[at], count = key, 0, 0, count + 1
         counts = key <= node
-        masses[at] += probabilities[i] if counts else 0
+        sums[at] += probabilities[i] if counts else 0
         votes[at] += probabilities[i] if counts else probabilities[i] * _PASSED_DOWN
     return count
 
@@ -45,6 +49,7 @@ def _best(votes: Array, count: int) -> int:
 
 @step
 def _confidence(probability: Any, signals: Array, row: int, level: int, curve: Array) -> Any:
+    """The calibration curve at one answer."""
     p = np.float32(min(max(probability, EDGE), 1 - EDGE))
     odds = curve[0] * np.log(p) - curve[1] * np.log(np.float32(1) - p) + curve[SLOPES + level - 1]
     for k in range(SLOPES - 2):
@@ -61,40 +66,44 @@ def _workspace(starts: Array) -> Arrays:
 
 
 @kernel
-def rank(candidates: Arrays, ancestors: Array, stops: Array, levels: Array, curve: Array, most: int) -> Arrays:
+def rank(candidates: Candidates, ancestors: Array, stops: Array, levels: Array, curve: Array, most: int) -> Arrays:
     """The `most` likeliest nodes of each row, padded with -1, with their confidence and their raw probability."""
-    rows, work = len(candidates[0]) - 1, _workspace(candidates[0])
+    rows, work = len(candidates.starts) - 1, _workspace(candidates.starts)
+    keys, sums, votes = work
     nodes = np.empty((rows, most), np.int32)
-    confidences, masses = np.empty((rows, most), np.float32), np.empty((rows, most), np.float32)
+    confidences, probabilities = np.empty((rows, most), np.float32), np.empty((rows, most), np.float32)
     for row in range(rows):
         count, left, last = _gather(candidates, row, ancestors, stops, work), 1.0, 1.0
         for k in range(most):
-            nodes[row, k], confidences[row, k], masses[row, k] = -1, 0, 0
+            nodes[row, k], confidences[row, k], probabilities[row, k] = -1, 0, 0
             if k < count:
-                at = _best(work[2], count)
-                last = min(left, last, _confidence(work[1][at], candidates[4], row, levels[work[0][at]], curve))
-                nodes[row, k], confidences[row, k], masses[row, k] = work[0][at], last, work[1][at]
-                work[2][at], left = -1, left - last
-    return nodes, confidences, masses
+                at = _best(votes, count)
+                last = min(left, last, _confidence(sums[at], candidates.signals, row, levels[keys[at]], curve))
+                nodes[row, k], confidences[row, k], probabilities[row, k] = keys[at], last, sums[at]
+                votes[at], left = -1, left - last
+    return nodes, confidences, probabilities
 
 
 @kernel
 def decide(
-    candidates: Arrays, ancestry: Array, is_leaf: Array, levels: Array, curve: Array, level: int, threshold: float
+    candidates: Candidates, ancestry: Array, is_leaf: Array, levels: Array, curve: Array, level: int, threshold: float
 ) -> Arrays:
-    """The fields of `Answers`. The code is the likeliest node of the deepest level at which it is sure enough."""
-    rows, work = len(candidates[0]) - 1, _workspace(candidates[0])
+    """Each row's code, guess and confidence.
+
+    The guess is the likeliest node at `level`. The code is the likeliest node of the deepest level at which the
+    confidence reaches `threshold`. The confidence is the code's, or if there is none, the guess's.
+    """
+    starts, work = candidates.starts, _workspace(candidates.starts)
+    rows, (keys, sums, votes) = len(starts) - 1, work
     codes, guesses, confidences = np.empty(rows, np.int32), np.empty(rows, np.int32), np.empty(rows, np.float32)
-    statuses, rules = np.empty(rows, np.int32), np.empty(rows, np.int32)
     for row in range(rows):
-        codes[row], guesses[row], confidences[row], statuses[row], rules[row] = -1, -1, 0, UNKNOWN, -1
-        for depth in range(level if candidates[0][row + 1] > candidates[0][row] else 0, 0, -1):
-            at = _best(work[2], _gather(candidates, row, ancestry[depth - 1], is_leaf, work))
-            confidence = _confidence(work[1][at], candidates[4], row, levels[work[0][at]], curve)
+        codes[row], guesses[row], confidences[row] = -1, -1, 0
+        for depth in range(level if starts[row + 1] > starts[row] else 0, 0, -1):
+            at = _best(votes, _gather(candidates, row, ancestry[depth - 1], is_leaf, work))
+            confidence = _confidence(sums[at], candidates.signals, row, levels[keys[at]], curve)
             if depth == level:
-                guesses[row], confidences[row], statuses[row] = work[0][at], confidence, UNSURE
+                guesses[row], confidences[row] = keys[at], confidence
             if confidence >= threshold:
-                codes[row], confidences[row] = work[0][at], confidence
-                statuses[row] = CODED if depth == level or is_leaf[codes[row]] else COARSE
+                codes[row], confidences[row] = keys[at], confidence
                 break
-    return codes, guesses, confidences, statuses, rules
+    return codes, guesses, confidences

@@ -42,7 +42,7 @@ class Rules:
         if (nodes < 0).any():
             lost = self.rules[int(np.searchsorted(self.node_starts, nodes.argmin(), "right")) - 1]
             raise InputError(
-                f"The rule {lost.name!r} names a code that the taxonomy lacks. Give revised rules with --rules."
+                f"The rule {lost.name!r} names a code that the taxonomy lacks. Give revised rules with `rules=`."
             )
         self.nodes = nodes[np.lexsort((nodes, np.repeat(np.arange(len(rules)), np.diff(self.node_starts))))]
         # For each rule, and last for no rule: the node that it forces, or -1.

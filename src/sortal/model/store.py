@@ -12,11 +12,17 @@ from sortal.errors import InputError
 from sortal.model.archive import read_archive, write_archive
 from sortal.model.classifier import Classifier
 from sortal.model.corrections import Corrections
+from sortal.model.encoding import ENCODER_FORMAT
 from sortal.model.picking import SLOPES
 from sortal.model.rules import Rules
+from sortal.scorers.dense import Classes, DenseWeights
+from sortal.scorers.dense.storing import dense_arrays, dense_from_arrays
+from sortal.scorers.fusion import FusedScorer, sparse_part
 from sortal.scorers.sparse.storing import from_stored, to_stored
 from sortal.tables import atomic_path
 from sortal.taxonomy import Taxonomy
+
+_DENSE = "extras/meaning"  # The file format's name for the dense scorer's arrays.
 
 
 def save_model(classifier: Classifier, path: str | Path) -> None:
@@ -26,25 +32,16 @@ def save_model(classifier: Classifier, path: str | Path) -> None:
 
 
 def write_model(classifier: Classifier, path: Path) -> None:
-    learner, learner_arrays = to_stored(classifier.scorer)
-    own = {
-        "curve": classifier.curve,
-        "labelled": classifier.labelled,
-        "keys": classifier.corrections.keys,
-        "nodes": classifier.corrections.nodes,
-    }
+    sparse_facts, sparse_arrays = to_stored(sparse_part(classifier.scorer))
     groups = {
         "taxonomy": classifier.taxonomy.to_arrays(),
-        "learner": learner_arrays,
-        "model": own,
-        "extras": classifier.extras,
+        "learner": sparse_arrays,
+        "model": {"curve": classifier.curve, "labelled": classifier.inner_labels} | classifier.corrections._asdict(),
+        _DENSE: dense_arrays(classifier.scorer.dense) if isinstance(classifier.scorer, FusedScorer) else {},
     }
     arrays = {f"{group}/{name}": array for group, members in groups.items() for name, array in members.items()}
-    write_archive(
-        path,
-        {"info": classifier.info, "learner": learner, "rules": classifier.rules.rules if classifier.rules else []},
-        arrays,
-    )
+    rules = classifier.rules.rules if classifier.rules else []
+    write_archive(path, {"info": classifier.info, "learner": sparse_facts, "rules": rules}, arrays)
 
 
 def read_model(path: str | Path, name: str | None = None) -> Classifier:
@@ -72,13 +69,20 @@ def _classifier(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str
     for nodes in (own["labelled"], corrections.nodes):
         if nodes.dtype != np.int32 or nodes.ndim != 1 or ((nodes < 0) | (nodes >= len(tree))).any():
             raise ValueError("node numbers")
-    scorer = from_stored(facts["learner"], group("learner/"), tree)
+    sparse = from_stored(facts["learner"], group("learner/"), tree)
     rules = Rules(facts["rules"], tree) if facts["rules"] else None
-    classifier = Classifier(
-        tree, scorer, curve, own["labelled"], rules, corrections, dict(facts["info"]), group("extras/"), name=name
-    )
-    if "encoder" not in classifier.info:
-        return classifier
-    from sortal.model.meaning import Meaning
+    classifier = Classifier(tree, sparse, curve, own["labelled"], rules, corrections, dict(facts["info"]), name)
+    return _with_stored_encoder(classifier, group(f"{_DENSE}/")) if classifier.has_encoder else classifier
 
-    return replace(classifier, meaning=Meaning.restore(classifier))
+
+def _with_stored_encoder(classifier: Classifier, arrays: Mapping[str, Array]) -> Classifier:
+    """The encoder's format 1 has no head. Such a model opens with a head of weight 0, and so answers as it did."""
+    record = classifier.info["encoder"]
+    if record["format"] > ENCODER_FORMAT:
+        raise InputError(f"The model {classifier.name} was given its encoder by a newer Sortal. Upgrade Sortal.")
+    blend = {"head": 0.0} | record["blend"]
+    if not isinstance(record["name"], str) or not all(0 <= weight <= 100 for weight in blend.values()):
+        raise ValueError("the encoder's record")
+    weights = DenseWeights(*(blend[name] for name in DenseWeights._fields))
+    dense = dense_from_arrays(arrays, record["name"], Classes(classifier.taxonomy, classifier.inner_labels), weights)
+    return replace(classifier, scorer=FusedScorer(sparse_part(classifier.scorer), dense, blend["words"], blend["sure"]))

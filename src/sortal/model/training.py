@@ -1,9 +1,8 @@
 """Training a model from labelled rows, a catalogue and a taxonomy's own words, in any mix."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sortal import __version__
 from sortal.core import Array, Settings
 from sortal.errors import InputError
 from sortal.model.background import background, examples_in
 from sortal.model.classifier import Classifier
+from sortal.model.encoder_training import EncoderTraining
 from sortal.model.holdout import Holdout
 from sortal.model.labelled import Labelled, LabelMap
 from sortal.model.rules import Rules
+from sortal.scorers.protocol import NO_NODES
 from sortal.scorers.sparse import Examples, fit
 from sortal.taxonomy import Taxonomy
 
+# A held-out fold is a fifth of the labelled rows, up to a limit. That is higher with groups, so that it holds many.
 _HELD_SHARE, _HELD_ROWS, _HELD_IN_GROUPS = 0.2, 20_000, 100_000
-_ENOUGH_HELD = 1_500
+_ENOUGH_HELD = 1_500  # Up to five folds are held out in turn, to reach this many rows.
+_FEW_ROWS, _DESCRIPTIONS_HELD = 500, 0.6
 
 
 @dataclass(frozen=True)
@@ -44,42 +48,72 @@ class Material:
     def labels(self) -> list[str]:
         return [label for table in (self.rows, self.catalogue) if table for label in table.labels]
 
+    def tree(self) -> Taxonomy:
+        """The taxonomy that was given, or else a flat one of the labels."""
+        if self.taxonomy is None and not self.labels:
+            raise InputError("There is nothing to learn from. Give labelled rows, `catalogue=` or `taxonomy=`.")
+        return Taxonomy.flat(self.labels) if self.taxonomy is None else self.taxonomy
+
     @property
     def all_files(self) -> list[tuple[str, Path]]:
         tables = {"rows": self.rows, "catalogue": self.catalogue}
         return [*((role, path) for role, table in tables.items() if table for path in table.source.paths), *self.files]
 
 
-def train_model(material: Material, settings: Settings) -> Classifier:
+def train_model(material: Material, settings: Settings, encoder: str | None = None) -> Classifier:
     """A calibrated model. Held-out rows set its confidence, and are then learnt like the others."""
-    if material.taxonomy is None and not material.labels:
-        raise InputError("There is nothing to learn from. Give a file of labelled rows, --catalogue or --taxonomy.")
-    tree = Taxonomy.flat(material.labels) if material.taxonomy is None else material.taxonomy
+    tree = material.tree()
     rules = Rules.read(material.rules, tree) if material.rules is not None else None
     rows = material.rows.rows if material.rows else 0
     share, folds = held_plan(rows, bool(material.rows and material.rows.group))
-    labelled = material.rows.examples(tree, share, checked=False) if material.rows else iter(())
-    others = background(tree, material.catalogue.read(tree) if material.catalogue else None, rows, settings.seed)
-    if len(described := tree.descriptions()):
-        others.append(examples_in(described, 0.0 if rows >= 500 else 0.6 / folds))
-    classifier = fit_model(
-        chain(labelled, others), rows + sum(len(batch.nodes) for batch in others), tree, settings, folds
+    labelled = material.rows.examples(tree, share, checked=bool(encoder)) if material.rows else iter(())
+    catalogue = material.catalogue.read(tree) if material.catalogue else None
+    dense = EncoderTraining(encoder, rows, folds, settings) if encoder else None
+    examples = training_examples(
+        labelled, rows, tree, catalogue, settings.seed, folds, dense.sampled if dense else iter
     )
-    info = record(material, settings, tree) | classifier.info
-    return replace(classifier, labelled=inner_labels(material.rows, tree), rules=rules, info=info)
-
-
-def fit_model(batches: Iterable[Examples], rows: int, tree: Taxonomy, settings: Settings, folds: int = 1) -> Classifier:
-    """A model from about `rows` examples, calibrated on those that have a `held_share`."""
     holdout = Holdout(tree)
-    classifier = holdout.calibrated(fit(batches, rows, tree, settings, folds, holdout))
-    recipe = classifier.scorer.lexicon.recipe
-    learnt = {
-        "epochs": recipe.epochs,
-        "early_words_favoured": recipe.head_first,
-        "features": len(classifier.scorer.lexicon),
-    }
-    return replace(classifier, info={"learner": learnt, "held_out": holdout.summary()})
+    classifier = fit_model(*examples, tree, settings, folds, holdout)
+    info = record(material, settings, tree) | classifier.info
+    classifier = replace(classifier, inner_labels=inner_labels(material.rows, tree), rules=rules, info=info)
+    return dense.finish(classifier, holdout, catalogue) if dense else classifier
+
+
+def training_examples(
+    labelled: Iterable[Examples],
+    rows: int,
+    tree: Taxonomy,
+    catalogue: tuple[pa.Array, Array] | None,
+    seed: int,
+    folds: int = 0,
+    watch: Callable[[Iterable[Examples]], Iterable[Examples]] = iter,
+) -> tuple[Iterable[Examples], int]:
+    """Everything that a model with so many labelled rows is trained on, and the number of examples in all.
+
+    A built-in scheme's sample descriptions are held out in `folds` to calibrate on, where labelled rows are few.
+    The labelled rows and those descriptions pass through `watch`.
+    """
+    others = background(tree, catalogue, rows, seed)
+    held_share = _DESCRIPTIONS_HELD / folds if folds and rows < _FEW_ROWS else 0.0
+    described = [examples_in(table, held_share)] if len(table := tree.descriptions()) else []
+    count = rows + sum(len(batch.nodes) for batch in others + described)
+    return chain(watch(labelled), others, watch(described)), count
+
+
+def fit_model(
+    batches: Iterable[Examples],
+    count: int,
+    tree: Taxonomy,
+    settings: Settings,
+    folds: int = 1,
+    holdout: Holdout | None = None,
+) -> Classifier:
+    """A model from about `count` examples, calibrated on those that have a `held_share`, which `holdout` collects."""
+    holdout = holdout or Holdout(tree)
+    scorer = holdout.calibrated(fit(batches, count, tree, settings, folds, holdout.add))
+    recipe = scorer.lexicon.recipe
+    learnt = {"epochs": recipe.epochs, "early_words_favoured": recipe.head_first, "features": len(scorer.lexicon)}
+    return Classifier(tree, scorer, holdout.curve(), NO_NODES, info={"learner": learnt, "held_out": holdout.summary()})
 
 
 def held_plan(rows: int, grouped: bool) -> tuple[float, int]:
@@ -89,6 +123,7 @@ def held_plan(rows: int, grouped: bool) -> tuple[float, int]:
 
 
 def inner_labels(rows: Labelled | None, tree: Taxonomy) -> Array:
+    """The nodes that label rows although they are not leaves."""
     nodes = np.unique(tree.resolve(pa.array(rows.labels if rows else [], pa.string())))
     return nodes[~tree.is_leaf[nodes]].astype(np.int32)
 
@@ -97,7 +132,7 @@ def record(material: Material, settings: Settings, tree: Taxonomy) -> dict[str, 
     """What a model was trained on. It holds no clock time and no folder, so equal inputs make equal files."""
     rows = material.rows
     return {
-        "version": version("sortal"),
+        "version": __version__,
         "files": [_described(role, path) for role, path in material.all_files],
         "rows": rows.rows if rows else 0,
         "rows_without_label": rows.counts[None] if rows else 0,

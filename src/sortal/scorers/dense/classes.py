@@ -1,4 +1,4 @@
-"""The nodes that meaning tells apart, and a fair share of texts for each."""
+"""The nodes that the dense scorer tells apart, and a class-balanced sample of texts."""
 
 import zlib
 from functools import cached_property
@@ -23,7 +23,7 @@ class Classes:
         if not self.level:
             raise InputError(
                 f"An encoder tells up to {MOST_CLASSES:,} classes apart, and the top level has {cuts[0].sum():,}. "
-                "Group them in a taxonomy, or leave out --encoder."
+                "Group them in a taxonomy, or leave out `encoder=`."
             )
         chosen = cuts[self.level - 1]
         if labelled is not None:
@@ -45,7 +45,7 @@ class Classes:
         return self.nodes.searchsorted(nodes), self.nodes.searchsorted(self.tree.ends[nodes])
 
 
-def fair_sample(texts: pa.Array, classes: Nodes, most: int) -> NDArray[np.intp]:
+def balanced_sample(texts: pa.Array, classes: Nodes, most: int) -> NDArray[np.intp]:
     """Rows of up to `most` distinct texts, equally many for each class where it has them. Their order plays no part."""
     keys = np.array([zlib.crc32(text) for text in texts.cast(pa.large_binary()).to_pylist()], np.int64)
     pairs, rows = np.unique(classes.astype(np.int64) << 32 | keys, return_index=True)

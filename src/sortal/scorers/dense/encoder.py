@@ -17,10 +17,10 @@ DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Vectors = NDArray[np.float32]
 Advance = Callable[[int], object] | None
 
-_GRID = 2048
+_GRID = 2048  # See `unit`.
 _MOST_TOKENS, _MOST_CHARACTERS = 64, 600
 _BATCH = 64
-_REMEMBERED = 100_000
+_CACHED_TEXTS = 100_000
 _UNRELATED = (
     "red apples|legal advice|steel pipe|cotton shirt|laptop charger|dog food|bus ticket|garden hose|"
     "cough syrup|office chair|violin strings|diesel fuel|history book|wedding ring|roof repair|orange juice"
@@ -61,7 +61,7 @@ class Encoder:
         vectors, rows = np.zeros((len(distinct), self.dimensions), np.float32), np.bincount(places)
         for start in range(0, len(distinct), 16 * _BATCH):
             some = slice(start, start + 16 * _BATCH)
-            vectors[some] = self._remembered(distinct[some])
+            vectors[some] = self._cached(distinct[some])
             if advance:
                 advance(int(rows[some].sum()))
         by_row: Vectors = vectors[places]
@@ -71,9 +71,9 @@ class Encoder:
         """Cosines on one scale for all encoders: 0 between unrelated things, and 1 for the same."""
         return (cosines - self._chance) / max(1 - self._chance, np.float32(0.05))
 
-    def _remembered(self, texts: list[str]) -> list[NDArray[np.float16]]:
+    def _cached(self, texts: list[str]) -> list[NDArray[np.float16]]:
         with self._lock:
-            if len(self._seen) > _REMEMBERED:
+            if len(self._seen) > _CACHED_TEXTS:
                 self._seen.clear()
             self._seen[""] = np.zeros(self.dimensions, np.float16)
             new = [text for text in dict.fromkeys(texts) if text not in self._seen]
@@ -105,7 +105,7 @@ def full_name(name: str | Path) -> str:
     if name == "default":
         return DEFAULT_ENCODER
     if not str(name).strip():
-        raise InputError("--encoder needs the name of a sentence-transformers model, a folder, or 'default'.")
+        raise InputError("`encoder=` needs the name of a sentence-transformers model, a folder, or 'default'.")
     folder = os.path.expanduser(name)  # noqa: PTH111 - unlike Path's, it never raises
     return os.path.abspath(folder) if os.path.isdir(folder) else str(name)  # noqa: PTH100, PTH112
 
