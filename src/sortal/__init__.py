@@ -6,29 +6,27 @@ from typing import TYPE_CHECKING, Any
 from sortal.errors import InputError
 
 if TYPE_CHECKING:
-    from sortal.api.classifying import classify
-    from sortal.api.model import Model, ask, load
-    from sortal.api.output import Written
-    from sortal.api.training import train
-    from sortal.auditing import audit
-    from sortal.clustering import cluster
-    from sortal.crosswalks import crosswalk
-    from sortal.taxonomy import Taxonomy
+    from sortal.api.auditing import audit as audit
+    from sortal.api.classifying import classify as classify
+    from sortal.api.clustering import cluster as cluster
+    from sortal.api.collecting import collect as collect
+    from sortal.api.comparing import compare as compare
+    from sortal.api.crosswalks import crosswalk as crosswalk
+    from sortal.api.evaluating import evaluate as evaluate
+    from sortal.api.exporting import export as export
+    from sortal.api.model import Model as Model
+    from sortal.api.model import ask as ask
+    from sortal.api.model import info as info
+    from sortal.api.model import load as load
+    from sortal.api.output import Written as Written
+    from sortal.api.reporting import report as report
+    from sortal.api.sampling import sample as sample
+    from sortal.api.training import train as train
+    from sortal.taxonomy import Taxonomy as Taxonomy
+    from sortal.web.reviewing import review as review
+    from sortal.web.serving import serve as serve
 
 __version__ = "0.1.0"
-__all__ = [
-    "InputError",
-    "Model",
-    "Taxonomy",
-    "Written",
-    "ask",
-    "audit",
-    "classify",
-    "cluster",
-    "crosswalk",
-    "load",
-    "train",
-]
 
 # Each name's module. It is imported on first use, so that `sortal --help` loads neither Arrow nor Numba.
 _MODULES = {
@@ -52,6 +50,7 @@ _MODULES = {
     "serve": "web.serving",
     "train": "api.training",
 }
+__all__ = ["InputError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

@@ -18,7 +18,7 @@ from sortal.model.labelled import with_labels
 from sortal.model.store import write_model
 from sortal.model.training import Material, train_model
 from sortal.tables import Columns, ReadOptions, atomic_path
-from sortal.taxonomy import Taxonomy
+from sortal.taxonomy import Taxonomy, files_of
 
 
 def train(
@@ -54,20 +54,18 @@ def train(
     if labels is None and isinstance(data, list) and data and isinstance(data[0], str):
         raise InputError("A list of strings is a list of texts. Give their labels too, or name files as `Path`s.")
     data = with_labels(data, labels, text)
-    given = {"taxonomy": taxonomy, "rules": rules, "map": label_map, "model": base}
+    given = {"taxonomy": files_of(taxonomy), "rules": rules, "map": label_map, "model": base}
     material = Material(
         None if data is None else Labelled(data, text, label, group, options, mapping),
         None if catalogue is None else Labelled.catalogue(catalogue, text, label, options, mapping),
-        None
-        if taxonomy is None
-        else Taxonomy.read(taxonomy, options if data is None else ReadOptions(encoding=encoding)),
+        None if taxonomy is None else Taxonomy.read(taxonomy, options, beside=[data, catalogue]),
         rules,
         tuple((role, path) for role, value in given.items() for path in _paths(value)),
         mapping,
     )
     if learning_curve and base is not None:
         raise InputError("`learning_curve=True` trains from the start, so it cannot go with `base=`. Leave one out.")
-    inputs = [data, taxonomy, catalogue, base, rules, label_map]
+    inputs = [data, files_of(taxonomy), catalogue, base, rules, label_map]
     with nullcontext() if output is None else atomic_path(output, input_files(*inputs)) as temporary:
         curve = _learning_curve(material, settings) if learning_curve else {}
         if base is None:
