@@ -20,7 +20,6 @@ _log = logging.getLogger("sortal")
 
 def open_model(model: Classifier | str | Path = BUILT_IN) -> Classifier:
     """The built-in model for "hs", or else the one in a file."""
-    model = getattr(model, "_classifier", model)
     if isinstance(model, Classifier):
         return model
     if not isinstance(model, str | Path):
