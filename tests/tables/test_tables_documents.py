@@ -96,7 +96,7 @@ def test_copies_events_and_strangers_among_invoices(tmp_path, packed, said):
         *(("1", "authorised", 15), ("2", "cancelled", 200), ("3", "authorised", 1000), ("4", "cancelled", 15)),
         *(("5", "void", 15), ("6", "void", 15), ("7", "return", -5)),
     ]
-    for words in ("2 further copies", "5 files hold events", "1 XML or JSON files that are not NF-e"):
+    for words in ("invoices, passed over: 2", "add no rows: 5", "not NF-e or OCDS: '14."):
         assert words in said.text
     assert "1,010.00" in report(path, tmp_path)
 
@@ -208,6 +208,12 @@ WON = {"id": "a", "items": [item("9", "Blue pens", 9)]}
 def test_what_a_later_release_does_to_a_tender(tmp_path, later, expected):
     (tmp_path / "a.json").write_text(json.dumps({"releases": [release(2, **later), release(1, tender=ONE)]}))
     assert cells(tmp_path / "a.json", "description", "amount", "status") == expected
+
+
+def test_an_award_that_numbers_its_own_items_takes_nothing_from_another_item(tmp_path):
+    award = {"id": "a", "items": [{"id": "1", "description": "Office desk"}]}
+    (tmp_path / "a.json").write_text(json.dumps(release(1, tender=TENDER, awards=[award])))
+    assert cells(tmp_path / "a.json", "description", "code", "quantity") == [("Office desk", None, None)]
 
 
 def test_a_flat_table_with_an_ocid_is_a_table(tmp_path):

@@ -102,7 +102,7 @@ def _without_other_documents(files: Iterable[File], options: ReadOptions) -> Ite
         else:
             others.append(PurePath(file.name).name)
     if others:
-        _log.warning(f"Passed over {len(others):,} XML or JSON files that are not NF-e or OCDS: {listed(others, 5)}.")
+        _log.warning(f"Passed over XML or JSON that is not NF-e or OCDS: {listed(others, 5)}.")
 
 
 def _is_ocds(file: File, options: ReadOptions) -> bool:

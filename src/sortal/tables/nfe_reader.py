@@ -93,7 +93,7 @@ class NfeReader:
 
     def _read_notices(self, root: Element) -> dict[str | None, str | None]:
         """Note the events in a file, and return its replies to invoices by their key."""
-        replies = {}
+        replies: dict[str | None, str | None] = {}
         for notice in _notices(root):
             key, reply, event = notice.get("chNFe"), notice.get("cStat"), _EVENTS.get(notice.get("tpEvento", ""))
             if event:
@@ -119,11 +119,11 @@ class NfeReader:
 
     def _say(self, table: pa.Table, statuses: Counter[str]) -> None:
         kinds = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-        _log.info(f"Read {len(table):,} items of {statuses.total():,} NF-e invoices: {kinds}.")
+        _log.info(f"NF-e invoices read: {kinds}. Items: {len(table):,}.")
         if repeats := self._counts["copies"] - statuses.total():
-            _log.info(f"Passed over {repeats:,} further copies of those invoices.")
+            _log.info(f"Further copies of those invoices, passed over: {repeats:,}.")
         if self._counts["notices"]:
-            _log.info(f"{self._counts['notices']:,} files hold events, replies or summaries, and add no rows.")
+            _log.info(f"Files of events, replies or summaries, which add no rows: {self._counts['notices']:,}.")
         if not table["amount"].equals(table["charged_amount"]):
             _log.info("The column 'amount' is before discounts, freight and added taxes; 'charged_amount' is after.")
         if clashes := statuses.total() - len(self._copies):

@@ -1,6 +1,7 @@
 """The items of one OCDS contracting process, each once, at the latest stage it reached: tender, award or contract."""
 
 import math
+import re
 from collections import defaultdict
 from datetime import date
 from decimal import Decimal
@@ -112,7 +113,7 @@ def _superseded(earlier: list[Json], later: list[Json], keeps_price: bool = True
     sources = [
         by_both.get((row["item"], row["description"]))
         or by_text.get(fold(row["description"] or ""))
-        or by_id.get(row["item"])
+        or _if_alike(by_id.get(row["item"]), row)
         for row in later
     ]
     rows = [_filled(row, source, keeps_price) if source else row for row, source in zip(later, sources, strict=True)]
@@ -120,6 +121,14 @@ def _superseded(earlier: list[Json], later: list[Json], keeps_price: bool = True
         return rows
     taken = set(map(id, sources))
     return rows + [row for row in earlier if id(row) not in taken]
+
+
+def _if_alike(source: Json | None, row: Json) -> Json | None:
+    """An id may start again from 1 at each stage, so it names the same item only if no description contradicts it."""
+    if source and source["description"] and row["description"]:
+        one, other = (set(re.findall(r"\w{4,}", fold(each["description"]))) for each in (source, row))
+        return source if one & other else None
+    return source
 
 
 def _filled(row: Json, source: Json, keeps_price: bool) -> Json:
@@ -175,9 +184,9 @@ def _buyer(process: Json) -> Json:
     parties = _list(process, "parties")
     buyer = process.get("buyer") or next((party for party in parties if "buyer" in str(party.get("roles"))), None)
     buyer = buyer or _at(process, "tender", "procuringEntity") or {}
-    return (
-        buyer if buyer.get("name") else next((party for party in parties if party.get("id") == buyer.get("id")), buyer)
-    )
+    if buyer.get("name") or not buyer.get("id"):
+        return buyer
+    return next((party for party in parties if party.get("id") == buyer["id"]), buyer)
 
 
 def _suppliers(award: Json) -> str | None:

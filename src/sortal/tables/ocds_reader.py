@@ -81,12 +81,10 @@ class OcdsReader:
                 f"{self._first_file} is OCDS, but lists no items of a tender, award or contract. "
                 "If its records only link to their releases, download the releases or the compiled releases."
             )
-        stages = ", ".join(
-            f"{one['counts']:,} of {one['values']}s" for one in table["stage"].value_counts().to_pylist()
-        )
-        _log.info(f"Read {len(table):,} items of {len(self._releases):,} OCDS processes, each once: {stages}.")
+        stages = ", ".join(f"{one['counts']:,} {one['values']}" for one in table["stage"].value_counts().to_pylist())
+        _log.info(f"OCDS processes read: {len(self._releases):,}. Items, each at its latest stage: {stages}.")
         if self._counts["no items"]:
-            _log.warning(f"Passed over {self._counts['no items']:,} of those processes, which list no items.")
+            _log.warning(f"OCDS processes that list no items, passed over: {self._counts['no items']:,}.")
         if len(currencies := table["currency"].drop_null().unique()) > 1:
             _log.warning(
                 f"The amounts are in several currencies: {', '.join(currencies.to_pylist())}. Split by currency."

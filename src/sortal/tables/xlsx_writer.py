@@ -113,7 +113,7 @@ class XlsxWriter(Writer):
 
     def _put_exact(self, row: int, column: int, value: int | Decimal) -> None:
         """A sheet keeps 15 digits of a number, so a longer one, such as an invoice key, is written as text."""
-        if abs(value) < _EXACT_INTEGERS and (isinstance(value, int) or Decimal(f"{value:.15g}") == value):
+        if -_EXACT_INTEGERS < value < _EXACT_INTEGERS and (isinstance(value, int) or Decimal(f"{value:.15g}") == value):
             self._sheet.write_number(row, column, value)
         else:
             self._put_text(row, column, str(value))
