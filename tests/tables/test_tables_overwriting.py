@@ -78,6 +78,13 @@ def test_a_filled_sample_is_kept(here, suffix):
     refused(f"classify d/items.csv -o {path.name}", path, "filled in sortal_checked")
 
 
+def test_a_filled_sample_of_a_reviewed_table_is_kept(here):
+    resave(here / "d/items.csv", sortal_decided=["person"] * 4)
+    run(draw := "sample d/items.csv -n 2 -o check.csv")
+    resave(here / "check.csv", sortal_checked=["96", "48"])
+    refused(draw, here / "check.csv", "filled in sortal_checked in 2 of")
+
+
 def test_a_coded_sample_can_be_coded_again_but_not_put_over_another_persons(here):
     for name, codes in (("ana.csv", ["96", "48"]), ("bia.csv", ["96", "94"])):
         run(f"sample d/items.csv -n 2 -o {name}")
@@ -115,11 +122,11 @@ def test_commands_run_again_also_with_other_options(here):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_outputs_in_an_input_folder_are_passed_over(here, suffix):
-    (here / "d/more.csv").write_text("amount;text;buyer\n7,25;mesa;Town\n")
+    (here / "d/more.csv").write_text('amount,text,buyer\n"1,007.25",mesa,Town\n')
     run(f"classify d -o d/coded{suffix}")
     run("sample d -n 2 -o d/check.csv")
     for _ in range(2):
-        assert "332.75" in run("report d -o d/r.html").stderr
+        assert "1,332.75" in run("report d -o d/r.html").stderr
     assert f"Passed over d/coded{suffix}" in run(f"classify d -o d/coded{suffix}").stderr
     assert open_table(f"d/coded{suffix}").rows == open_table("d").rows == 5
 

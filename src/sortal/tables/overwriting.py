@@ -83,16 +83,18 @@ class EarlierTable:
 
     def check_cells(self, new_path: Path, columns: Sequence[str]) -> None:
         """Refuse a finished output that lacks a person's decisions or checked codes."""
-        decided = self._cells(_DECIDED) if _DECIDED not in columns or _CHECKED in self._columns else {}
-        if _DECIDED not in columns and "person" in decided.values():
+        if _DECIDED not in columns and "person" in self._cells(_DECIDED).values():
             raise _refusal(self._name, "it holds a person's decisions, which this output lacks")
-        # A code that came from a review is still in its store.
-        if typed := {row: code for row, code in self._cells(_CHECKED).items() if row not in decided}:
-            new = _filled_cells(_open(new_path), _CHECKED)
-            # With the same columns this is the same command again, and a code that differs was corrected in its input.
-            rerun = list(columns) == self._columns
-            if any(row not in new or (new[row] != code and not rerun) for row, code in typed.items()):
-                raise self._filled_in(len(typed))
+        if not (checked := self._cells(_CHECKED)):
+            return
+        new = _filled_cells(_open(new_path), _CHECKED)
+        # With the same columns this is the same command again. A code that differs was corrected in its input, and a
+        # reviewed row that is missing was undone in the review.
+        rerun = list(columns) == self._columns
+        reviewed = self._cells(_DECIDED) if rerun and new else {}
+        lost = checked.keys() - new.keys() - reviewed.keys()
+        if lost or (not rerun and any(new[row] != code for row, code in checked.items())):
+            raise self._filled_in(len(checked))
 
     def _opened(self) -> Source:
         self._source = self._source or _open(self._path)

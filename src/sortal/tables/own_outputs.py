@@ -147,5 +147,6 @@ def _row_keys(part: Part, columns: set[str], step: int = 1) -> Iterator[pa.Array
         cells = (pc.utf8_trim(strings_of(column), "' \t") for column in rows.columns)
         keys = pc.binary_join_element_wise(*cells, literal(""), literal("\x1f"), null_handling="replace")
         keys = pc.replace_substring(pc.ascii_lower(keys), ",", ".")
-        # Empty cells go, and so do the zeros that end a fraction.
-        yield pc.utf8_ltrim(pc.replace_substring_regex(keys, r"(?:\.0*|(\.\d*[1-9])0*)?\x1f+", "\\1\x1f"), "\x1f")
+        # Empty cells go, and so do the zeros that end a fraction, and then all decimal and thousands marks.
+        keys = pc.replace_substring_regex(keys, r"(?:\.0*|(\.\d*[1-9])0*)?\x1f+", "\\1\x1f")
+        yield pc.utf8_ltrim(pc.replace_substring(keys, ".", ""), "\x1f")
