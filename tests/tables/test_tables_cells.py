@@ -2,10 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sortal.errors import InputError
-from sortal.tables import codes_of, fold, numbers_of, open_table, texts_of, with_columns
+from sortal.tables import codes_of, fold, numbers_of, open_table, texts_of, with_columns, write_table
 
 NAN = float("nan")
 
@@ -78,3 +79,38 @@ def test_each_file_has_its_own_decimal_mark(tmp_path):
     (tmp_path / "a.csv").write_text("text;valor\npen;1,5\nink;2\nTotal geral;3,5\n")
     (tmp_path / "b.csv").write_text("text,valor\npen,1.5\nink,2\nglue,3.5\n")
     np.testing.assert_array_equal(numbers_of(open_table(tmp_path), "valor"), [1.5, 2, 3.5, 1.5, 2, 3.5])
+
+
+@pytest.mark.parametrize(
+    ("content", "quantities"),
+    [
+        ("text;qtd;valor unitário\npen;12;8,90\npill;10.000;0,14\n", [12, 10000]),
+        ("text;qtd;valor unitário\npen;12;8.90\npill;10.000;0.14\n", [12, 10]),
+        ("item;text;qtd;peso\n1.1;pen;1.500;0,5\n", [1500]),
+        ("text;qtd\npen;2\nink;Total:\n", [2, NAN]),
+    ],
+)
+def test_any_column_may_show_the_files_decimal_mark(tmp_path, content, quantities):
+    (tmp_path / "a.csv").write_text(content, encoding="utf-8")
+    np.testing.assert_array_equal(numbers_of(open_table(tmp_path / "a.csv"), "qtd"), quantities)
+
+
+def test_codes_and_confidences_do_not_show_the_decimal_mark(tmp_path):
+    (tmp_path / "a.csv").write_text("item;ncm;qtd;sortal_confidence\n1.1;1704.90;1.500;0,912345\n")
+    with pytest.raises(InputError, match="may have a decimal mark or a thousands mark"):
+        numbers_of(open_table(tmp_path / "a.csv"), "qtd")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
+@pytest.mark.parametrize("names", ["br.csv float.parquet", "float.parquet br.csv", "br.csv us.csv", "us.csv br.csv"])
+def test_joined_files_keep_their_numbers_when_written_and_read_again(tmp_path, names, suffix):
+    amounts = {"br.csv": [1500, 2.5], "us.csv": [1200, 3.25], "float.parquet": [1.125]}
+    (tmp_path / "br.csv").write_text("text;amount;ncm\nmilk;1.500;0401.10\ngloves;2,50;4015.19\n")
+    (tmp_path / "us.csv").write_text('text,amount,ncm\nink,"1,200",3215.11\npen,3.25,9608.10\n')
+    pq.write_table(pa.table({"text": ["tea"], "amount": [1.125], "ncm": ["0902.10"]}), tmp_path / "float.parquet")
+    source = open_table([tmp_path / name for name in names.split()])
+    write_table(source.read(), tmp_path / f"out{suffix}", source)
+    again = open_table(tmp_path / f"out{suffix}")
+    expected = [amount for name in names.split() for amount in amounts[name]]
+    assert numbers_of(source, "amount").tolist() == numbers_of(again, "amount").tolist() == expected
+    assert all(code[4] == "." for code in again.read()["ncm"].to_pylist())

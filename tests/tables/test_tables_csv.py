@@ -60,6 +60,8 @@ FORMS = {
     "lines of spaces": CLEAN.replace("\n", "\n  \n"),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "trailing delimiters in rows": CLEAN.replace("1\n", "1,,\n"),
+    "repeated header": CLEAN.replace("Café", "\nDESCRIÇÃO,LABEL\nCafé"),
+    "padded with NULs": (CLEAN.replace("1701", "1701" + "\0" * 30) + "\0" * 50).encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode("cp1252")),
     "zip": zipped(items_csv=CLEAN, readme_txt="notes"),
 }
@@ -113,6 +115,67 @@ def test_a_quote_that_is_never_closed_names_its_line(saved, monkeypatch, later, 
     monkeypatch.setattr(decoding, "BLOCK_BYTES", block)
     with pytest.raises(InputError, match="line 5: a cell opens with a quote that is never closed"):
         pairs(saved(f'Title\r\ntext,label\r\n"a\r\nb",1\r\n"open,2\r\n{later}'))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'text;amount\n"Bic azul;10,00\nmilk;20,00\nTUBO PVC 3/4";40,00\ngloves;5,00\n',
+        'text,label\n"Bic azul,pens\nmonitor 24",screens\n',
+        'n,text,amount\n1,"Bic azul,10.00\n\nLOT 2\n2,TUBO 1/2",5.00\n',
+        'amount;text\n10,00;"Bic azul\n40,00;TUBO 3/4"\n',
+        'text;unit;amount\nmilk;";10\ntea;";20\n',
+        'text\n"Bic azul\nmilk\nTUBO 3/4"\n',
+    ],
+)
+def test_two_stray_quotes_do_not_join_rows(saved, content):
+    with pytest.raises(InputError, match="line 2: a quote opens a cell that runs to line"):
+        open_table(saved(content), ["text"]).read()
+
+
+@pytest.mark.parametrize(
+    "text", ["LUVA 7,5\nCAIXA COM 100", "caneta, azul\ncaixa com 12", "CANETA,AZUL\nPONTA FINA", "a;\nb;\nc 2"]
+)
+@pytest.mark.parametrize("delimiter", ",;")
+def test_real_cells_of_several_lines_are_read(saved, text, delimiter):
+    assert pairs(saved(f'text{delimiter}label\n"{text}"{delimiter}4015\n')) == [(text, "4015")]
+
+
+def test_a_cell_of_many_lines_is_held_to_the_limit(saved):
+    with pytest.raises(InputError, match="line 2: the row is longer than the limit"):
+        pairs(saved(b'text,label\n"' + (b"x" * 9999 + b"\n") * 1750 + b'",1\n'))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("Descrição;Valor\nleite;10,00\n\nDescrição;Qtd;Valor\nluva;1;5,00\n", "line 2 looks like an item"),
+        ("leite;10,00\nDescrição;Valor\nluva;5,00\n", "line 1 looks like an item"),
+        ("Descrição;Valor\nleite;10,00\n\nDescrição;Valor;Obs\nluva;5,00;x\n", "line 4 starts a table with other"),
+        ("Descrição;Qtd;Valor\nleite;1;10,00\nDescrição;Valor;Qtd\nluva;5,00;1\n", "line 3 starts a table with other"),
+    ],
+)
+def test_sections_with_other_columns_are_refused(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        open_table(saved(content), ["text"]).read()
+
+
+def test_a_run_says_once_what_it_took_and_passed_over(saved, caplog):
+    caplog.set_level("INFO", "sortal")
+    path = saved("Compras\n\n" + CLEAN + "\n" + CLEAN)
+    source = open_table(path, ["text"])
+    for _ in range(2):
+        source.text_columns(label="label"), source.read()
+    assert caplog.messages == [
+        f"{path}: took 'descrição' as the text, 'label' as the label.",
+        f"{path}: passed over 4 lines (1 above the header, 2 blank, 1 repeating the header).",
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "Nº 5", "£5", "AÇÃO", "pó\0\0\0\0\0\0"])
+def test_the_shortest_files_have_their_encoding_found(saved, text, encoding):
+    assert pairs(saved(f"text,label\n{text},1".encode(encoding))) == [(text, "1")]
 
 
 def test_short_rows_are_filled_and_long_ones_refused(saved):
@@ -187,7 +250,7 @@ def test_standard_input_can_be_read_twice(monkeypatch):
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (zipped(items_csv=CLEAN)[:-30], "cut short"),
         (zipped(a_pdf="", b_pdf=""), "holds no CSV"),
-        (b"text\n" + b"x" * (21 << 20), "line 2: the row is longer than the limit"),
+        (b"text\n" + b"x" * (17 << 20) + b"\n", "line 2: the row is longer than the limit"),
         (b"text" + b",a" * 20_000, "20,001 columns"),
     ],
     ids=range(10),

@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 from sortal.errors import InputError
-from sortal.tables import ReadOptions, decoding, open_table, texts_of, with_columns
+from sortal.tables import ReadOptions, decoding, numbers_of, open_table, sheet_names, texts_of, with_columns
 
 CODES = {"sortal_code": pa.array(["01", None]).dictionary_encode()}
 
@@ -45,13 +45,54 @@ def test_a_sheet_keeps_its_types_under_titles(tmp_path, caplog):
         "blank": [None, None],
     }
     assert source.where(1).endswith("a.xlsx, row 7")
-    assert not caplog.records
+    assert not [record for record in caplog.records if record.levelname != "INFO"]
+
+
+def test_a_sheet_keeps_times_durations_booleans_and_padded_codes(tmp_path):
+    start, hours = datetime.time(8, 30), datetime.timedelta(hours=26)
+    path = workbook(tmp_path / "a.xlsx", notes=[["Read me"]], items=[["text", "ncm", "cpf", "start", "hours", "paid"]])
+    book = openpyxl.load_workbook(path)
+    book["items"].append(["milk", 4011010, 1234567890, start, hours, True])
+    book["items"]["B2"].number_format, book["items"]["C2"].number_format = "00000000", r'000"."000\.000\-00'
+    book.save(path)
+    table = open_table(path, ["text"]).read()
+    assert list(table.to_pylist()[0].values()) == ["milk", "04011010", "012.345.678-90", start, hours, True]
+    assert texts_of(table, ["start", "hours"]).to_pylist() == ["08:30:00 26:00:00"]
+
+
+def test_a_mixed_column_loses_nothing_and_its_numbers_are_not_read_again(tmp_path):
+    rows = [["text", "amount", "note"], ["milk", 1.125, True], ["pen", "2,50", 1.2345678912e-05], ["ink", "1.500", "x"]]
+    source = open_table(workbook(tmp_path / "a.xlsx", items=rows), ["text"])
+    assert numbers_of(source, "amount").tolist() == [1.125, 2.5, 1500]
+    assert source.read()["note"].to_pylist() == ["TRUE", "0.000012345678912", "x"]
+    assert source.stored_values["note"] == {"TRUE": True, "0.000012345678912": 1.2345678912e-05}
+    records = [{"amount": 1.125}, {"amount": "2,50"}]
+    assert numbers_of(open_table(records), "amount").tolist() == [1.125, 2.5]
+
+
+def test_a_header_of_two_rows_is_joined_and_passed_over_where_repeated(tmp_path):
+    header = [["Item", "Descrição", "Total com BDI", None, None], [None, None, "M. O.", "MAT.", "Total"]]
+    rows = [["Orçamento"], *header, [1, "Cimento", 100, 300, 400], *header, [2, "Tinta", 50, 150, 200]]
+    source = open_table(workbook(tmp_path / "a.xlsx", items=rows), ["text"])
+    assert source.schema.names[2:] == ["Total com BDI M. O.", "Total com BDI MAT.", "Total com BDI"]
+    assert source.find("amount") == source.find("amount", "Total") == "Total com BDI"
+    assert source.read()["Total com BDI"].to_pylist() == [400, 200]
+    assert source.where(1).endswith("row 7")
+
+
+def test_polars_integers_of_128_bits_come_back():
+    frame = pl.DataFrame({"text": ["pen"], "key": pl.Series([2**100], dtype=pl.Int128)})
+    source = open_table(frame)
+    assert source.give_back(source.read()).equals(frame)
+    with pytest.raises(InputError, match="cast it to text"):
+        open_table(frame.with_columns(pl.concat_list("key")))
 
 
 def test_choosing_a_sheet(tmp_path):
     path = workbook(tmp_path / "a.xlsx", notes=[["Read me"]], março=[["text"], ["pen"]])
     assert open_table(path, ["text"]).read().to_pydict() == {"text": ["pen"]}
     path = workbook(path, março=[["text"], ["pen"]], abril=[["text"], ["ink"]], empty=[])
+    assert sheet_names(path) == ["março", "abril"]
     assert open_table(path, ["text"], ReadOptions(sheet="MARCO")).read().to_pydict() == {"text": ["pen"]}
     for sheet, cause in [(None, "Choose one with `sheet=`"), ("maio", "Its sheets are 'março'"), ("empty", "is empty")]:
         with pytest.raises(InputError, match=cause):

@@ -19,7 +19,7 @@ from sortal.tables.part import MAX_ROW_BYTES
 _QUOTED = '"[^"]*(?:""[^"]*)*"'
 _MANY_QUOTED_CELLS = 20
 _INCH_FRACTION = re.compile(r"(?<![\d/])[1357]/(?:2|4|8|16)$")
-_DECIMAL_COMMA = re.compile(r"( \d{1,3}),(?=\d{1,3}(?![\d.]))")  # As in `LUVA 7,5`.
+_DECIMAL_COMMA = re.compile(r"(\s\d{1,3}),(?=\d{1,3}(?![\d.]|,\S))")  # As in `LUVA 7,5`.
 
 
 class TextRow(NamedTuple):
@@ -101,9 +101,11 @@ class StrayQuotes:
         *earlier, last = rows
         earlier = [row for row in earlier if any(row)]
         alike = [kinds for row in earlier if (kinds := self._shared_kinds(row, last, column))]
+        is_inch_or_ditto = cell[-1] in f"0123456789\r\n{self._delimiter}"
+        if not alike and is_inch_or_ditto:  # The closing quote may stand in a section with other columns.
+            alike = [kinds for row in earlier[1:] if (kinds := self._shared_kinds(row, rows[0], column))]
         if not alike:
             return False
-        is_inch_or_ditto = cell[-1] in f"0123456789\r\n{self._delimiter}"
         has_numbers, all_alike = "number" in alike[0], len(alike) == len(earlier)
         if self._quotes_are_usual:
             return is_inch_or_ditto and has_numbers and all_alike

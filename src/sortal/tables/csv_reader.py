@@ -25,6 +25,7 @@ from sortal.tables.unpacking import File
 _DELIMITERS = ";\t,|"
 _NO_DELIMITER = "\x1f"  # In a file of one column, a comma is part of the text.
 _HEAD_BYTES = 1 << 16
+_WATCHED_COLUMNS = 8  # In which a repeated header is looked for.
 
 
 class NumberedRows(NamedTuple):
@@ -86,12 +87,11 @@ class CsvPart(Part):
         # In a file of one column, a blank line is null and `""` is an empty text.
         dropped = blank_rows(table) if table.num_columns > 1 else floats_of(table.column(0).is_null()) > 0
         passed[BLANK] += int(dropped.sum())
-        for column in self._header.watched:
-            for row in _rows_holding(table.column(column), self._header.spellings):
-                (cells,) = string_rows(table.slice(row, 1))
-                if not dropped[row] and self._header.is_repeated_by(cells, self._line(lines[row])):
-                    dropped[row] = True
-                    passed[REPEATED] += 1
+        for row in _rows_with_two_of(table, self._header.spellings):
+            (cells,) = string_rows(table.slice(row, 1))
+            if self._header.is_repeated_by(cells, self._line(lines[row])):
+                dropped[row] = True
+                passed[REPEATED] += 1
         return NumberedRows(table.filter(mask_of(~dropped)), lines[~dropped]) if dropped.any() else piece
 
     def _pieces(self) -> Iterator[NumberedRows]:
@@ -253,8 +253,12 @@ def _line_ends(text: bytes | NDArray[np.uint8], cell_bounds: NDArray[np.int64] |
     return ends
 
 
-def _rows_holding(column: pa.ChunkedArray, texts: set[str]) -> NDArray[np.intp]:
-    """Where a column has one of some texts. Only cells of the right length are looked up."""
-    cells, wanted = strings_of(column), text_array(texts)
-    fitting = np.isin(np.diff(bytes_of(cells)[0]), np.diff(bytes_of(wanted)[0]), kind="table")
-    return np.flatnonzero(fitting)[floats_of(pc.is_in(cells.filter(mask_of(fitting)), wanted)) > 0]
+def _rows_with_two_of(table: pa.Table, texts: set[str]) -> NDArray[np.intp]:
+    """The rows that have two or more of some texts among their first cells."""
+    wanted = text_array(texts)
+    lengths = np.diff(bytes_of(wanted)[0])
+    counts = np.zeros(len(table))
+    for cells in map(strings_of, table.columns[:_WATCHED_COLUMNS]):
+        fitting = np.isin(np.diff(bytes_of(cells)[0]), lengths, kind="table")  # Long cells are slow to look up.
+        counts[fitting] += floats_of(pc.is_in(cells.filter(mask_of(fitting)), wanted))
+    return np.flatnonzero(counts > 1)

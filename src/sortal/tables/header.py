@@ -17,6 +17,7 @@ _ITEM_ROLES = ("text", "label", *NUMBER_ROLES)
 _ITEM_NAMES = {name for role in _ITEM_ROLES for name in USUAL_NAMES[role]}
 # These also occur as titles and as cells, so each counts as half a name, and a lone half as none.
 _COMMON_WORDS = {*LAST_RESORTS["text"], "total", "item"}
+_FREQUENT_HEADINGS = ["Descrição", "Description", "Quantidade", "Qtd", "Quantity", "Valor", "Valor total", "Amount"]
 
 Row = Sequence[str]
 Grid = Sequence[Row]
@@ -35,7 +36,7 @@ def header_row(grid: Grid, wanted: Sequence[str]) -> tuple[tuple[float, bool, in
     tied = [row for row in rows if counts[row] == most]
     if not tied:
         return None
-    row = next((row for row in tied if _has_header_shape(grid, row)), tied[0])
+    row = next((row for row in tied if most >= 2 or _has_header_shape(grid, row)), tied[0])
     return (most, _has_header_shape(grid, row), -row), row
 
 
@@ -48,9 +49,9 @@ class Header:
         self.end = self.start + (2 if pairs else 1)
         self._titles, self._rows = grid[: self.start], grid[self.start : self.end]
         self.headings, self.other_names = _joined(*self._rows) if pairs else (list(grid[row]), {})
-        # A later row can be a header only if one of the `watched` columns holds one of the `spellings`.
-        self.watched = [_telling_column(cells) for cells in self._rows if _filled(cells) > 1]
-        forms = {form for cells in self._rows for cell in cells for form in (cell, cell.strip(), fold(cell))}
+        # Only a row with two of these spellings is examined as a possible header.
+        names = [cell for cells in self._rows for cell in cells] + _FREQUENT_HEADINGS
+        forms = {form for cell in names for form in (cell, cell.strip(), fold(cell))}
         cases = (str, str.lower, str.upper, str.title, str.capitalize)
         self.spellings = {case(form) for form in forms if form.strip() for case in cases}
 
@@ -129,12 +130,6 @@ def _joined(upper: Row, lower: Row) -> tuple[list[str], dict[int, tuple[str, ...
         if bottom.strip():
             other_names[column] = (full, bottom)
     return headings, other_names
-
-
-def _telling_column(cells: Row) -> int:
-    """The text's column, or else the first that has a heading."""
-    filled = [column for column, cell in enumerate(cells) if cell.strip()]
-    return next((column for column in filled if has_role(cells[column][:_LONGEST_NAME], "text")), filled[0])
 
 
 def _filled(cells: Row) -> int:

@@ -19,7 +19,7 @@ def fold(text: str) -> str:
 
 def key(name: str) -> str:
     """A name without its punctuation: `Descrição do Item` and `descricao_item` have the same key."""
-    words = re.findall(r"[^\W_]+", fold(name.replace("R$", "")))
+    words = re.findall(r"[^\W_]+|%", fold(name.replace("R$", "")))
     return " ".join(word for word in words if word not in _LINKING_WORDS) or fold(name)
 
 

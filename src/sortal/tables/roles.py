@@ -110,8 +110,7 @@ NUMBER_ROLES = ("amount", "unit_price", "quantity")
 def meanings(heading: str) -> frozenset[str]:
     """What a heading's words mean. A word that is not listed stands for itself, and digits are left out."""
     words = key(_CAMEL_CASE.sub(" ", heading)).split()
-    found = frozenset(_MEANINGS.get(word, word) for word in words if not word.isdigit()) - {""}
-    return found | {"%"} if "%" in heading else found
+    return frozenset(_MEANINGS.get(word, word) for word in words if not word.isdigit()) - {""}
 
 
 def fitting(role: str, headings: Iterable[str]) -> list[str]:

@@ -37,9 +37,9 @@ class SheetPart(MemoryPart):
         passed = Counter({TITLE: titles, BLANK: header.start - titles})
         self._numbers = []  # Of the rows that are items, as the sheet numbers them.
         for number, row in enumerate(cells[header.end :], header.end + 1):
-            if not any(cell is not None and cell != "" for cell in row):
+            if row.count(None) + row.count("") == len(row):
                 passed[BLANK] += 1
-            elif any(row[column] in header.spellings for column in header.watched) and header.is_repeated_by(
+            elif len(header.spellings.intersection(row)) > 1 and header.is_repeated_by(
                 _strings(row), f"{name}, row {number}"
             ):
                 passed[REPEATED] += 1
