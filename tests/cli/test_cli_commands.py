@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -106,3 +107,9 @@ def test_the_example_runs_on_the_built_in_model(tmp_path):
     run("classify", "purchases.csv", "-o", "coded.csv", cwd=tmp_path)
     headings = [code[:4] for code in open_table(tmp_path / "coded.csv").read()["sortal_code"].fill_null("").to_pylist()]
     assert ",".join(headings) == "1704,8504,4015,8702,3924,4802,9401,7318,3004,8471,4011,1006,,"
+
+
+def test_standard_output_is_utf8_whatever_the_locale():
+    line = [sys.executable, "-m", "sortal", "ask", "50 μL", "--json"]
+    done = subprocess.run(line, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert json.loads(done.stdout.decode("utf-8"))["text"] == "50 μL"

@@ -70,6 +70,15 @@ def test_a_folder_gives_the_same_vectors_and_its_code_is_never_run(encoder, tmp_
     assert not (tmp_path / "ran").exists()
 
 
+def test_an_encoder_gets_the_prompt_that_it_declares(encoder, tmp_path):
+    encoder._model.save(str(tmp_path), create_model_card=False)
+    settings = tmp_path / "config_sentence_transformers.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"prompts": {"query": "query: "}}))
+    prompted = Encoder.open(tmp_path)
+    assert prompted.encode(["teal mug"]) == pytest.approx(encoder.encode(["query: teal mug"]), abs=1e-3)
+    assert prompted.unprompted.encode(["teal mug"]) == pytest.approx(encoder.encode(["teal mug"]), abs=1e-3)
+
+
 def test_loading_a_model_imports_no_torch(named, tmp_path):
     named.save(tmp_path / "m.sortal")
     script = (

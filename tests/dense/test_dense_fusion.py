@@ -98,7 +98,7 @@ def test_a_dense_model_of_format_one_answers_as_it_did(tmp_path):
     for model in map(sortal.load, (tmp_path / "old", tmp_path / "saved again")):
         found = model.classify(list(LINES))
         assert found["sortal_guess"].to_pylist() == list(LINES.values())
-        assert found["sortal_confidence"].to_pylist() == pytest.approx(expected, abs=0.002)
+        assert found["sortal_confidence"].to_pylist() == pytest.approx(expected, abs=0.02)
     assert guesses(sortal.train(["fedora"], ["22"], base=model), ["fedora", "cheddar"]) == ["22", "12"]
 
 

@@ -1,5 +1,6 @@
 """The `sortal` command. Each command is a thin shell in a module of its own, which imports nothing heavy at its top."""
 
+import io
 import logging
 import os
 import signal
@@ -68,6 +69,9 @@ for _name in COMMANDS:
 
 def main() -> None:
     """Run the command. Bad input exits with 2 and a message; Ctrl-C, a kill and a hang-up clean up and exit."""
+    for stream in (sys.stdout, sys.stderr):  # A pipe on Windows would otherwise be in the local code page.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has no SIGHUP.
         if signal.getsignal(stop) != signal.SIG_IGN:  # Under nohup, a hang-up stays ignored.
             signal.signal(stop, lambda number, _frame: sys.exit(128 + number))

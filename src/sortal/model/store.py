@@ -1,7 +1,6 @@
 """A model to and from its file."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from sortal.errors import InputError
 from sortal.model.archive import read_archive, write_archive
 from sortal.model.classifier import Classifier
 from sortal.model.corrections import Corrections
-from sortal.model.encoding import ENCODER_FORMAT
+from sortal.model.encoding import ENCODER_FORMAT, with_fused_scorer
 from sortal.model.picking import SLOPES
 from sortal.model.rules import Rules
 from sortal.scorers.dense import Classes, DenseWeights
@@ -76,13 +75,15 @@ def _classifier(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str
 
 
 def _with_stored_encoder(classifier: Classifier, arrays: Mapping[str, Array]) -> Classifier:
-    """The encoder's format 1 has no head. Such a model opens with a head of weight 0, and so answers as it did."""
     record = classifier.info["encoder"]
     if record["format"] > ENCODER_FORMAT:
         raise InputError(f"The model {classifier.name} was given its encoder by a newer Sortal. Upgrade Sortal.")
-    blend = {"head": 0.0} | record["blend"]
+    blend = dict(record["blend"])
+    if record["format"] == 1:  # One weight served the nearest example and the centroid, which becomes the head.
+        blend["examples"] = blend["head"] = blend["examples"] / 2
     if not isinstance(record["name"], str) or not all(0 <= weight <= 100 for weight in blend.values()):
         raise ValueError("the encoder's record")
     weights = DenseWeights(*(blend[name] for name in DenseWeights._fields))
     dense = dense_from_arrays(arrays, record["name"], Classes(classifier.taxonomy, classifier.inner_labels), weights)
-    return replace(classifier, scorer=FusedScorer(sparse_part(classifier.scorer), dense, blend["words"], blend["sure"]))
+    fused = FusedScorer(sparse_part(classifier.scorer), dense, blend["words"], blend["sure"])
+    return with_fused_scorer(classifier, fused, record.get("held_out"))

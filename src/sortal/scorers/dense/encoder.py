@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -30,18 +30,23 @@ _UNRELATED = (
 class Encoder:
     """Make one with `open`. It is safe to call from threads."""
 
-    def __init__(self, name: str, model: Any) -> None:
+    def __init__(self, name: str, model: Any, prompt: str | None = None) -> None:
         self.name = name
-        self._model = model
+        self._model, self._prompt = model, prompt
         self._lock = threading.Lock()
         self._seen: dict[str, NDArray[np.float16]] = {}
         self.encoded = 0  # How many texts the model has had to read.
-        probes = unit(model.encode(_UNRELATED.split("|"), show_progress_bar=False))
+        probes = unit(model.encode(_UNRELATED.split("|"), prompt=prompt, show_progress_bar=False))
         self.dimensions: int = probes.shape[1]
         self._chance = np.float32(round(float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean()), 2))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoder.open, (self.name,)
+
+    @cached_property
+    def unprompted(self) -> "Encoder":
+        """The encoder as the models of release 0.1 were trained with it: with no prompt but its default one."""
+        return Encoder(self.name, self._model)
 
     @staticmethod
     def open(name: str | Path = "default") -> "Encoder":
@@ -78,7 +83,7 @@ class Encoder:
             self._seen[""] = np.zeros(self.dimensions, np.float16)
             new = [text for text in dict.fromkeys(texts) if text not in self._seen]
             for batch in self._of_one_length(new):
-                vectors = self._model.encode(batch, batch_size=_BATCH, show_progress_bar=False)
+                vectors = self._model.encode(batch, prompt=self._prompt, batch_size=_BATCH, show_progress_bar=False)
                 self._seen.update(zip(batch, unit(vectors).astype(np.float16), strict=True))
             self.encoded += len(new)
             return [self._seen[text] for text in texts]
@@ -115,6 +120,14 @@ def _tidy(text: str) -> str:
     return " ".join(text[:_MOST_CHARACTERS].lower().replace("_", " ").split())
 
 
+def _declared_prompt(model: Any) -> str | None:
+    """The model's default prompt, or else its prompt for classification or for queries, such as "query: ".
+
+    Texts, examples and names are all compared with each other, so all get the same one.
+    """
+    return next(filter(None, map(model.prompts.get, (model.default_prompt_name, "classification", "query"))), None)
+
+
 _OPENING = threading.Lock()
 
 
@@ -132,7 +145,7 @@ def _opened(name: str) -> Encoder:
             model = library.SentenceTransformer(name, **options)
         if callable(model.tokenizer):
             model.max_seq_length = min(model.max_seq_length or _MOST_TOKENS, _MOST_TOKENS)
-        return Encoder(name, model)
+        return Encoder(name, model, _declared_prompt(model))
     except Exception as error:  # The libraries raise many kinds for a wrong name or folder.
         cause = str(error).strip().partition("\n")[0][:300]
         raise InputError(

@@ -14,7 +14,7 @@ from sortal.scorers.dense.prototypes import Prototypes
 from sortal.scorers.dense.scorer import DenseScorer, DenseWeights
 
 MOST_EXAMPLES = 20_000  # Encoding them takes minutes on a laptop.
-WITH_EXAMPLES = DenseWeights(names=0.1, examples=0.6, head=0.5)  # Where no held-out rows can fit them.
+WITH_EXAMPLES = DenseWeights(names=0.1, examples=1.0, head=0.5)  # Where no held-out rows can fit them.
 
 
 def fit_names(encoder: Encoder, classes: Classes, expand: bool = False, advance: Advance = None) -> DenseScorer:

@@ -11,7 +11,7 @@ from sortal.scorers.dense.prototypes import Prototypes
 
 L2_PENALTY = 0.05  # As scikit-learn's C=20. Unit vectors need large weights.
 _ITERATIONS = 60
-_WEIGHT_STEP = 1 / 64  # Weights are rounded to this, so that a logit is the same whichever rows are scored with it.
+_WEIGHT_STEP = 1 / 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +40,13 @@ class Head:
         if len(present) > 1:
             start = np.zeros(len(present) * vectors.shape[1])
             fitted = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS})
-            weights[present] = np.rint(fitted.x / _WEIGHT_STEP).reshape(len(present), -1) * _WEIGHT_STEP
-        return Head(weights)
+            weights[present] = fitted.x.reshape(len(present), -1)
+        return Head.rounded(weights)
+
+    @staticmethod
+    def rounded(weights: Vectors) -> "Head":
+        """Weights on a coarse grid make each logit exact, and so the same whichever rows are scored with it."""
+        return Head((np.rint(weights / _WEIGHT_STEP) * _WEIGHT_STEP).astype(np.float32))
 
     @cached_property
     def present(self) -> Array:

@@ -44,8 +44,3 @@ class Prototypes:
             starts = self.classes.searchsorted(np.flatnonzero(self.present))
             found[:, self.present] = np.maximum.reduceat(vectors @ self.vectors.T, starts, axis=1)
         return found
-
-    def similarity(self, vectors: Vectors) -> Vectors:
-        """Rows by classes: the mean of the cosines with the class's centre and with its nearest vector."""
-        both: Vectors = vectors @ self.centres.T + self.nearest(vectors)
-        return both / np.float32(2)

@@ -1,12 +1,12 @@
 """The dense scorer: it embeds a text with a sentence encoder, and scores each class in three ways.
 
-They are a logistic head trained on the labelled examples, the text's cosine with those examples, and its cosine with
-the class's name. A class's logit is their weighted sum.
+They are a logistic head trained on the labelled examples, the text's cosine with the class's nearest example, and
+its cosine with the class's name. A class's logit is their weighted sum.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ from sortal.scorers.dense.names import Names
 from sortal.scorers.dense.prototypes import Prototypes
 from sortal.scorers.protocol import NO_NODES, WORD_POSITIONS, Candidates, Limits, Texts
 
-_LOGITS_PER_COSINE = 10.0  # Puts the cosine with the examples on the scale of the other two scores.
+_LOGITS_PER_COSINE = 10.0  # Puts the cosine with an example on the scale of the other two scores.
 _NO_CLASS_SCORE = 2.5  # What a class must score to be likelier than "none of them".
 _EXPLAINED_WORDS = 16  # Explaining a word costs one more pass of the encoder.
 
@@ -50,11 +50,17 @@ class DenseScorer:
     def encoder(self) -> Encoder:
         encoder = Encoder.open(self.encoder_name)
         if not self.names.are_from(encoder):
+            encoder = encoder.unprompted
+        if not self.names.are_from(encoder):
             raise InputError(
                 f"The encoder {self.encoder_name!r} is not the one that this model was trained with: its weights "
                 "have changed. Put the earlier one back, or train the model again."
             )
         return encoder
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process opens the encoder for itself."""
+        return {name: value for name, value in vars(self).items() if name != "encoder"}
 
     @property
     def folding(self) -> Array:
@@ -99,7 +105,7 @@ class DenseScorer:
         prior = np.ones(scores.shape[:2]) if prior is None else prior
         ways = (
             lambda: self.names.scores(encoder, texts),
-            lambda: _LOGITS_PER_COSINE * encoder.above_chance(self.examples.similarity(vectors)),
+            lambda: _LOGITS_PER_COSINE * encoder.above_chance(self.examples.nearest(vectors)),
             lambda: self.head.logits(vectors),
         )
         for column, (score, weight, present) in enumerate(zip(ways, self.weights, self._present, strict=True)):

@@ -12,6 +12,9 @@ from sortal.scorers.dense.names import Names
 from sortal.scorers.dense.prototypes import Prototypes
 from sortal.scorers.dense.scorer import DenseScorer, DenseWeights
 
+# The encoder's format 1 has no head, and scored the cosine with each class's centroid. That is a head of these weights.
+_CENTROID_SCALE = 11
+
 
 def dense_arrays(scorer: DenseScorer) -> dict[str, Array]:
     arrays = {"nodes": scorer.classes.nodes, "head": scorer.head.weights}
@@ -28,12 +31,12 @@ def dense_from_arrays(
     probe, centres = _unit_vectors(arrays["probe"]), _unit_vectors(arrays["centres"])
     shape = len(classes), probe.shape[1]
     views, examples = (_prototypes(arrays[name], arrays[f"{name}_classes"], *shape) for name in ("views", "examples"))
-    head = arrays.get("head", np.zeros(shape)).astype(np.float32)  # The encoder's format 1 has no head.
+    head = arrays["head"] if "head" in arrays else _CENTROID_SCALE * examples.centres
     if not np.array_equal(arrays["nodes"], classes.nodes) or centres.shape != shape or len(probe) != 1:
         raise ValueError("the encoder's classes")
     if head.shape != shape or not np.isfinite(head).all():
         raise ValueError("the encoder's head")
-    return DenseScorer(encoder, classes, Names(centres, views, probe), examples, Head(head), weights)
+    return DenseScorer(encoder, classes, Names(centres, views, probe), examples, Head.rounded(head), weights)
 
 
 def _unit_vectors(stored: Array) -> Vectors:
