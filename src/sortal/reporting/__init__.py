@@ -1,1 +1,1 @@
-"""Offline pages: one shell (`page`), its charts (`charts`), and a module with a template for each report."""
+"""Offline pages: one shell (`page.py`, `templates/`), its charts (`charts.py`), and a folder for each page."""

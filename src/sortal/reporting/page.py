@@ -1,39 +1,70 @@
 """The shell of every report: one HTML file that loads nothing, and in which users' text stays text.
 
-A template in `templates/` extends `page.html`, fills its blocks `lead` and `content`, and may import `parts.html`.
-The page's policy forbids `style="..."` and inline handlers: name a `style` or `script` file instead.
+Each page has a folder, such as `spending/`, with `page.html`, and `page.css` and `page.js` if it needs them. Its words
+are in `messages/spending.toml`, which must have a `title`. The template extends `shell.html`, fills the blocks `lead`
+and `content`, and may import `parts.html`. It has `say(key, ...)`, and the filters `number` and `percent`.
+The content policy forbids `style="..."` and inline handlers.
 """
 
 import base64
 import hashlib
+import html
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from importlib.metadata import version
 from importlib.resources import files
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from sortal.errors import InputError
+from sortal import __version__
+from sortal.errors import InputError, with_flags
+from sortal.messages import Messages, script
+from sortal.messages import number as number
+from sortal.messages import percent as percent
 from sortal.tables import atomic_path
 
-_PORTUGUESE_MARKS = str.maketrans(",.", ".,")
+
+def render_page(folder: str, language: str | None = None, **values: Any) -> str:
+    """The page of one folder of `reporting/`. `values` are the variables of its template."""
+    messages = Messages(folder, language)
+    css, own_script = _asset("templates/page.css") + _asset(f"{folder}/page.css"), _asset(f"{folder}/page.js")
+    shell = _shell(css, own_script and script() + own_script)
+    template = _environment(messages.language).get_template(f"{folder}/page.html")
+    say = partial(_markup, messages)
+    return template.render({"title": say("title"), "language": messages.language, "say": say, "shell": shell} | values)
 
 
 def render(template: str, title: str, language: str = "en", style: str = "", script: str = "", **values: Any) -> str:
-    """A whole page. `style` and `script` name files in `templates/`, which alone may take effect in it."""
-    css, code = _asset("page.css") + _asset(style), _asset(script)
+    """A page whose template is in `templates/`."""
+    shell = _shell(_asset("templates/page.css") + _asset(f"templates/{style}"), _asset(f"templates/{script}"))
+    return _environment(language).get_template(template).render(title=title, language=language, shell=shell, **values)
+
+
+def _shell(css: str, code: str) -> dict[str, Any]:
+    """The style and script, and a content policy that lets only these take effect."""
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src {_digest(css)}"
-    shell = {
+    return {
         "policy": Markup(policy + (f"; script-src {_digest(code)}" if code else "")),
         "style": Markup(css),
         "script": Markup(code),
-        "version": version("sortal"),
+        "version": __version__,
     }
-    return _environment(language).get_template(template).render(title=title, language=language, shell=shell, **values)
+
+
+def _markup(messages: Messages, key: str, /, **values: Any) -> Markup:
+    """A message as HTML. What it has in backticks is set as code, and a keyword there becomes the command's flag."""
+    phrase = re.sub(
+        r"`[^`]+`",
+        lambda code: f"<code>{with_flags(code[0]).strip('`')}</code>",
+        html.escape(messages.phrases[key], quote=False),
+    )
+    escaped = {name: value if isinstance(value, Real) else escape(value) for name, value in values.items()}
+    return Markup(messages.fill(phrase, escaped))
 
 
 @contextmanager
@@ -48,23 +79,10 @@ def open_page(path: str | Path | None, inputs: Sequence[str | Path] = ()) -> Ite
         yield partial(temporary.write_text, encoding="utf-8", errors="replace", newline="\n")
 
 
-def number(value: float | None, decimals: int = 0, language: str = "en") -> str:
-    """A number with its thousands marked, or a dash for none. Also a filter, in the page's language."""
-    if value is None or value != value:
-        return "–"
-    written = f"{value:,.{decimals}f}"
-    return written.translate(_PORTUGUESE_MARKS) if language == "pt" else written
-
-
-def percent(share: float | None, decimals: int = 1, language: str = "en") -> str:
-    """A fraction as a percentage, or a dash for none. Also a filter, in the page's language."""
-    return "–" if share is None or share != share else number(100 * share, decimals, language) + "%"
-
-
 @cache
 def _environment(language: str) -> Environment:
     environment = Environment(
-        loader=PackageLoader("sortal.reporting"),
+        loader=ChoiceLoader([PackageLoader("sortal.reporting", folder) for folder in ("templates", "")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -75,7 +93,8 @@ def _environment(language: str) -> Environment:
 
 
 def _asset(name: str) -> str:
-    return files("sortal.reporting").joinpath("templates", name).read_text(encoding="utf-8") if name else ""
+    file = files("sortal.reporting").joinpath(name)
+    return file.read_text(encoding="utf-8") if file.is_file() else ""
 
 
 def _digest(source: str) -> str:
