@@ -11,6 +11,7 @@ Python and templates call `say("left", n=3, file=name)`. A browser gets `Message
 
 import re
 import tomllib
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import cache
 from importlib.resources import files
 from numbers import Real
@@ -62,13 +63,18 @@ def script() -> str:
 
 
 def number(value: float | None, decimals: int = 0, language: str = "en") -> str:
-    """A number with its thousands marked, or a dash for none."""
-    if value is None or value != value:
-        return "–"
-    written = f"{value:,.{decimals}f}"
-    return written.translate(_PORTUGUESE_MARKS) if language == "pt" else written
+    """A number with its thousands marked, or a dash for none. A half is rounded away from zero, as browsers do."""
+    return _written(value, 0, decimals, language)
 
 
 def percent(share: float | None, decimals: int = 1, language: str = "en") -> str:
     """A fraction as a percentage, or a dash for none."""
-    return "–" if share is None or share != share else number(100 * share, decimals, language) + "%"
+    return _written(share, 2, decimals, language, "%")
+
+
+def _written(value: float | None, shift: int, decimals: int, language: str, unit: str = "") -> str:
+    if value is None or value != value:
+        return "–"
+    with localcontext(rounding=ROUND_HALF_UP):
+        written = f"{Decimal(repr(float(value))).scaleb(shift):z,.{decimals}f}"
+    return (written.translate(_PORTUGUESE_MARKS) if language == "pt" else written) + unit
