@@ -1,18 +1,18 @@
-"""Small charts as inline SVG. Each is a captioned figure, whose values a screen reader or a pointer can get at."""
+"""Small charts in HTML and inline SVG. Each is a captioned figure, whose values a screen reader or a pointer can get at."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from sortal.reporting.page import percent
+from sortal.messages import percent
 
 Writing = Callable[[float], str]
 Point = tuple[float, float]
 
-_WIDTH, _HEIGHT, _BAR_ROW = 520, 300, 26
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 502, 10, 256
-_WIDEST_LABEL, _COLOURS, _MOST_DOTS = 260, 5, 25
+_WIDTH, _HEIGHT = 520, 300
+_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 496, 12, 252
+_COLOURS, _MOST_DOTS = 5, 25
 
 
 class Axis(NamedTuple):
@@ -35,21 +35,14 @@ class Axis(NamedTuple):
 def bar_chart(
     title: str, bars: Sequence[tuple[str, float]], write: Writing = percent, most: float | None = None
 ) -> Markup:
-    """A horizontal bar for each (label, value). A full bar stands for `most`, by default the largest value."""
+    """A bar for each (label, value), under its whole label. A full bar stands for `most`, by default the largest."""
     scale = Axis(title, 0, most or max((value for _, value in bars), default=0))
-    left = 10 + max((_width(_shortened(label)) for label, _ in bars), default=0)
-    right = _WIDTH - 10 - max((_width(write(value)) for _, value in bars), default=0)
-    marks = []
-    for row, (label, value) in enumerate(bars):
-        top, end = row * _BAR_ROW, scale.place(value, left, right)
-        marks += [
-            _text(left - 8, top + 17, _shortened(label), "end", "label"),
-            Markup('<rect class="s0" x="{}" y="{}" width="{:.1f}" height="16" rx="2"><title>{}</title></rect>').format(
-                left, top + 5, end - left, f"{label}: {write(value)}"
-            ),
-            _text(end + 6, top + 17, write(value), "start"),
-        ]
-    return _figure(title, "; ".join(f"{label}: {write(value)}" for label, value in bars), len(bars) * _BAR_ROW, marks)
+    bar = Markup(
+        '<dt>{}</dt><dd><svg viewBox="0 0 100 1" preserveAspectRatio="none" aria-hidden="true">'
+        '<rect class="s0" width="{:.1f}" height="1"/></svg></dd><dd class="n">{}</dd>'
+    )
+    lines = Markup().join(bar.format(label, scale.place(value, 0, 100), write(value)) for label, value in bars)
+    return Markup('<figure><figcaption>{}</figcaption><dl class="bars">{}</dl></figure>').format(title, lines)
 
 
 def line_chart(title: str, lines: Mapping[str, Sequence[Point]], x: Axis, y: Axis, diagonal: bool = False) -> Markup:
@@ -64,7 +57,7 @@ def line_chart(title: str, lines: Mapping[str, Sequence[Point]], x: Axis, y: Axi
         legend.append(swatch.format(colour, name))
         some = points[:: len(points) // 6 + 1]
         spoken.append(f"{name}: " + ", ".join(f"{y.write(up)} ({x.write(across)})" for across, up in some))
-    return _figure(title, f"{y.title} ({x.title}). " + "; ".join(spoken), _HEIGHT, marks, legend * (len(lines) > 1))
+    return _figure(title, f"{y.title} ({x.title}). " + "; ".join(spoken), marks, legend * (len(lines) > 1))
 
 
 def _series(name: str, points: Sequence[Point], colour: str, x: Axis, y: Axis) -> Iterator[Markup]:
@@ -83,31 +76,19 @@ def _axes(x: Axis, y: Axis) -> Iterator[Markup]:
     for tick in x.ticks():
         yield _text(x.place(tick, _LEFT, _RIGHT), _BOTTOM + 18, x.write(tick))
     yield _text((_LEFT + _RIGHT) / 2, _HEIGHT - 5, x.title)
-    yield Markup('<g transform="rotate(-90)">{}</g>').format(_text(-(_TOP + _BOTTOM) / 2, 11, y.title))
-
-
-def _width(text: str) -> int:
-    """A generous guess, since the font is the reader's."""
-    return sum(13 if ord(letter) > 0x2000 else 9 if letter.isupper() or letter == "%" else 7 for letter in text)
-
-
-def _shortened(label: str) -> str:
-    short = label[: _WIDEST_LABEL // 7]
-    while _width(short) > _WIDEST_LABEL - _width("…"):
-        short = short[:-1]
-    return label if short == label else short + "…"
+    yield Markup('<g transform="rotate(-90)">{}</g>').format(_text(-(_TOP + _BOTTOM) / 2, 14, y.title))
 
 
 def _line(kind: str, *ends: float) -> Markup:
     return Markup('<line class="{}" x1="{}" y1="{}" x2="{}" y2="{}"/>').format(kind, *ends)
 
 
-def _text(x: float, y: float, text: str, anchor: str = "middle", kind: str = "") -> Markup:
-    return Markup('<text class="{}" x="{:g}" y="{:g}" text-anchor="{}">{}</text>').format(kind, x, y, anchor, text)
+def _text(x: float, y: float, text: str, anchor: str = "middle") -> Markup:
+    return Markup('<text x="{:g}" y="{:g}" text-anchor="{}">{}</text>').format(x, y, anchor, text)
 
 
-def _figure(title: str, spoken: str, height: int, marks: Sequence[Markup], legend: Sequence[Markup] = ()) -> Markup:
+def _figure(title: str, spoken: str, marks: Sequence[Markup], legend: Sequence[Markup] = ()) -> Markup:
     return Markup(
         '<figure><figcaption>{}</figcaption><div class="legend" aria-hidden="true">{}</div>'
         '<svg class="chart" viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg></figure>'
-    ).format(title, Markup().join(legend), _WIDTH, height, spoken, Markup().join(marks))
+    ).format(title, Markup().join(legend), _WIDTH, _HEIGHT, spoken, Markup().join(marks))

@@ -26,6 +26,7 @@ from sortal.errors import InputError, with_flags
 from sortal.messages import Messages, script
 from sortal.messages import number as number
 from sortal.messages import percent as percent
+from sortal.reporting.provenance import command_line
 from sortal.tables import atomic_path
 
 
@@ -39,9 +40,9 @@ def render_page(folder: str, language: str | None = None, **values: Any) -> str:
     return template.render({"title": say("title"), "language": messages.language, "say": say, "shell": shell} | values)
 
 
-def render(template: str, title: str, language: str = "en", style: str = "", script: str = "", **values: Any) -> str:
+def render(template: str, title: str, language: str = "en", **values: Any) -> str:
     """A page whose template is in `templates/`."""
-    shell = _shell(_asset("templates/page.css") + _asset(f"templates/{style}"), _asset(f"templates/{script}"))
+    shell = _shell(_asset("templates/page.css"), "")
     return _environment(language).get_template(template).render(title=title, language=language, shell=shell, **values)
 
 
@@ -61,7 +62,7 @@ def _markup(messages: Messages, key: str, /, **values: Any) -> Markup:
     phrase = re.sub(
         r"`[^`]+`",
         lambda code: f"<code>{with_flags(code[0]).strip('`')}</code>",
-        html.escape(messages.phrases[key], quote=False),
+        html.escape(messages.phrases[key], quote=False).replace('"', "&quot;"),
     )
     escaped = {name: value if isinstance(value, Real) else escape(value) for name, value in values.items()}
     return Markup(messages.fill(phrase, escaped))
@@ -89,7 +90,19 @@ def _environment(language: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {write.__name__: partial(write, language=language) for write in (number, percent)}
+    environment.filters |= {"with_headings": _with_headings, "command_line": command_line}
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
+
+
+def _with_headings(rows: Markup, headings: Sequence[str]) -> Markup:
+    """A table's rows, with each cell's heading as its `data-label`. Users' text is escaped, so it has no tags."""
+
+    def labelled(row: re.Match[str]) -> str:
+        labels = (escape(Markup(escape(heading)).striptags()) for heading in headings)
+        return re.sub(r"<td\b", lambda _: f'<td data-label="{next(labels, "")}"', row[0])
+
+    return Markup(re.sub(r"<tr\b.*?</tr>", labelled, rows, flags=re.S))
 
 
 def _asset(name: str) -> str:

@@ -7,7 +7,6 @@
 """
 
 from collections.abc import Sequence
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sortal.tables.cells import filled, strings_of, texts_of
+from sortal.tables.cells import TEXT, filled, strings_of, texts_of
 from sortal.tables.source import Source
 from sortal.tables.totals import (
     SIGNATURE,
@@ -44,6 +43,7 @@ _NOTE_WORDS = (
 )
 _LINES_UNDER_A_SIGNATURE = 2  # A name and a post.
 _LEAST_AGREEING = {_PARENT: 0.5, _NO_QUANTITY: 0.8}  # The share of would-be sections that must add up.
+_WINDOW_ROWS = 250_000
 _TOLERANCE = 0.0151  # A sheet's total may be a cent off, by rounding.
 
 
@@ -62,35 +62,78 @@ class Totals(NamedTuple):
     mismatches: list[Mismatch]
 
 
-def find_totals(source: Source, text: Sequence[str], amounts: Floats | None, cancelled: Mask | None = None) -> Totals:
-    """Read a table once for its totals. `amounts` has NaN for none. A total may leave out the `cancelled` rows."""
-    signs = _signs(source, list(text) or list(string_columns(source.schema.empty_table()))[:1])
-    unpriced = np.ones(len(signs), np.bool_) if amounts is None else np.isnan(amounts)
-    found = (signs & _LABELLED > 0) | _notes(signs, unpriced)
-    if amounts is None or not signs.any():
-        return Totals(np.flatnonzero(found), [])
-    ends = np.array([0, *(span.stop for span in source.spans())] if len(source.paths) > 1 else [0, len(signs)])
-    found[_sums_of_rows_above(signs, amounts, found, ends)] = True
-    for sign in _LEAST_AGREEING:
-        found[_sections(signs, sign, amounts, found, ends)] = True
-    return Totals(np.flatnonzero(found), _mismatches(signs, amounts, found, ends, cancelled))
+def find_totals(source: Source, text: Sequence[str], amounts: Floats | None) -> Totals:
+    """Read a table once for its totals. `text` names the description's columns, and `amounts` has NaN for none."""
+    finder, start = TotalFinder(source, text), 0
+    for batch in source.batches():
+        finder.add(batch, np.full(len(batch), np.nan) if amounts is None else amounts[start : start + len(batch)])
+        start += len(batch)
+    return finder.finish()
 
 
-def _signs(source: Source, text: list[str]) -> NDArray[np.uint16]:
-    quantity, price = source.find("quantity"), source.find("unit_price")
-    numbering = [name for name in source.schema.names[:2] if name not in (quantity, price, source.find("amount"))]
-    pieces = []
-    for batch, following in pairwise(chain(source.batches(), [None])):
-        signs = _signs_in_words(batch, text)
-        for name in numbering:
-            cells = pa.concat_arrays([strings_of(batch[name]), strings_of((following or batch)[name][:1])])
-            signs[_parents(cells)] |= _PARENT
-        if quantity:
-            signs[_blank(batch[quantity])] |= _NO_QUANTITY
-        if price:  # A sum has no unit price.
-            signs[~_blank(batch[price])] &= _LABELLED | _TAX | _SIGNATURE
-        pieces.append(signs)
-    return np.concatenate(pieces)
+class TotalFinder:
+    """Takes all the batches of a table in order. It holds a window of rows at a time, so its memory is bounded."""
+
+    def __init__(self, source: Source, text: Sequence[str]) -> None:
+        self._text = list(text) or list(string_columns(source.schema.empty_table()))[:1]
+        self._quantity, self._price = source.find("quantity"), source.find("unit_price")
+        numbers = (self._quantity, self._price, source.find("amount"))
+        # The columns that may hold outline numbers, each with its last cell so far.
+        self._numbering = {name: pa.nulls(1, TEXT) for name in source.schema.names[:2] if name not in numbers}
+        self._file_starts = np.array([span.start for span in source.spans()] if len(source.paths) > 1 else [0])
+        self._window: list[_Piece] = []
+        self._start = 0  # The number of the window's first row.
+        self._rows: list[Rows] = []
+        self._mismatches: list[Mismatch] = []
+
+    def add(self, batch: pa.RecordBatch, amounts: Floats, cancelled: Mask | None = None) -> None:
+        """Take the next batch. A sheet's total may include its `cancelled` rows or leave them out."""
+        signs = _signs_in_words(batch, self._text)
+        for name, last in self._numbering.items():
+            cells = pa.concat_arrays([last, strings_of(batch[name])])
+            parents, self._numbering[name] = _parents(cells) - 1, cells[-1:]
+            signs[parents[parents >= 0]] |= _PARENT
+            if -1 in parents:
+                self._window[-1].signs[-1] |= _PARENT
+        if self._quantity:
+            signs[_blank(batch[self._quantity])] |= _NO_QUANTITY
+        if self._price:  # A sum has no unit price.
+            signs[~_blank(batch[self._price])] &= _LABELLED | _TAX | _SIGNATURE
+        if sum(len(piece.signs) for piece in self._window) >= _WINDOW_ROWS:
+            self._search_window()
+        self._window.append(_Piece(signs, amounts, np.zeros(len(batch), np.bool_) if cancelled is None else cancelled))
+
+    def finish(self) -> Totals:
+        self._search_window()
+        return Totals(np.concatenate(self._rows), self._mismatches)
+
+    def _search_window(self) -> None:
+        signs, amounts, cancelled = map(np.concatenate, zip(*self._window, strict=True))
+        starts = self._file_starts - self._start
+        ends = np.union1d(starts[(starts > 0) & (starts < len(signs))], [0, len(signs)])
+        found = (signs & _LABELLED > 0) | _notes(signs, np.isnan(amounts))
+        found[_sums_of_rows_above(signs, amounts, found, ends)] = True
+        for sign in _LEAST_AGREEING:
+            found[_sections(signs, sign, amounts, found, ends)] = True
+        self._rows.append(np.flatnonzero(found) + self._start)
+        for mismatch in _mismatches(signs, amounts, found, ends, cancelled):
+            self._mismatches.append(mismatch._replace(row=mismatch.row + self._start))
+        self._window = [_brought_forward(*(values[ends[-2] :] for values in (amounts, found, cancelled)))]
+        self._start += len(signs) - len(self._window[0].signs)
+
+
+class _Piece(NamedTuple):
+    signs: NDArray[np.uint16]
+    amounts: Floats
+    cancelled: Mask
+
+
+def _brought_forward(amounts: Floats, found: Mask, cancelled: Mask) -> _Piece:
+    """Five rows that stand for a file's items so far: their sums before its last total, a break, and their sums since."""
+    items = np.where(found, 0, np.nan_to_num(amounts))
+    recent = np.arange(len(found)) > np.flatnonzero(found).max(initial=-1)
+    sums = np.insert(np.bincount(2 * recent + cancelled, items, 4), 2, np.nan)
+    return _Piece(np.zeros(5, np.uint16), sums, np.array([False, True, False, False, True]))
 
 
 def _signs_in_words(batch: pa.RecordBatch, text: list[str]) -> NDArray[np.uint16]:
@@ -219,14 +262,14 @@ def _is_among(values: Floats, known: Floats) -> Mask:
 
 
 def _mismatches(
-    signs: NDArray[np.uint16], amounts: Floats, found: Mask, ends: Rows, cancelled: Mask | None
+    signs: NDArray[np.uint16], amounts: Floats, found: Mask, ends: Rows, cancelled: Mask
 ) -> list[Mismatch]:
     """A total adds up if it equals the items above or below it, as far as another total, a heading or a file's end."""
     rows = np.flatnonzero(found & ~np.isnan(amounts))
     if not len(rows):
         return []
     stops, agrees = np.union1d(np.flatnonzero(found | np.isnan(amounts)), ends), np.zeros(len(rows), np.bool_)
-    for left_out in [found] if cancelled is None else [found, found | cancelled]:
+    for left_out in (found, found | cancelled):
         sums, counts = _running(amounts, left_out)
         agrees |= _is_among(sums[rows] - amounts[rows], sums[stops]) | _is_among(
             sums[rows] + amounts[rows], sums[stops]
