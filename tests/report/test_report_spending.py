@@ -73,7 +73,7 @@ def test_quantity_times_price_as_a_brazilian_spreadsheet_has_them(tmp_path):
 def test_a_sheets_own_total_is_not_added_again_after_classify(tmp_path):
     table = {"text": ["bread", "milk", "Total"], "amount": [5, 7, 12], "sortal_code": ["X", "X", None]}
     report = Report(tmp_path, {**table, "sortal_status": ["coded", "coded", "unsure"]}, suffix=".csv")
-    assert report.column("amount") == {"X": 12, "uncoded": 0}
+    assert report.column("amount") == {"X": 12, "total_row": 12}
 
 
 def test_a_bare_id_is_a_repeat_only_in_a_whole_copy(tmp_path):
@@ -170,7 +170,7 @@ def test_periods(tmp_path, dates, by, periods):
         ({}, ["--amount", "cost"], "no column 'cost'"),
         ({"amount": ["ten"]}, [], "not a number"),
         ({"amount": [1e30]}, [], "too large"),
-        ({"quantity": [1]}, ["--quantity", "quantity"], "--unit-price"),
+        ({"quantity": [1]}, ["--quantity", "quantity"], "`unit_price=`"),
         ({}, ["--measure", "guessed"], "estimated, awarded or paid"),
     ],
 )

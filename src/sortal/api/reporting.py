@@ -114,7 +114,9 @@ def report(
     for caution in cautions:
         _log.info(caution)
     checked_rows = estimates.checked_rows if estimates else 0
-    return Report(table, summary.to_json() | {"checked_rows": checked_rows, "cautions": cautions, "provenance": record}, page)
+    return Report(
+        table, summary.to_json() | {"checked_rows": checked_rows, "cautions": cautions, "provenance": record}, page
+    )
 
 
 def _source_of_codes(
@@ -140,4 +142,8 @@ def _options(request: Request) -> dict[str, Any]:
     columns = request.money.columns if request.money else []
     money = dict(zip(["quantity", "unit_price"] if len(columns) == 2 else ["amount"], columns, strict=False))
     named = {"text": request.text, "label": request.label, "by": request.by, "ids": request.ids}
-    return money | named | {"status": request.statuses, "keep_cancelled": request.keep_cancelled, "language": request.language}
+    return (
+        money
+        | named
+        | {"status": request.statuses, "keep_cancelled": request.keep_cancelled, "language": request.language}
+    )

@@ -1,4 +1,4 @@
-"""Small charts in HTML and inline SVG. Each is a captioned figure, whose values a screen reader or a pointer can get at."""
+"""Small charts. Each is a captioned figure, whose values a screen reader or a pointer can get at."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple

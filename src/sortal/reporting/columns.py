@@ -1,6 +1,6 @@
 """Small tools for reading a table in batches without keeping its rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -25,18 +25,6 @@ class Distinct:
         numbers[new] = len(self.values) + np.arange(len(new))
         self.values = pa.concat_arrays([self.values, encoded.dictionary.take(new)])
         return np.asarray(numbers[encoded.indices.to_numpy()])
-
-
-def with_numbers(
-    batches: Iterable[pa.RecordBatch], numbers: Iterator[Array] | None
-) -> Iterator[tuple[pa.RecordBatch, Array]]:
-    """Each batch with its share of a stream of numbers that comes in other pieces. With no stream, all are NaN."""
-    waiting = np.empty(0)
-    for batch in batches:
-        while len(waiting) < len(batch):
-            waiting = np.append(waiting, next(numbers) if numbers else np.full(len(batch), np.nan))
-        yield batch, waiting[: len(batch)]
-        waiting = waiting[len(batch) :]
 
 
 def rows_at(source: Source, rows: Array, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:

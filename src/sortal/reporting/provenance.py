@@ -17,7 +17,7 @@ from sortal.taxonomy import Taxonomy
 def provenance(command: str, inputs: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
     """A record in JSON values, which `parts.provenance` shows. Files are named without their folders.
 
-    `inputs` maps a role (`data`, `model`, `taxonomy`, `checked`, ...) to what the user gave. Unset options are left out.
+    `inputs` maps a role (`data`, `model`, `taxonomy`, `checked`, ...) to what the user gave. Unset options are omitted.
     """
     chosen = {name: value for name, value in options.items() if value not in (None, False, [], ())}
     return {

@@ -1,18 +1,19 @@
 """The one way to name the money of a row: a column of amounts, or a quantity times a unit price."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sortal.errors import InputError
-from sortal.tables.numbers import numbers_of
-from sortal.tables.part import BATCH_ROWS
+from sortal.tables.numbers import number_batches
 from sortal.tables.roles import meanings
 from sortal.tables.source import Source
 
 Floats = NDArray[np.float64]
+Piece = TypeVar("Piece", bound=Sized)
 STAGES = ("awarded", "paid", "estimated")
 
 
@@ -35,13 +36,25 @@ class Money:
 
     def read(self) -> Floats:
         """The money of every row, with NaN for none. The rows of a sheet's own totals are not left out."""
-        with np.errstate(over="ignore"):
-            return np.asarray(np.prod([numbers_of(self.source, column) for column in self.columns], axis=0))
+        return np.concatenate([np.empty(0), *self.batches()])
 
     def batches(self) -> Iterator[Floats]:
-        """The same, in pieces."""
-        values = self.read()
-        return (values[start : start + BATCH_ROWS] for start in range(0, len(values), BATCH_ROWS))
+        """The same in pieces, which need not be as long as the table's batches."""
+        first, *other = (number_batches(self.source, column) for column in self.columns)
+        for values, factors in aligned(first, other[0] if other else None):
+            with np.errstate(over="ignore"):
+                product = values * factors if other else values
+            yield product
+
+
+def aligned(pieces: Iterable[Piece], numbers: Iterator[Floats] | None) -> Iterator[tuple[Piece, Floats]]:
+    """Each piece, such as a batch, with as many numbers from a stream that is cut otherwise. With no stream, NaN."""
+    waiting = np.empty(0)
+    for piece in pieces:
+        while len(waiting) < len(piece):
+            waiting = np.append(waiting, next(numbers) if numbers else np.full(len(piece), np.nan))
+        yield piece, waiting[: len(piece)]
+        waiting = waiting[len(piece) :]
 
 
 def money_of(

@@ -118,7 +118,7 @@ class TotalFinder:
         self._rows.append(np.flatnonzero(found) + self._start)
         for mismatch in _mismatches(signs, amounts, found, ends, cancelled):
             self._mismatches.append(mismatch._replace(row=mismatch.row + self._start))
-        self._window = [_brought_forward(*(values[ends[-2] :] for values in (amounts, found, cancelled)))]
+        self._window = [_brought_forward(*(values[ends[:-1].max(initial=0) :] for values in (amounts, found, cancelled)))]
         self._start += len(signs) - len(self._window[0].signs)
 
 
@@ -129,7 +129,7 @@ class _Piece(NamedTuple):
 
 
 def _brought_forward(amounts: Floats, found: Mask, cancelled: Mask) -> _Piece:
-    """Five rows that stand for a file's items so far: their sums before its last total, a break, and their sums since."""
+    """Five rows that stand for a file's items so far: their sums before its last total, a break, and those since."""
     items = np.where(found, 0, np.nan_to_num(amounts))
     recent = np.arange(len(found)) > np.flatnonzero(found).max(initial=-1)
     sums = np.insert(np.bincount(2 * recent + cancelled, items, 4), 2, np.nan)
@@ -261,9 +261,7 @@ def _is_among(values: Floats, known: Floats) -> Mask:
     return np.asarray(np.searchsorted(known, values + slack) > np.searchsorted(known, values - slack))
 
 
-def _mismatches(
-    signs: NDArray[np.uint16], amounts: Floats, found: Mask, ends: Rows, cancelled: Mask
-) -> list[Mismatch]:
+def _mismatches(signs: NDArray[np.uint16], amounts: Floats, found: Mask, ends: Rows, cancelled: Mask) -> list[Mismatch]:
     """A total adds up if it equals the items above or below it, as far as another total, a heading or a file's end."""
     rows = np.flatnonzero(found & ~np.isnan(amounts))
     if not len(rows):

@@ -15,7 +15,7 @@ _PENDING_CELLS = 1 << 18
 
 
 def cells_of_rows(numbers: Array, units: Array, missing: Array) -> Columns:
-    """A cell for each row. `largest` packs the row's size before its number, so that a maximum finds the largest row."""
+    """A cell for each row. `largest` packs the row's size before its number, so a maximum finds the largest row."""
     gross = np.abs(units)
     largest = gross.astype(np.float32).view(np.int32).astype(np.int64) << 32 | (_LAST_ROW - numbers)
     rows = np.ones(len(units), np.int64)

@@ -23,7 +23,9 @@ def estimates_of(spending: Spending, checked: Checked) -> Estimates:
     if spending.tree:
         checked.nodes(spending.tree)  # Refuses the labels of another taxonomy.
     numbers = _row_numbers(spending, checked)
-    weights = checked.weights if (checked.weights != 1).any() else np.full(len(numbers), spending.scan.rows / len(numbers))
+    weights = (
+        checked.weights if (checked.weights != 1).any() else np.full(len(numbers), spending.scan.rows / len(numbers))
+    )
     amounts, coded, true = np.zeros(len(numbers)), np.full(len(numbers), UNCODED), spending.more_lines
     negative = positive = largest = 0.0
     for rows in spending.counted_rows():  # A sampled row that is set aside keeps its amount of 0.
@@ -37,7 +39,9 @@ def estimates_of(spending: Spending, checked: Checked) -> Estimates:
     outline, cells = spending.outline, selected(spending.cells, spending.cells["line"] >= 0)
     positions, nodes = outline.lineages(cells["line"])
     totals = np.bincount(nodes, _amounts(spending, cells)[positions], len(outline.codes))
-    bounds = corrected_totals(outline, totals, Sample(amounts, weights, coded, true), Unchecked(negative, positive, largest))
+    bounds = corrected_totals(
+        outline, totals, Sample(amounts, weights, coded, true), Unchecked(negative, positive, largest)
+    )
     known = true[true >= 0]
     depths = np.where(outline.inner[known], outline.levels[known], outline.levels.max(initial=1))
     level = int(np.quantile(depths, 1 - _LEAST_CHECKED_DEEP, method="higher")) if len(known) else 0
@@ -60,7 +64,10 @@ def _row_numbers(spending: Spending, checked: Checked) -> Array:
         raise InputError(f"{checked.name} has a row twice, or rows that {source.name} does not have. {_REMEDY}")
     if text:
         found = pa.concat_arrays([texts_of(batch, text) for batch in rows_at(source, numbers[order], text)])
-        same = np.array(_letters(found).to_pylist(), object) == np.array(_letters(checked.texts).to_pylist(), object)[order]
+        same = (
+            np.array(_letters(found).to_pylist(), object)
+            == np.array(_letters(checked.texts).to_pylist(), object)[order]
+        )
         if same.mean() < 0.9:  # A spreadsheet may have changed a few texts, such as those that look like dates.
             place = source.where(numbers[order][same.argmin()])
             raise InputError(f"{checked.name} is no sample of {source.name}: {place} has another text. {_REMEDY}")

@@ -47,7 +47,7 @@ def without_time(dates: pa.Array) -> pa.Array:
 
 
 def readings(dates: Sequence[str | None]) -> list[list[Month | None]]:
-    """The months of a column's dates, with the day before the month or after it, whichever reads more. Both if equal."""
+    """The months of a column's dates, with the day before the month or after it, whichever reads more, or both."""
     both = [[month_of(text, day_first) if text else None for text in dates] for day_first in (True, False)]
     fewest = min(reading.count(None) for reading in both)
     return [reading for reading in both if reading.count(None) == fewest]

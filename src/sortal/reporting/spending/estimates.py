@@ -64,11 +64,13 @@ def corrected_totals(outline: Outline, totals: Array, sample: Sample, unchecked:
     positions, true_nodes = outline.lineages(sample.true)
     certain = np.bincount(true_nodes[true_nodes >= 0], sample.amounts[positions[true_nodes >= 0]], size)
     bounds = {"estimate": estimate, "low": low, "high": high}
-    return {name: values.clip(certain + unchecked.negative, certain + unchecked.positive) for name, values in bounds.items()}
+    return {
+        name: values.clip(certain + unchecked.negative, certain + unchecked.positive) for name, values in bounds.items()
+    }
 
 
 def _moves(outline: Outline, sample: Sample) -> tuple[Array, Array, Array]:
-    """Each time that checking moves a row into a node's subtree or out of it: the row, the node, and the signed money."""
+    """Each time that checking moves a row into a node's subtree or out of it: the row, the node, the signed money."""
     size = len(outline.codes)
     true, coded = (
         positions[nodes >= 0] * size + nodes[nodes >= 0]
@@ -96,7 +98,10 @@ class _Interval(NamedTuple):
 
 
 def _gamma_interval(sums: Array, variances: Array, unseen: float) -> _Interval:
-    low, high = _gamma_quantile(sums, variances, _TAIL), _gamma_quantile(sums + unseen, variances + unseen**2, 1 - _TAIL)
+    low, high = (
+        _gamma_quantile(sums, variances, _TAIL),
+        _gamma_quantile(sums + unseen, variances + unseen**2, 1 - _TAIL),
+    )
     return _Interval(sums, low, np.maximum(high, sums))
 
 

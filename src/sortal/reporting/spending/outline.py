@@ -59,7 +59,9 @@ def _misfit(tree: Taxonomy, names: dict[str, str | None]) -> str | None:
     nodes = dict(zip(names, tree.resolve(pa.array(list(names), pa.string())).tolist(), strict=True))
     missing_codes = [code for code, node in nodes.items() if node < 0]
     if len(missing_codes) > (1 - _LEAST_KNOWN) * len(nodes):
-        return f"it has codes such as {missing_codes[0][:60]!r}, and those of the taxonomy look like {tree.sample_codes()}"
+        return (
+            f"it has codes such as {missing_codes[0][:60]!r}, and those of the taxonomy look like {tree.sample_codes()}"
+        )
     english, portuguese = (tree.names_in(language).to_pylist() for language in ("en", "pt"))
     named = [(code, name.lstrip("'"), node) for code, node in nodes.items() if node >= 0 and (name := names[code])]
     others = [
@@ -100,7 +102,9 @@ class Places:
         names += [self._names.get(code) or code for code in self._missing_codes]
         parents = np.array([*(tree.parents if tree else ()), *(-1 for _ in self._missing_codes)], np.int32)
         levels = np.array([*(tree.levels if tree else ()), *(1 for _ in self._missing_codes)], np.int32)
-        inner = np.array([*(~tree.is_leaf if tree else ()), *(code in self._coarse for code in self._missing_codes)], np.bool_)
+        inner = np.array(
+            [*(~tree.is_leaf if tree else ()), *(code in self._coarse for code in self._missing_codes)], np.bool_
+        )
         used = np.bincount(places[places >= 0], minlength=len(codes)) > 0
         for level in range(levels.max(initial=0), 1, -1):
             used[parents[used & (levels == level)]] = True

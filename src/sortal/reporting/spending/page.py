@@ -45,7 +45,9 @@ def spending_page(
     say, outline, scale = Messages("spending", spending.request.language), spending.outline, spending.scan.scale
     counted = selected(spending.cells, spending.cells["line"] >= UNCODED)
     whole = Cube([], int(outline.levels.max(initial=0)), add_up([counted], ["line"]))
-    shown = {f"group_{at}": _shown_split(spending, say, f"group_{at}", groups) for at, groups in spending.groups.items()}
+    shown = {
+        f"group_{at}": _shown_split(spending, say, f"group_{at}", groups) for at, groups in spending.groups.items()
+    }
     shown = {key: split for key, split in shown.items() if spending.request.by or len(split.about["values"]) > 1}
     cubes = [whole, *(split.cube for split in shown.values()), *_joint_cube(spending, shown)]
     texts = _texts_of_largest_rows(spending, cubes, summary.largest["number"])
@@ -67,7 +69,9 @@ def spending_page(
             "amount": units / scale,
             "share": summary.share_of(units),
         }
-        for row, line, units in zip(*(summary.largest[name].tolist() for name in ("number", "line", "units")), strict=True)
+        for row, line, units in zip(
+            *(summary.largest[name].tolist() for name in ("number", "line", "units")), strict=True
+        )
     ]
     return render_page(
         "spending",
@@ -132,7 +136,9 @@ def _joint_cube(spending: Spending, shown: dict[str, ShownSplit]) -> list[Cube]:
     """The cells of all splits at once, so that one buyer can be split by month. None if there are too many."""
     if len(shown) < 2:
         return []
-    pieces = (rows | {key: split.numbers[rows[key]] for key, split in shown.items()} for rows in spending.counted_rows())
+    pieces = (
+        rows | {key: split.numbers[rows[key]] for key, split in shown.items()} for rows in spending.counted_rows()
+    )
     cube = _cube(spending.outline, pieces, list(shown))
     return [cube] if len(cube.cells["line"]) <= MOST_CELLS else []
 

@@ -46,7 +46,7 @@ class Spending:
         self.cells = add_up(self.rows(), ["line", "coder", "marks"])
 
     def rows(self) -> Iterator[Columns]:
-        """Every row as a cell, in chunks, with its `number`, `line`, `coder`, `marks` and a `group_N` for each split."""
+        """Every row as a cell, in chunks, with its `number`, `line`, `coder`, `marks` and `group_N` for each split."""
         for numbers, records in self.scan.records():
             places, relabelled = self._placed(numbers, records)
             missing = np.isnan(records["amount"])
@@ -66,7 +66,8 @@ class Spending:
                 "number": numbers,
                 "line": np.where(places >= 0, self._line_of_place[places.clip(min=-1)], places),
                 "coder": np.where(relabelled, np.int8(GIVEN), records["coder"]),
-                "marks": sum(marks[name].astype(np.int16) << bit for bit, name in enumerate(MARKS)) * (places >= UNCODED),
+                "marks": sum(marks[name].astype(np.int16) << bit for bit, name in enumerate(MARKS))
+                * (places >= UNCODED),
                 **{f"group_{at}": groups.of_cell[records["cells"][:, at]] for at, groups in self.groups.items()},
             }
 

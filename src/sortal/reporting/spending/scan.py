@@ -12,12 +12,12 @@ from sortal.core import Array, Progress
 from sortal.errors import InputError
 from sortal.model import Choices, Classifier, classified
 from sortal.reporting.codes import CODE, GIVEN, CodeColumns, CodeNames
-from sortal.reporting.columns import Distinct, with_numbers
+from sortal.reporting.columns import Distinct
 from sortal.reporting.spending.dates import without_time
 from sortal.reporting.spending.set_aside import RepeatFinder, StatusColumns
 from sortal.reporting.spending.splits import Split, usual_splits
 from sortal.tables import Source
-from sortal.tables.money import Money
+from sortal.tables.money import Money, aligned
 from sortal.tables.subtotals import TotalFinder
 
 _CHUNK_ROWS = 1 << 17
@@ -70,7 +70,7 @@ class Scan:
 
         totals = TotalFinder(source, request.text)
         progress.begin("Classifying" if request.classifier else "Reading")
-        for batch, amounts in with_numbers(self._batches(), request.money.batches() if request.money else None):
+        for batch, amounts in aligned(self._batches(), request.money.batches() if request.money else None):
             records = self._records_of(batch, amounts)
             totals.add(batch, amounts, records["cancelled"].copy())
             self.repeats.add(batch)
@@ -103,7 +103,10 @@ class Scan:
             records["coder"] = self.code_columns.coders(batch)
         if request.label:
             records["label"] = self.labels.numbers(batch[request.label])
-        records["cancelled"], records["ceiling"] = self.status_columns.cancelled(batch), self.status_columns.ceilings(batch)
+        records["cancelled"], records["ceiling"] = (
+            self.status_columns.cancelled(batch),
+            self.status_columns.ceilings(batch),
+        )
         records["reason"] = self.status_columns.reasons(batch, records["cancelled"] & (not request.keep_cancelled))
         for at, (split, cells) in enumerate(zip(self.splits, self.split_cells, strict=True)):
             column = batch[split.column]

@@ -89,7 +89,9 @@ def _periods(source: Source, split: Split, cells: list[str | None]) -> list[str 
     period = str(split.period)
     periods, *others = ([month and month.period(period) for month in reading] for reading in readings(cells))
     if period == "year":
-        periods = [cell if re.fullmatch(r"(19|20)\d\d", cell or "") else cut for cell, cut in zip(cells, periods, strict=True)]
+        periods = [
+            cell if re.fullmatch(r"(19|20)\d\d", cell or "") else cut for cell, cut in zip(cells, periods, strict=True)
+        ]
     elif others and others[0] != periods:
         example = next(cell for cell, one, other in zip(cells, periods, others[0], strict=True) if one != other)
         raise UnreadableDates(source, split, str(example), "ambiguous_dates")
