@@ -55,7 +55,9 @@ class Report:
 
     def __init__(self, folder, data, *options, suffix=".parquet"):
         if isinstance(data, dict | pa.Table):
-            write_table(pa.table(data), data := folder / f"items{suffix}")
+            table, data = pa.table(data), folder / f"items{suffix}"
+            data.unlink(missing_ok=True)
+            write_table(table, data)
         self.page = folder / "page.html"
         line = ["report", data, "-o", self.page, "--totals", folder / "totals.parquet", "--language", "en", *options]
         self.said = CliRunner().invoke(app, list(map(str, line)), catch_exceptions=False).output

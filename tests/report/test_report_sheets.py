@@ -71,17 +71,24 @@ def test_totals_are_checked_across_windows(monkeypatch):
 
 
 def test_only_a_wholly_cancelled_status_is_cancelled():
-    wholly = "Cancelado|Item cancelado|Anulado/Revogado/Cancelado|Cancelado - não pago|Licitação deserta|VOID|Payment failed"
+    wholly = (
+        "Cancelado|Item cancelado|Anulado/Revogado/Cancelado|Cancelado - não pago|Licitação deserta|VOID|Payment failed"
+    )
     others = (
-        "Parcialmente cancelado|Cancelado em parte|Não foi cancelado|Não-cancelado|Paid after failed attempt|Uncancelled|"
-        "Not yet cancelled|Saldo anulado|Cancelled, reinstated|Cancelamento solicitado|To be cancelled|Homologado"
+        "Parcialmente cancelado|Cancelado em parte|Não foi cancelado|Não-cancelado|Paid after failed attempt|"
+        "Uncancelled|Not yet cancelled|Saldo anulado|Cancelled, reinstated|Cancelamento solicitado|To be cancelled|Homologado"
     )
     assert [status for status in f"{wholly}|{others}".split("|") if is_cancelled(fold(status))] == wholly.split("|")
 
 
 def test_a_tender_that_was_published_twice_is_counted_once():
-    report = sortal.report({"sortal_code": ["X"] * 3, "amount": [1, 2, 4], "duplicate_tender": ["false", "VERDADEIRO", ""]})
-    assert report.totals.select(["line", "amount"]).to_pydict() == {"line": ["leaf", "published_twice"], "amount": [5, 2]}
+    report = sortal.report(
+        {"sortal_code": ["X"] * 3, "amount": [1, 2, 4], "duplicate_tender": ["false", "VERDADEIRO", ""]}
+    )
+    assert report.totals.select(["line", "amount"]).to_pydict() == {
+        "line": ["leaf", "published_twice"],
+        "amount": [5, 2],
+    }
 
 
 @pytest.mark.parametrize(
@@ -114,7 +121,11 @@ def test_an_audits_repaired_labels_are_added_up_in_the_models_tree(tmp_path, nam
     model = sortal.train(["bread", "gloves"] * 20, ["M8920", "M6515"] * 20, taxonomy=tree_file(tmp_path))
     table = {"text": ["bread"] * 3, "label": ["M6515", "M6505", "M6505"], "amount": [1, 2, 4]}
     table |= {"sortal_code": ["M8920"] * 3, "sortal_status": ["coded"] * 3} if coded_first else {}
-    table |= {"sortal_verdict": ["ok", "suspect", "replace"], name: ["Bread"] * 3, "sortal_label": ["M6515", "M6505", "M8920"]}
+    table |= {
+        "sortal_verdict": ["ok", "suspect", "replace"],
+        name: ["Bread"] * 3,
+        "sortal_label": ["M6515", "M6505", "M8920"],
+    }
     write_table(pa.table(table), tmp_path / "audited.csv")
     report = sortal.report(tmp_path / "audited.csv", model)
     amounts = {row["code"]: row["subtree_amount"] for row in report.totals.to_pylist()}

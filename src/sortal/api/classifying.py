@@ -1,7 +1,6 @@
 """`classify`: every row of a table gets a code, a confidence and a status."""
 
 import logging
-import re
 from collections import Counter
 from dataclasses import replace
 from itertools import accumulate
@@ -19,7 +18,6 @@ from sortal.model import Choices, Classifier, classified
 from sortal.tables import Columns, ReadOptions, Source, numbers_of, open_texts
 from sortal.tables.subtotals import find_totals
 
-_OPTIONAL_COLUMN = re.compile(r"sortal_((code|name|confidence)_\d+|words|rule|item|item_text)")
 _LARGEST_SHEET = 10_000
 _log = logging.getLogger("sortal")
 
@@ -157,9 +155,3 @@ def completed(
 
         choices = replace(choices, more=NearestItems(catalogue, classifier.taxonomy, options))
     return choices
-
-
-def without_stale(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """A result without an earlier run's runners-up, words, rule and item, which would contradict the new codes."""
-    given = batch.schema.names[: batch.schema.names.index("sortal_code")]
-    return batch.drop_columns(list(filter(_OPTIONAL_COLUMN.fullmatch, given)))

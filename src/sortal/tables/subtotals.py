@@ -118,7 +118,8 @@ class TotalFinder:
         self._rows.append(np.flatnonzero(found) + self._start)
         for mismatch in _mismatches(signs, amounts, found, ends, cancelled):
             self._mismatches.append(mismatch._replace(row=mismatch.row + self._start))
-        self._window = [_brought_forward(*(values[ends[:-1].max(initial=0) :] for values in (amounts, found, cancelled)))]
+        file = slice(ends[:-1].max(initial=0), None)
+        self._window = [_brought_forward(amounts[file], found[file], cancelled[file])]
         self._start += len(signs) - len(self._window[0].signs)
 
 
@@ -131,8 +132,9 @@ class _Piece(NamedTuple):
 def _brought_forward(amounts: Floats, found: Mask, cancelled: Mask) -> _Piece:
     """Five rows that stand for a file's items so far: their sums before its last total, a break, and those since."""
     items = np.where(found, 0, np.nan_to_num(amounts))
-    recent = np.arange(len(found)) > np.flatnonzero(found).max(initial=-1)
-    sums = np.insert(np.bincount(2 * recent + cancelled, items, 4), 2, np.nan)
+    breaks = np.flatnonzero(found) if found.any() else np.flatnonzero(np.isnan(amounts))[:1]  # Or the last window's.
+    recent = np.arange(len(found)) > breaks.max(initial=-1)
+    sums = np.insert(np.bincount(2 * recent + cancelled, items, 4).astype(np.float64), 2, np.nan)
     return _Piece(np.zeros(5, np.uint16), sums, np.array([False, True, False, False, True]))
 
 
