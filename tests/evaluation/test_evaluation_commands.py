@@ -120,11 +120,11 @@ def test_the_page_in_a_browser(run, shop, bought, tmp_path):
         text = page.inner_text("body")
         assert (len(requests), complaints, page.locator("script, i").count()) == (1, [], 0)
         assert "<script>x</script>" in text and "<i>name</i>" in text and str(tmp_path) not in text
-        assert f"Accuracy: {page.inner_text('.tile strong')}" in shown and page.locator("svg[role=img]").count() == 8
+        assert f"Accuracy: {page.inner_text('.tile strong')}" in shown and page.locator("figure").count() == 8
         assert page.evaluate("getComputedStyle(document.querySelector('.tiles')).display") == "grid"
 
 
 def test_charts_and_numbers_take_odd_values():
     assert 'width="0.0"' in bar_chart("t", [('"><b>' * 99, 0)]) and "<b>" not in bar_chart("<b>", [('"><b>', 1)])
-    assert 'points=""' in line_chart("t", {"empty": []}, Axis("x", 1, 1), Axis("y")) and "<svg" in bar_chart("t", [])
+    assert 'points=""' in line_chart("t", {"empty": []}, Axis("x", 1, 1), Axis("y")) and "<figure" in bar_chart("t", [])
     assert (number(1234.5, 2, "pt"), percent(0.1234), percent(None)) == ("1.234,50", "12.3%", "–")

@@ -59,7 +59,7 @@ def classify(
         choices = completed(choices, classifier, precision, sample, catalogue, options)
         progress.begin("Classifying", _rows_if_cheap(source))
         totals = _totals_of_a_sheet(source, columns)
-        for batch in classified(classifier, source, columns, choices, threads, output is None, totals):
+        for batch in classified(classifier, source, columns, choices, threads, totals):
             out.write(batch)
             progress.advance(len(batch))
             if output is not None:

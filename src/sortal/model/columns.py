@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from sortal.core import Array, in_order
 from sortal.errors import InputError
 from sortal.model.classifier import Answers, Classifier
-from sortal.model.picking import STATUSES
 from sortal.model.reasons import reasons, worded
+from sortal.model.statuses import STATUSES, rounded_confidence
 from sortal.tables import Source, texts_of, with_columns
 from sortal.tables.totals import total_cells, total_rows
 
@@ -43,43 +43,38 @@ class Choices:
             raise InputError(f"`top=` is a number of answers from 1 to {MOST_TOP}, not {self.top}.")
 
 
-def result_columns(
-    classifier: Classifier, texts: pa.Array, choices: Choices, plain: bool = True
-) -> dict[str, pa.Array]:
-    """The `sortal_*` columns for a string array with no nulls. Unless `plain`, text columns are dictionary-encoded.
+def result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) -> dict[str, pa.Array]:
+    """The `sortal_*` columns for a string array with no nulls.
 
     A text such as "Subtotal" is no item, and is answered as an empty text is: `unknown`, with no code and no guess.
     """
-    return _result_columns(classifier, _emptied(texts, total_cells(texts)), choices, plain)
+    return _result_columns(classifier, _emptied(texts, total_cells(texts)), choices)
 
 
-def _result_columns(classifier: Classifier, texts: pa.Array, choices: Choices, plain: bool) -> dict[str, pa.Array]:
-    tree, pick = classifier.taxonomy, _taken if plain else _encoded
+def _result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) -> dict[str, pa.Array]:
+    tree = classifier.taxonomy
     names = tree.names_in(choices.language)
     answers = (
         choices.decide(texts) if choices.decide else classifier.answers(texts, choices.level, choices.min_confidence)
     )
     shown = np.where(answers.codes >= 0, answers.codes, answers.guesses)
     columns = {
-        "sortal_code": pick(tree.codes, answers.codes),
-        "sortal_name": pick(names, shown),
-        "sortal_level": _where(shown >= 0, tree.levels[shown]),
-        "sortal_confidence": _confidences(answers.confidences, np.ones(len(shown), bool)),
-        "sortal_status": pick(_STATUSES, answers.statuses),
-        "sortal_guess": pick(tree.codes, answers.guesses),
+        "sortal_code": _taken(tree.codes, answers.codes),
+        "sortal_name": _taken(names, shown),
+        "sortal_level": pa.array(tree.levels[shown], mask=shown < 0),
+        "sortal_confidence": _confidences(answers.confidences),
+        "sortal_status": _taken(pa.array(STATUSES), answers.statuses),
+        "sortal_guess": _taken(tree.codes, answers.guesses),
     }
     if classifier.rules:
-        columns["sortal_rule"] = pick(classifier.rules.names, answers.rules)
+        columns["sortal_rule"] = _taken(classifier.rules.names, answers.rules)
     if choices.top > 1:
         ranking = classifier.ranked(texts, choices.level, choices.top)
-        for place, (nodes, confidences) in enumerate(
-            zip(ranking.nodes.T[1:], ranking.confidences.T[1:], strict=True), 2
-        ):
-            columns[f"sortal_code_{place}"], columns[f"sortal_name_{place}"] = (
-                pick(tree.codes, nodes),
-                pick(names, nodes),
-            )
-            columns[f"sortal_confidence_{place}"] = _confidences(confidences, nodes >= 0)
+        for at in range(1, ranking.nodes.shape[1]):
+            nodes = ranking.nodes[:, at]
+            columns[f"sortal_code_{at + 1}"] = _taken(tree.codes, nodes)
+            columns[f"sortal_name_{at + 1}"] = _taken(names, nodes)
+            columns[f"sortal_confidence_{at + 1}"] = _confidences(ranking.confidences[:, at], nodes >= 0)
     if choices.explain:
         columns["sortal_words"] = pa.array(
             [worded(found) or None for found in reasons(classifier, texts, shown)], pa.string()
@@ -92,13 +87,12 @@ def classified_batch(
     text: Sequence[str],
     choices: Choices,
     batch: pa.RecordBatch,
-    plain: bool = True,
     totals: Array | None = None,
 ) -> pa.RecordBatch:
     """A batch with its result columns. `totals` marks the rows that are no items; by default their own words do."""
-    checked = bool(choices.explain or classifier.meaning)  # The tokeniser itself is safe on broken UTF-8.
+    checked = bool(choices.explain or classifier.has_encoder)  # The tokeniser itself is safe on broken UTF-8.
     texts = _emptied(texts_of(batch, text, checked), total_rows(batch, text) if totals is None else totals)
-    return with_columns(_without_earlier_results(batch), _result_columns(classifier, texts, choices, plain))
+    return with_columns(_without_earlier_results(batch), _result_columns(classifier, texts, choices))
 
 
 def classified(
@@ -107,7 +101,6 @@ def classified(
     text: Sequence[str],
     choices: Choices,
     threads: int | None = None,
-    plain: bool = True,
     totals: Array | None = None,
 ) -> Iterator[pa.RecordBatch]:
     """Every row of a table, in order, with its result columns. `totals` holds the numbers of rows that are no items."""
@@ -122,7 +115,7 @@ def classified(
     def work(part: tuple[int, pa.RecordBatch]) -> pa.RecordBatch:
         start, batch = part
         marked = None if totals is None else np.isin(np.arange(start, start + len(batch)), totals)
-        return classified_batch(classifier, text, choices, batch, plain, marked)
+        return classified_batch(classifier, text, choices, batch, marked)
 
     return in_order(work, parts(), threads)
 
@@ -145,28 +138,9 @@ def _without_earlier_results(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.drop_columns([name for name in stale if name in names])
 
 
-def _where(present: Array, values: Array) -> pa.Array:
-    buffers = np.packbits(present, bitorder="little"), np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), list(map(pa.py_buffer, buffers)))
-
-
-def _confidences(values: Array, present: Array) -> pa.Array:
-    """Rounded down, so that no row seems to reach a threshold that it missed."""
-    return _where(present, np.floor(values.astype(np.float64) * 10_000) / 10_000)
+def _confidences(values: Array, present: Array | None = None) -> pa.Array:
+    return pa.array(rounded_confidence(values), mask=None if present is None else ~present)
 
 
 def _taken(values: pa.Array, indices: Array) -> pa.Array:
-    return values.take(_where(indices >= 0, indices))
-
-
-def _encoded(values: pa.Array, indices: Array) -> pa.Array:
-    if len(values) * 8 > len(indices):
-        return _taken(values, indices)
-    return pa.DictionaryArray.from_arrays(_where(indices >= 0, indices), values, safe=False)
-
-
-_STATUSES = pa.Array.from_buffers(
-    pa.string(),
-    len(STATUSES),
-    [None, pa.py_buffer(np.cumsum([0, *map(len, STATUSES)], dtype=np.int32)), pa.py_buffer("".join(STATUSES).encode())],
-)
+    return values.take(pa.array(indices, mask=indices < 0))

@@ -115,7 +115,7 @@ def validation_message(errors: Sequence[Mapping[str, Any]]) -> str:
 def _rows(model: Classifier, choices: Choices, texts: pa.Array) -> bytes:
     """The results as JSON objects, with commas between them."""
     few = len(texts) <= _FEW_TEXTS
-    columns = result_columns(model, texts, choices, plain=few)
+    columns = result_columns(model, texts, choices)
     if few:
         rows = zip(*(column.to_pylist() for column in columns.values()), strict=True)
         return to_json([dict(zip(columns, row, strict=True)) for row in rows])[1:-1]

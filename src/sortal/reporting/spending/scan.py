@@ -93,7 +93,7 @@ class Scan:
         if not request.classifier:
             return request.source.batches()
         choices = Choices(language=request.language)
-        return classified(request.classifier, request.source, request.text, choices, request.threads, plain=False)
+        return classified(request.classifier, request.source, request.text, choices, request.threads)
 
     def _records_of(self, batch: pa.RecordBatch, amounts: Array) -> Array:
         records, request = np.zeros(len(batch), self._record), self.request
