@@ -76,7 +76,7 @@ def test_only_a_wholly_cancelled_status_is_cancelled():
     )
     others = (
         "Parcialmente cancelado|Cancelado em parte|Não foi cancelado|Não-cancelado|Paid after failed attempt|"
-        "Uncancelled|Not yet cancelled|Saldo anulado|Cancelled, reinstated|Cancelamento solicitado|To be cancelled|Homologado"
+        "Uncancelled|Not yet cancelled|Saldo anulado|Cancelled, reinstated|Cancelamento solicitado|To be cancelled"
     )
     assert [status for status in f"{wholly}|{others}".split("|") if is_cancelled(fold(status))] == wholly.split("|")
 

@@ -106,7 +106,8 @@ def report(
             {"data": source.paths, "model": model, "taxonomy": taxonomy, "checked": checked},
             _options(request) | {"measure": measure, "sheet": sheet, "encoding": encoding},
         )
-        page = spending_page(spending, summary, estimates, measure or (request.money and request.money.stage), record)
+        stage = measure or (request.money.stage if request.money else None)
+        page = spending_page(spending, summary, estimates, stage, record)
         write_page(page)
         out.write(table := totals_table(spending, estimates))
     english = Messages("spending")

@@ -255,7 +255,7 @@ def _sections(signs: NDArray[np.uint16], sign: int, amounts: Floats, found: Mask
         return rows[:0]
     # A numbered section heads its items even if its own sum is wrong, unless they have no amounts.
     has_items = ~np.isnan(amounts[np.minimum(rows + 1, len(amounts) - 1)])
-    return rows[agrees | (has_items & (sign == _PARENT))]
+    return np.compress(agrees | (has_items & (sign == _PARENT)), rows)
 
 
 def _is_among(values: Floats, known: Floats) -> Mask:
@@ -280,7 +280,8 @@ def _mismatches(signs: NDArray[np.uint16], amounts: Floats, found: Mask, ends: R
     edges, mismatches = np.union1d(rows, ends), []
     for row in rows[~agrees].tolist():
         at, file = np.searchsorted(edges, row), np.searchsorted(ends, row, "right")
-        above = [(edges[max(at - 1, 0)], row), (ends[file - 1], row)]
+        heading = stops[max(np.searchsorted(stops, row) - 1, 0)]
+        above = [(heading, row), (edges[max(at - 1, 0)], row), (ends[file - 1], row)]
         below = [(row, edges[at + 1]), (row, ends[file])]
         spans = below if signs[row] & _PARENT or counts[row] == counts[ends[file - 1]] else above
         items = [float(sums[end] - sums[start]) for start, end in spans if counts[end] > counts[start]]

@@ -145,7 +145,8 @@ def _joint_cube(spending: Spending, shown: dict[str, ShownSplit]) -> list[Cube]:
 
 def _cube(outline: Outline, pieces: Iterable[Columns], keys: list[str]) -> Cube:
     """Add up the pieces at the deepest level of the tree whose cells fit on the page."""
-    depth, cells = int(outline.levels.max(initial=0)), {}
+    depth = int(outline.levels.max(initial=0))
+    cells: Columns = {}
     for piece in pieces:
         piece = piece | {"line": outline.ancestors_at(piece["line"], depth)}
         cells = add_up(filter(None, [cells, piece]), [*keys, "line"])
