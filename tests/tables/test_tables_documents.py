@@ -198,6 +198,7 @@ WON = {"id": "a", "items": [item("9", "Blue pens", 9)]}
         ({"awards": [WON], "contracts": [{"id": "c", "awardID": "a"}]}, [("Blue pens", 18, None)]),
         ({"awards": [{"id": "a", "value": {"amount": 17}}]}, [("Pens", 17, None)]),
         ({"awards": [{"id": "a", "value": {"amount": 17}, "items": [{"id": 1}]}]}, [("Pens", 17, None)]),
+        ({"tender": {"items": [{"id": "2", "description": ""}]}}, [("Pens", 20, None), (None, None, None)]),
         ({"tender": {"status": "unsuccessful"}}, [("Pens", 20, "failed")]),
         (
             {"tender": {"items": [dict.fromkeys(item("", "")) | {"id": "1"}, item("2", "Ink", 0.1, 3)]}},

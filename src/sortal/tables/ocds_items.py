@@ -40,8 +40,6 @@ FIELDS = {
 
 # The statuses under which nothing is bought, and the words for them that `report` sets aside.
 _NOT_BOUGHT = {"cancelled": "cancelled", "withdrawn": "cancelled", "unsuccessful": "failed"}
-_DESCRIPTIVE = ("description", "code", "scheme", "unit")
-_NUMERIC = ("quantity", "unit_price", "amount", "currency")
 
 
 def item_rows(ocid: str, process: Json) -> list[Json]:
@@ -133,7 +131,7 @@ def _if_alike(source: Json | None, row: Json) -> Json | None:
 
 def _filled(row: Json, source: Json, keeps_price: bool) -> Json:
     """A row with its empty cells taken from the same item at an earlier stage."""
-    names = [*_DESCRIPTIVE, "date", "supplier", "quantity"]
+    names = ["description", "code", "scheme", "unit", "date", "supplier", "quantity"]
     if keeps_price and row["amount"] is None:
         names += ["unit_price", "currency"]
     row = row | {name: source[name] for name in names if row[name] is None}
@@ -145,9 +143,8 @@ def _filled(row: Json, source: Json, keeps_price: bool) -> Json:
 
 
 def _rows(section: Json, stage: str) -> list[Json]:
-    """The items of one tender, award or contract. An item is deleted by setting its fields to null."""
-    items = [(item, _item_cells(item)) for item in _list(section, "items")]
-    rows = [row for item, row in items if item.keys() == {"id"} or any(row[n] for n in _DESCRIPTIVE + _NUMERIC)]
+    """The items of one tender, award or contract."""
+    rows = [_item_cells(item) for item in _list(section, "items") if not _is_deleted(item)]
     if len(rows) == 1 and rows[0]["amount"] is None:
         currency = _text(section, "value", "currency") or rows[0]["currency"]
         rows[0] |= {"amount": _number(section, "value", "amount"), "currency": currency}
@@ -160,6 +157,16 @@ def _rows(section: Json, stage: str) -> list[Json]:
         "supplier": _suppliers(section),
     }
     return [row | shared | {"title": row["title"] or _text(section, "title")} for row in rows]
+
+
+def _is_deleted(item: Json) -> bool:
+    """A release deletes an item by setting all its fields but the id to null."""
+    fields = {name: value for name, value in item.items() if name != "id"}
+    return bool(fields) and _is_null(fields)
+
+
+def _is_null(value: Any) -> bool:
+    return all(map(_is_null, value.values())) if isinstance(value, dict) else value is None
 
 
 def _item_cells(item: Json) -> Json:
