@@ -55,6 +55,8 @@ def floats_of(array: pa.Array) -> NDArray[np.float64]:
 def whole(array: Any) -> pa.Array:
     """One array, whether or not it came in chunks."""
     if isinstance(array, pa.ChunkedArray):
+        if not array.num_chunks:
+            return pa.nulls(0, array.type)
         return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     return array
 

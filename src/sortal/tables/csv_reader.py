@@ -130,14 +130,16 @@ class CsvPart(Part):
 
     def _line_offsets(self, table: pa.Table, text: bytes, line: int) -> NDArray[np.int64]:
         """How many lines come before each row, and after the last. Cells of several lines are checked on the way."""
-        if b'"' not in text or len(_line_ends(text)) == len(table):
+        if b'"' not in text:
             return np.arange(len(table) + 1)
         lengths, suspect = np.ones(len(table), np.int64), np.zeros(len(table), np.bool_)
         for cells in map(strings_of, table.columns):
-            bounds, data = bytes_of(cells)
-            breaks = np.diff(np.searchsorted(_line_ends(data, bounds), bounds))
-            lengths += breaks
-            suspect[breaks > 0] |= floats_of(self._stray_quotes.may_join_rows(cells.filter(mask_of(breaks > 0)))) > 0
+            rows = _rows_of_line_ends(cells)
+            if len(rows):
+                breaks = np.bincount(rows, minlength=len(table))
+                lengths += breaks
+                broken = cells.filter(mask_of(breaks > 0))
+                suspect[breaks > 0] |= floats_of(self._stray_quotes.may_join_rows(broken)) > 0
         offsets = np.append(0, np.cumsum(lengths))
         for offset, row in zip(offsets[:-1][suspect], string_rows(table.filter(mask_of(suspect))), strict=True):
             self._check_quotes(TextRow(offset, row), line + offset)
@@ -242,23 +244,26 @@ def _after_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
             yield block
 
 
-def _line_ends(text: bytes | NDArray[np.uint8], cell_bounds: NDArray[np.int64] | None = None) -> NDArray[np.intp]:
-    """Where lines end: at a line feed, or at a carriage return with no line feed after it in its cell."""
-    data = np.frombuffer(text, np.uint8)
-    controls = np.flatnonzero(data <= ord("\r"))
-    is_lone = data[np.minimum(controls + 1, len(data) - 1)] != ord("\n")
-    if cell_bounds is not None:
-        is_lone |= cell_bounds[np.searchsorted(cell_bounds, controls + 1)] == controls + 1
-    ends: NDArray[np.intp] = controls[(data[controls] == ord("\n")) | (data[controls] == ord("\r")) & is_lone]
-    return ends
+def _rows_of_line_ends(cells: pa.Array) -> NDArray[np.intp]:
+    """The row of each line end inside a column's cells. A carriage return and its line feed count once."""
+    bounds, data = bytes_of(cells)
+    places = np.flatnonzero(data <= ord("\r"))
+    rows = np.searchsorted(bounds, places, side="right") - 1
+    is_feed, is_return = data[places] == ord("\n"), data[places] == ord("\r")
+    is_return[:-1] &= ~(is_feed[1:] & (np.diff(places) == 1) & (np.diff(rows) == 0))
+    return rows[is_feed | is_return]
 
 
 def _rows_with_two_of(table: pa.Table, texts: set[str]) -> NDArray[np.intp]:
     """The rows that have two or more of some texts among their first cells."""
     wanted = text_array(texts)
-    lengths = np.diff(bytes_of(wanted)[0])
-    counts = np.zeros(len(table))
-    for cells in map(strings_of, table.columns[:_WATCHED_COLUMNS]):
-        fitting = np.isin(np.diff(bytes_of(cells)[0]), lengths, kind="table")  # Long cells are slow to look up.
-        counts[fitting] += floats_of(pc.is_in(cells.filter(mask_of(fitting)), wanted))
+    longest = max(map(len, map(str.encode, texts)))
+    columns = table.columns[:_WATCHED_COLUMNS]
+    counts = np.zeros(len(table), np.int8)
+    for column in columns if len(columns) > 1 else ():
+        if column is columns[-1] and not counts.any():
+            break
+        is_short = floats_of(pc.binary_length(column)) <= longest  # Long cells are slow to look up.
+        found = pc.is_in(column.filter(mask_of(is_short)), wanted.cast(column.type))
+        counts[is_short] += floats_of(found) > 0
     return np.flatnonzero(counts > 1)

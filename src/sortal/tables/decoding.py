@@ -45,7 +45,8 @@ def utf8_blocks(file: File, encoding: str, size: int | None = None) -> Iterator[
     """The file's text, strictly decoded and without a byte-order mark, in blocks that end where a line ends."""
     try:
         for number, block in enumerate(_whole_lines(file, encoding, size or BLOCK_BYTES)):
-            single(block).validate(full=True)
+            if encoding == "utf-8":  # Nothing has decoded it yet.
+                single(block).validate(full=True)
             yield block if number else block.removeprefix(codecs.BOM_UTF8)
     except (UnicodeError, pa.ArrowInvalid) as error:
         raise InputError(
@@ -56,9 +57,10 @@ def utf8_blocks(file: File, encoding: str, size: int | None = None) -> Iterator[
 
 def _whole_lines(file: File, encoding: str, size: int) -> Iterator[bytes]:
     rest = b""
-    with pa.transcoding_input_stream(pa.OSFile(str(file.path)), encoding, "utf-8") as stream:
-        for chunk in iter(partial(stream.read, size), b""):
-            if len(rest) + size > MAX_ROW_BYTES and len((rest + chunk).splitlines()[0]) > MAX_ROW_BYTES:
+    with file.path.open("rb") as stream:
+        chunks = iter(partial(stream.read, size), b"")
+        for chunk in chunks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(chunks, encoding)):
+            if len(rest) + len(chunk) > MAX_ROW_BYTES and len((rest + chunk).splitlines()[0]) > MAX_ROW_BYTES:
                 raise row_too_long(_place(file, encoding, lambda line: len(line.encode()) > MAX_ROW_BYTES))
             # A carriage return at the very end may be half of a line end.
             end = chunk.rfind(b"\n") + 1
