@@ -192,6 +192,8 @@ def test_short_rows_are_filled_and_long_ones_refused(saved):
         ("Objeto:;Limpeza\nÓrgão:;Escola\nn;descrição\n1;sabão\n", ["sabão"]),
         ("Produto\nn,descrição\n1,sabão\n", ["sabão"]),
         ("text;tipo\nsabão;Produto\npintura;Serviço\n", ["sabão", "pintura"]),
+        ("Pregão;12\nn;descrição;valor\n1;sabão;2\n", ["sabão"]),
+        ("text\npen\n  \nink\n", ["pen", "ink"]),
         ("text\n", []),
     ],
 )

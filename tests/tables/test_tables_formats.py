@@ -68,6 +68,7 @@ def test_a_mixed_column_loses_nothing_and_its_numbers_are_not_read_again(tmp_pat
     assert source.stored_values["note"] == {"TRUE": True, "0.000012345678912": 1.2345678912e-05}
     records = [{"amount": 1.125}, {"amount": "2,50"}]
     assert numbers_of(open_table(records), "amount").tolist() == [1.125, 2.5]
+    assert numbers_of(open_table({"amount": [1.125, "n/a"]}), "amount")[0] == 1.125
 
 
 def test_a_header_of_two_rows_is_joined_and_passed_over_where_repeated(tmp_path):

@@ -56,6 +56,7 @@ def test_a_first_item_is_not_lost_as_a_header(tmp_path):
     ("table", "options", "cause"),
     [
         ({"label": ["pens", "food"]}, {}, "no text column"),
+        ({"amount": [1.5], "label": ["pens"]}, {}, "no text column"),
         ({"n": [1, 2], "kind": ["pens", "food"]}, {"label": "kind"}, "no text column"),
         ({"text": ["pen"], "label": ["pens"]}, {"text": "label"}, "both the text and the label"),
     ],

@@ -117,7 +117,10 @@ class Labelled:
         return nodes_of
 
     def examples(self, taxonomy: Taxonomy, held_share: float = 0.0, checked: bool = True) -> Iterator[Examples]:
-        """The labelled rows in batches. The labels are matched now. Only the learner can do with unchecked UTF-8."""
+        """The labelled rows in batches. A label that matches no node stops the run here, before any is read.
+
+        `checked=False` skips the check that texts are valid UTF-8, which the tokeniser does not need.
+        """
         nodes_of = self.resolver(taxonomy)
 
         def examples_of(batch: pa.RecordBatch) -> Examples:

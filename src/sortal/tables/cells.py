@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sortal.tables.roles import NUMBER_ROLES, has_role
+
 TEXT = pa.large_string()
 _COMMA_NUMBER = re.compile(r"[-(R$€ \xa0]*\d[\d.]*,(?:\d\d?|\d{4,})[-)€ \xa0]*")
 _LIKE_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
@@ -100,11 +102,12 @@ def _duration_text(duration: timedelta) -> str:
     return f"{'-' * (duration.days < 0)}{hours}{str(rest)[1:]}"
 
 
-def mixed_strings(values: Sequence[Any], are_measures: bool = False) -> list[str | None]:
+def mixed_strings(values: Sequence[Any], heading: str) -> list[str | None]:
     """Values of several types as text. Numbers take a decimal comma if the texts beside them have one.
 
-    If the values `are_measures`, and not codes, no number is written so that it could be read as thousands.
+    Under the heading of an amount, a price or a quantity, no number is written so that it could be read as thousands.
     """
+    are_measures = has_role(heading, *NUMBER_ROLES)
     has_commas = any(isinstance(value, str) and _COMMA_NUMBER.fullmatch(value) for value in values)
     numbers = pa.array([value if isinstance(value, float) else None for value in values], pa.float64())
     texts = number_strings(numbers, "," if has_commas else ".") if are_measures or has_commas else strings_of(numbers)
@@ -123,12 +126,12 @@ def number_strings(array: Any, decimal_mark: str) -> pa.Array:
     return cells if decimal_mark == "." else pc.replace_substring(cells, ".", decimal_mark)
 
 
-def array_of(values: Any) -> pa.Array:
+def array_of(values: Any, heading: str = "") -> pa.Array:
     """Python values as an array, and as text where they share no type. NaN is missing."""
     try:
         return whole(pa.array(values, from_pandas=True))
     except (pa.ArrowException, ValueError, TypeError, OverflowError):
-        return pa.array(mixed_strings(list(values)), TEXT)
+        return pa.array(mixed_strings(list(values), heading), TEXT)
 
 
 def strings_of(array: Any) -> pa.Array:
@@ -245,13 +248,16 @@ def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     if not len(schema):
         return table.select([])
     columns = [
-        _as_type(table.column(field.name), field.type) if field.name in present else pa.nulls(len(table), field.type)
+        _as_type(table.column(field.name), field) if field.name in present else pa.nulls(len(table), field.type)
         for field in schema
     ]
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def _as_type(column: pa.ChunkedArray, kind: pa.DataType) -> Any:
+def _as_type(column: pa.ChunkedArray, field: pa.Field) -> Any:
+    kind = field.type
     if column.type == kind:
         return column
+    if is_text(kind) and pa.types.is_floating(column.type) and has_role(field.name, *NUMBER_ROLES):
+        return number_strings(column, ".").cast(kind)
     return (strings_of(column) if is_text(kind) else column).cast(kind, safe=not pa.types.is_floating(kind))

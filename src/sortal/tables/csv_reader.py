@@ -25,6 +25,7 @@ from sortal.tables.unpacking import File
 _DELIMITERS = ";\t,|"
 _NO_DELIMITER = "\x1f"  # In a file of one column, a comma is part of the text.
 _HEAD_BYTES = 1 << 16
+_BLANK_LINES = [space * count for space in " \t" for count in range(17)]
 _WATCHED_COLUMNS = 8  # In which a repeated header is looked for.
 
 
@@ -115,7 +116,11 @@ class CsvPart(Part):
 
     def _parsed_by_arrow(self, text: bytes) -> pa.Table | None:
         """One row for each record, blank ones too. None if some have more or fewer cells than the header."""
-        nulls = {"null_values": [""], "strings_can_be_null": len(self.schema) == 1, "quoted_strings_can_be_null": False}
+        nulls = {
+            "null_values": _BLANK_LINES,
+            "strings_can_be_null": len(self.schema) == 1,
+            "quoted_strings_can_be_null": False,
+        }
         try:
             return csv.read_csv(
                 pa.BufferReader(
@@ -251,7 +256,7 @@ def _rows_of_line_ends(cells: pa.Array) -> NDArray[np.intp]:
     rows = np.searchsorted(bounds, places, side="right") - 1
     is_feed, is_return = data[places] == ord("\n"), data[places] == ord("\r")
     is_return[:-1] &= ~(is_feed[1:] & (np.diff(places) == 1) & (np.diff(rows) == 0))
-    return rows[is_feed | is_return]
+    return np.compress(is_feed | is_return, rows)
 
 
 def _rows_with_two_of(table: pa.Table, texts: set[str]) -> NDArray[np.intp]:

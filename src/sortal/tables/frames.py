@@ -14,7 +14,7 @@ from sortal.tables.cells import array_of, decoded
 def from_records(records: Sequence[Mapping[str, Any]]) -> pa.Table:
     """A table with a column for every key of any record."""
     names = dict.fromkeys(name for record in records for name in record)
-    return pa.table({str(name): array_of([record.get(name) for record in records]) for name in names})
+    return pa.table({str(name): array_of([record.get(name) for record in records], str(name)) for name in names})
 
 
 def spooled(stream: pa.RecordBatchReader) -> pa.Table:
@@ -35,8 +35,10 @@ def pandas_frame(data: Any) -> Any:
 
 def from_pandas(frame: Any) -> pa.Table:
     """The columns of a pandas frame, without its index."""
-    columns = [column for _, column in frame.items()]
-    arrays = [array_of(c.astype(object).where(c.notna(), None) if c.dtype == object else c) for c in columns]
+    arrays = [
+        array_of(column.astype(object).where(column.notna(), None) if column.dtype == object else column, str(name))
+        for name, column in frame.items()
+    ]
     return pa.Table.from_arrays(arrays, [str(name) for name in frame.columns])
 
 

@@ -61,7 +61,9 @@ class Header:
         under_names = False
         for row, (above, cells) in enumerate(pairwise([[], *self._titles])):
             under_names = under_names or _count_names(above, _ITEM_NAMES, _COMMON_WORDS) >= 2
-            priced = any(map(is_number, cells)) and (under_names or 2 * _filled(cells) > width)
+            numbers = [name for cell, name in zip_longest(cells, self.headings, fillvalue="") if is_number(cell)]
+            fits_columns = 2 * _filled(cells) > width and not any(has_role(name, "text") for name in numbers)
+            priced = numbers and (under_names or fits_columns)
             as_wide = _is_tabular(above) and _filled(above) == _filled(cells) == width
             if _is_tabular(cells) and (priced or as_wide):
                 raise InputError(
@@ -122,7 +124,7 @@ def _is_pair(upper: Row, lower: Row) -> bool:
 
 def _joined(upper: Row, lower: Row) -> tuple[list[str], dict[int, tuple[str, ...]]]:
     """Headings such as `Price Labour`, and the other names of each. The `Total` under `Price` is called `Price`."""
-    headings, other_names, group = [], {}, ""
+    headings, other_names, group = [], dict[int, tuple[str, ...]](), ""
     for column, (top, bottom) in enumerate(zip_longest(upper, lower, fillvalue="")):
         group = top if top.strip() or not bottom.strip() else group
         full = f"{group.strip()} {bottom.strip()}".strip()

@@ -79,4 +79,4 @@ def _arrow_table(data: Any) -> pa.Table:
 def _columns_table(columns: dict[Any, Any]) -> pa.Table:
     if len({len(values) for values in columns.values()}) > 1:
         raise InputError("The columns differ in length. Give each one a value for every row.")
-    return pa.table({str(name): array_of(values) for name, values in columns.items()})
+    return pa.table({str(name): array_of(values, str(name)) for name, values in columns.items()})

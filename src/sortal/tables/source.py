@@ -98,8 +98,8 @@ class Source:
         The roles are the keys of `USUAL_NAMES`. Any other word is looked for as a column's name.
         """
         if given is None:
-            lone = self.schema.names[0] if role == "text" and len(self.schema) == 1 else None
-            return next(self._candidates(role), lone)
+            is_lone = role == "text" and len(self.schema) == 1 and not has_role(self.schema.names[0], *NUMBER_ROLES)
+            return next(self._candidates(role), self.schema.names[0] if is_lone else None)
         if (found := self._named(given, role) or self._otherwise_named(given)) is None:
             raise self._missing(f"no column {given!r}", role if role != given or role in USUAL_NAMES else None)
         return found

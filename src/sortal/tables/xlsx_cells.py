@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.tables.cells import TEXT, mixed_strings
-from sortal.tables.roles import NUMBER_ROLES, has_role
 
 # A number format such as 00000000, 00000-000 or 000"."000"."000"-"00, which shows a code with its leading zeros.
 _LITERAL = r'\\.|"[^"]*"|[- ]'
@@ -37,7 +36,7 @@ def column_of(heading: str, values: Sequence[Any]) -> tuple[pa.Array, dict[str, 
         return pa.array([_since_midnight(v) if type(v) is dt.time else v for v in values]), {}
     if len(kinds) == 1:
         return pa.array(values), {}
-    texts = mixed_strings(values, are_measures=has_role(heading, *NUMBER_ROLES))
+    texts = mixed_strings(values, heading)
     written = {value for value in values if isinstance(value, str)}
     stored = {text: value for text, value in zip(texts, values, strict=True) if text and text not in written}
     return pa.array(texts, TEXT), stored
