@@ -8,7 +8,7 @@ import argparse
 import sortal
 from benchmarks.common import DATA, markdown
 from sortal.baselines.comparing import TimeLimits
-from sortal.reporting.compare import ComparisonView
+from sortal.reporting.compare.page import ComparisonView
 
 BOTH, TRAIN, TEST = ("train", "test"), ("train",), ("test",)
 FAST = ("sgd-modified-huber", "svm", "fasttext")

@@ -11,8 +11,7 @@ import pyarrow.parquet as pq
 import sortal
 from benchmarks.common import DATA, markdown
 from sortal.api.model import classifier_of
-from sortal.evaluation import draw_sample, promise, read_checked
-from sortal.tables import open_table
+from sortal.evaluation import promise, read_checked
 
 FOLDER, DRAWS = DATA / "purchases", 200
 
@@ -65,7 +64,7 @@ def promises(model, test):
 def money(model, table, size):
     truth = model.evaluate(table, amount="value", level=2)["money"]["accuracy"]
     for name, amount in (("By value", "value"), ("Plain", None)):
-        samples = (draw_sample(open_table(table), size, amount, seed).table for seed in range(DRAWS))
+        samples = (sortal.sample(table, size, amount=amount, seed=seed) for seed in range(DRAWS))
         found = (model.evaluate(some, amount="value", level=2, threads=1)["money"] for some in samples)
         estimates, lows, highs = np.array([(one["accuracy"], *one["interval"]) for one in found]).T
         errors, held = np.abs(estimates - truth), ((lows <= truth) & (truth <= highs)).sum()

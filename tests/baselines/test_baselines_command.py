@@ -16,7 +16,7 @@ from sortal.baselines import comparing, methods
 from sortal.baselines.isolation import ProcessResult, isolated
 from sortal.cli import app
 from sortal.errors import InputError
-from sortal.reporting.compare import comparison_page, comparison_text
+from sortal.reporting.compare.page import comparison_page, comparison_text
 from sortal.tables import open_table, write_table
 
 

@@ -1,4 +1,5 @@
 import pytest
+from browsers import browser, visit  # noqa: F401 - fixtures
 from evaluation_shop import TREE, purchases
 from typer.testing import CliRunner
 

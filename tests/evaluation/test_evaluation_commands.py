@@ -10,11 +10,9 @@ from evaluation_shop import cut, word_of
 
 from sortal import InputError
 from sortal.api.model import classifier_of
+from sortal.messages import number, percent
 from sortal.reporting.charts import Axis, bar_chart, line_chart
-from sortal.reporting.page import number, percent
 from sortal.tables import open_table, write_table
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
@@ -101,27 +99,6 @@ def test_evaluate_as_a_process(shop, bought, tmp_path):
     assert json.loads(done.stdout) == shop.evaluate(path, amount="value")
     failed = subprocess.run([*line, "--label", "text"], capture_output=True, text=True)
     assert (failed.returncode, failed.stdout) == (2, "") and "Traceback" not in failed.stderr
-
-
-def test_the_page_in_a_browser(run, shop, bought, tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
-    write_table(bought, "rows.csv")
-    write_table(pa.table({"keyword": [word_of("A")], "code": ["A"], "name": ["<script>x</script>"]}), "rules.csv")
-    options = "--rules", "rules.csv", "--amount", "value", "--report", "page.html"
-    shown = run("evaluate", tmp_path / "rows.csv", "-m", classifier_of(shop).name, *options).stdout
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
-        requests, complaints = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto((tmp_path / "page.html").as_uri())
-        text = page.inner_text("body")
-        assert (len(requests), complaints, page.locator("script, i").count()) == (1, [], 0)
-        assert "<script>x</script>" in text and "<i>name</i>" in text and str(tmp_path) not in text
-        assert f"Accuracy: {page.inner_text('.tile strong')}" in shown and page.locator("figure").count() == 8
-        assert page.evaluate("getComputedStyle(document.querySelector('.tiles')).display") == "grid"
 
 
 def test_charts_and_numbers_take_odd_values():

@@ -12,10 +12,10 @@ import sortal
 from sortal import InputError
 from sortal.api.model import classifier_of
 from sortal.core import Settings
-from sortal.evaluation import draw_sample, figures, learning_curve, tally
+from sortal.evaluation import figures, learning_curve, tally
 from sortal.model import Labelled
 from sortal.model.training import Material
-from sortal.tables import open_table, texts_of
+from sortal.tables import texts_of
 
 
 def rounded(found):
@@ -123,7 +123,7 @@ def test_a_sample_by_value_finds_the_share_of_money(shop, bought):
     right = np.array(shop.classify(bought, level=1)["sortal_guess"]) == np.array(cut(bought, 1)["label"])
     truth = np.average(right, weights=bought["value"])
     assert shop.evaluate(bought, amount="value", level=1)["money"]["accuracy"] == pytest.approx(truth)
-    samples = (draw_sample(open_table(bought), 300, "value", seed).table for seed in range(300))
+    samples = (sortal.sample(bought, 300, amount="value", seed=seed) for seed in range(300))
     lows, highs = np.array([shop.evaluate(s, amount="value", level=1)["money"]["interval"] for s in samples]).T
     assert ((lows <= truth) & (truth <= highs)).sum() >= 270 and (highs - lows).mean() < 0.08
 

@@ -9,8 +9,7 @@ from evaluation_shop import cut, purchases, with_labels, word_of
 import sortal
 from sortal import InputError
 from sortal.api.model import classifier_of
-from sortal.evaluation import binomial, draw_sample, promise, read_checked
-from sortal.tables import open_table
+from sortal.evaluation import binomial, promise, read_checked
 
 
 def outcome(model, codes, labels):
@@ -110,7 +109,7 @@ def test_a_model_that_cannot_reach_the_precision_is_told_apart(shop, bought):
 
 def test_samples_that_cannot_bear_a_promise_are_refused(shop, bought, tmp_path):
     with pytest.raises(InputError, match="unequal weights"):
-        shop.classify(["x"], precision=0.9, checked=draw_sample(open_table(bought), 1000, "value").table)
+        shop.classify(["x"], precision=0.9, checked=sortal.sample(bought, 1000, amount="value"))
     with pytest.raises(InputError, match="was trained on"):
         sortal.train(bought[:300], base=shop).classify(["x"], precision=0.9, checked=bought[:300])
     pq.write_table(purchases(400, 3), path := tmp_path / "rows.parquet")

@@ -84,7 +84,7 @@ def test_every_key_that_the_code_asks_for_has_an_entry():
         known = {key for area in (["common", folder] if folder in AREAS else AREAS) for key in entries(area)}
         asked = re.findall(r"""\b(?:say|messages)\(\s*["'](\w+)["']\s*[,)]""", file.read_text("utf-8"))
         missing += [(named(file), key) for key in asked if key not in known and file.parent.name != "messages"]
-    assert [entry for entry in missing if entry[0] != "reporting/compare.py"] == []
+    assert missing == []
 
 
 @pytest.mark.parametrize("file", sources(".html", ".js"))

@@ -13,7 +13,7 @@ from sortal.baselines.comparing import TimeLimits, run_methods
 from sortal.baselines.reading import CompareOptions, read_splits
 from sortal.core import memory_size
 from sortal.errors import InputError
-from sortal.reporting.compare import comparison_page, comparison_text
+from sortal.reporting.compare.page import comparison_page, comparison_text
 from sortal.reporting.page import open_page
 from sortal.tables import Columns, ReadOptions, column_names
 

@@ -12,9 +12,11 @@ from sortal.api.output import input_files
 from sortal.core import Array, Progress
 from sortal.evaluation import CheckedTable, Evaluation, Tally, evaluate_table, metrics, tallies
 from sortal.model.labelled import with_labels
-from sortal.reporting.evaluation import evaluation_page
+from sortal.reporting.evaluation.page import evaluation_page
 from sortal.reporting.page import open_page
+from sortal.reporting.provenance import provenance
 from sortal.tables import Columns, ReadOptions
+from sortal.tables.money import money_of
 
 _log = logging.getLogger("sortal")
 
@@ -28,6 +30,8 @@ def evaluate(
     label: str | None = None,
     level: int | None = None,
     amount: str | None = None,
+    quantity: str | None = None,
+    unit_price: str | None = None,
     exclude: str | None = None,
     report: str | Path | None = None,
     rules: Any = None,
@@ -46,11 +50,15 @@ def evaluate(
     table = CheckedTable(
         with_labels(data, labels, text), text, label, ReadOptions(sheet, encoding), labels_will_do=True
     )
+    money = money_of(table.source, amount, quantity, unit_price)
     with open_page(report, [*table.source.paths, *input_files(model, rules)]) as write_page:
         classifier = classifier_of(Model(classifier), encoder=encoder)
-        found = evaluate_table(classifier, table, level, amount, exclude, language, threads, progress)
+        found = evaluate_table(classifier, table, level, money, exclude, language, threads, progress)
         if report:
-            write_page(evaluation_page(found))
+            options = {"text": table.text, "label": table.label, "level": level, "exclude": exclude, "encoder": encoder}
+            options |= money.options if money else {}
+            record = provenance("evaluate", {"data": table.source.paths, "model": model, "rules": rules}, options)
+            write_page(evaluation_page(found, record, language))
     if report:
         _log.info(f"Wrote the report {report}.")
     return found

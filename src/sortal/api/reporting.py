@@ -140,8 +140,7 @@ def _source_of_codes(
 
 def _options(request: Request) -> dict[str, Any]:
     """The options that would repeat the run, with the columns that were taken."""
-    columns = request.money.columns if request.money else []
-    money = dict(zip(["quantity", "unit_price"] if len(columns) == 2 else ["amount"], columns, strict=False))
+    money = request.money.options if request.money else {}
     named = {"text": request.text, "label": request.label, "by": request.by, "ids": request.ids}
     return (
         money

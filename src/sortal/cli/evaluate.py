@@ -6,6 +6,7 @@ from typer import Option
 
 from sortal.cli import options as o
 from sortal.cli.console import call, say, show, show_json
+from sortal.cli.money import Quantity, UnitPrice
 
 
 def command(
@@ -13,6 +14,8 @@ def command(
     model: o.ModelName = "hs",
     level: o.Level = None,
     amount: Annotated[str | None, Option(metavar="COL", help="Also give the share of this money coded right.")] = None,
+    quantity: Quantity = None,
+    unit_price: UnitPrice = None,
     exclude: Annotated[
         str | None, Option(metavar="COL", help="Leave out the rows that are true here. Default: repeats_catalogue.")
     ] = None,

@@ -7,6 +7,7 @@ from typer import Option
 
 from sortal.cli import options as o
 from sortal.cli.console import call, say
+from sortal.cli.money import Quantity, UnitPrice
 from sortal.messages import number
 
 _NO_MONEY = "name their money with --amount"
@@ -16,8 +17,8 @@ def command(
     data: o.Files,
     output: Annotated[Path, Option("--output", "-o", metavar="PAGE", help="The HTML page to write.")],
     amount: Annotated[str | None, Option(metavar="COL", help="The money of each row. Default: by its name.")] = None,
-    quantity: Annotated[str | None, Option(metavar="COL", help="In place of --amount: this times the price.")] = None,
-    unit_price: Annotated[str | None, Option(metavar="COL", help="The price that --quantity multiplies.")] = None,
+    quantity: Quantity = None,
+    unit_price: UnitPrice = None,
     measure: Annotated[
         str | None, Option(metavar="estimated|awarded|paid", help="What the amounts are, if their name does not say.")
     ] = None,

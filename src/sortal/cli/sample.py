@@ -6,6 +6,7 @@ from typer import Option
 
 from sortal.cli import options as o
 from sortal.cli.console import call, say, start_arrow
+from sortal.cli.money import Quantity, UnitPrice
 
 
 def command(
@@ -15,6 +16,8 @@ def command(
     amount: Annotated[
         str | None, Option(metavar="COL", help="Take all the largest rows by this column, and draw the rest by value.")
     ] = None,
+    quantity: Quantity = None,
+    unit_price: UnitPrice = None,
     seed: o.Seed = 0,
     text: o.Text = None,
     threads: o.Threads = None,

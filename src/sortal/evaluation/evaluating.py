@@ -14,12 +14,13 @@ from sortal.errors import InputError
 from sortal.evaluation.checked import CheckedTable, refuse_foreign_table, was_trained_on
 from sortal.evaluation.exclusion import DEFAULT_EXCLUDE, EXCLUDE, is_true
 from sortal.evaluation.metrics import figures
-from sortal.evaluation.sampling import amounts_of
+from sortal.evaluation.sampling import sizes_of
 from sortal.evaluation.summary import UNLABELLED, Evaluation
 from sortal.evaluation.sums import Tally
 from sortal.evaluation.tallies import tally
 from sortal.model import Classifier, Labelled
 from sortal.tables import codes_of, texts_of
+from sortal.tables.money import Money
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ class Evaluator:
         found = tally(self.classifier, texts, labels, self._nodes_of(batch), self.level, weights, money)
         return replace(found, left_out=Counter(left_out))
 
-    def figures(self, total: Tally, language: str | None, weighted: bool = False) -> Evaluation:
+    def figures(
+        self, total: Tally, language: str | None, weighted: bool = False, money: Money | None = None
+    ) -> Evaluation:
         source = self.table.source
         if not total.rows:
             raise InputError(
@@ -70,6 +73,8 @@ class Evaluator:
                 "To score them even so, remove that column."
             )
         found = figures(self.classifier, total, source.name, language)
+        if money:
+            found["money"]["column"] = money.name
         trained_on_file = was_trained_on(source.paths, self.classifier.info)
         found.update(label=self.table.label, weighted=weighted, trained_on_file=trained_on_file)
         return found
@@ -87,7 +92,7 @@ def evaluate_table(
     classifier: Classifier,
     table: CheckedTable,
     level: int | None = None,
-    amount: str | None = None,
+    money: Money | None = None,
     exclude: str | None = None,
     language: str | None = None,
     threads: int | None = None,
@@ -95,7 +100,7 @@ def evaluate_table(
 ) -> Evaluation:
     """The figures for a table's labelled rows."""
     evaluator, progress = Evaluator(classifier, table, level, exclude), progress or Progress()
-    amounts = amounts_of(table.source, amount) if amount else None
+    amounts = sizes_of(money, money.read()) if money else None
     weights_of = table.weights_of if table.weight else None
 
     def batches() -> Iterator[tuple[pa.RecordBatch, Array | None]]:
@@ -107,4 +112,4 @@ def evaluate_table(
 
     progress.begin("Evaluating", table.counts.total())
     total = reduce(operator.add, in_order(lambda part: evaluator.tally(*part, weights_of), batches(), threads))
-    return evaluator.figures(total, language, weighted=bool(table.weight))
+    return evaluator.figures(total, language, bool(table.weight), money)

@@ -54,6 +54,8 @@ def _accuracies(tally: Tally | LevelTally) -> Figures:
     if tally.money:
         share, *interval = share_of(tally.money)
         found["money"] = {"accuracy": share, "interval": interval, "total": tally.money.total}
+        if isinstance(tally, Tally):
+            found["money"]["rows"] = tally.rows_with_money
     return found
 
 
@@ -109,12 +111,14 @@ def _classes(classes: ClassSums, nodes: pa.Table) -> list[Figures]:
     """Each class that a row has or is given, the commonest first."""
     met = np.flatnonzero(classes.true + classes.guessed > 0)
     met = met[np.argsort(-classes.true[met], kind="stable")]
-    sums = (values[met].tolist() for values in (classes.rows, classes.true, classes.guessed, classes.right))
+    sums = (
+        values[met].tolist() for values in (classes.rows, classes.missed, classes.true, classes.guessed, classes.right)
+    )
     return [
         node
-        | {"rows": int(rows), "precision": _ratio(right, guessed), "recall": _ratio(right, true)}
+        | {"rows": int(rows), "missed": int(missed), "precision": _ratio(right, guessed), "recall": _ratio(right, true)}
         | {"f1": _ratio(2 * right, true + guessed)}
-        for node, rows, true, guessed, right in zip(nodes.take(met).to_pylist(), *sums, strict=True)
+        for node, rows, missed, true, guessed, right in zip(nodes.take(met).to_pylist(), *sums, strict=True)
     ]
 
 

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from sortal.core import Array
 from sortal.errors import InputError
 from sortal.evaluation.checked import CHECKED, ROW, VERDICT, WEIGHT, positive_numbers
-from sortal.tables import Columns, Source, codes_of, numbers_of, with_columns
+from sortal.tables import Columns, Source, codes_of, with_columns
 from sortal.tables.cells import decoded
-from sortal.tables.totals import total_rows
+from sortal.tables.money import Money
+from sortal.tables.subtotals import find_totals
 
 _VERDICT_SHARES = {"ok": 0.4, "suspect": 0.25, "replace": 0.25, "unjudged": 0.1}
 _EVEN_SHARE = 0.1  # Of a sample by value, the part spread evenly, so that cheap rows count too and no weight is huge.
@@ -35,7 +36,7 @@ class _Draw(NamedTuple):
 
 
 def draw_sample(
-    source: Source, size: int, amount: str | None = None, seed: int = 0, text: Columns = None
+    source: Source, size: int, money: Money | None = None, seed: int = 0, text: Columns = None
 ) -> DrawnSample:
     """`size` rows, each with its number, the number of rows that it stands for, and an empty cell for the true code.
 
@@ -43,10 +44,11 @@ def draw_sample(
     """
     if not isinstance(size, Integral) or size < 1:
         raise InputError(f"`n=` is the number of rows to draw, at least 1, not {size!r}.")
-    random, totals = np.random.default_rng(seed), _totals(source, text)
+    amounts = money.read() if money else None
+    random, totals = np.random.default_rng(seed), _totals(source, text, amounts)
     population = source.rows - len(totals)
-    if amount:
-        draw = _by_value(np.delete(amounts_of(source, amount), totals), size, random)
+    if money and amounts is not None:
+        draw = _by_value(sizes_of(money, np.delete(amounts, totals)), size, random)
     elif verdict := source.find(VERDICT):
         draw = _by_verdict(np.delete(_verdicts(source, verdict), totals), size, random)
     else:
@@ -61,24 +63,19 @@ def draw_sample(
     return DrawnSample(table.take(random.permutation(len(table))), population, draw.method)
 
 
-def _totals(source: Source, text: Columns) -> Array:
+def _totals(source: Source, text: Columns, amounts: Array | None) -> Array:
     """The numbers of the rows that are totals or footers. A table with no column of descriptions has none."""
     if not (text or source.find("text")):
         return np.empty(0, np.int64)
-    columns, found, start = source.text_columns(text), [], 0
-    for batch in source.batches():
-        found.append(start + np.flatnonzero(total_rows(batch, columns)))
-        start += len(batch)
-    return np.concatenate(found)
+    return find_totals(source, source.text_columns(text), amounts).rows
 
 
-def amounts_of(source: Source, amount: str) -> Array:
-    """The money in each row. A refund counts by its size, and an empty cell as nothing."""
-    column = source.column("amount", amount)
-    amounts = np.nan_to_num(np.abs(numbers_of(source, column)), copy=False)
-    if len(amounts) and not amounts.any():
-        raise InputError(f"The column {column!r} of {source.name} holds no amounts. Name another with `amount=`.")
-    return amounts
+def sizes_of(money: Money, amounts: Array) -> Array:
+    """How much each row weighs by its money. A refund counts by its size, and an empty cell as nothing."""
+    sizes = np.nan_to_num(np.abs(amounts), copy=False)
+    if len(sizes) and not sizes.any():
+        raise InputError(f"{money.name!r} in {money.source.name} holds no amounts. Name other columns for the money.")
+    return sizes
 
 
 def _by_value(sizes: Array, size: int, random: np.random.Generator) -> _Draw:

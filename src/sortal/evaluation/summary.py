@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sortal.messages import Messages, number, percent
+
 UNLABELLED = "unlabelled"  # A key of `left_out`. Any other key is a column that marks rows to leave out.
 _SHOWN, _RULES_SHOWN, _LONGEST_NAME = 5, 20, 44
 
@@ -18,19 +20,32 @@ class Evaluation(dict[str, Any]):
     @property
     def notes(self) -> list[str]:
         """What a reader must know about the rows behind the figures."""
-        unseen, left_out = self["unseen"], self["left_out"]
-        examples = ", ".join(repr(label[:_LONGEST_NAME]) for label in unseen["examples"][:3])
-        column, unlabelled = self.get("label", "label"), left_out[UNLABELLED]
-        marked = {name: rows for name, rows in left_out.items() if name != UNLABELLED}
-        notes = {
-            f"The true labels are those of the column {column!r}.": column != "label" or self.get("weighted"),
-            "The model was trained on this file, so these figures flatter it.": self.get("trained_on_file"),
-            "Rows count by their sortal_weight, so the figures describe the sample's source.": self.get("weighted"),
-            f"Counted as misses: {unseen['rows']:,} rows whose label the model lacks ({examples}).": unseen["rows"],
-            f"Left out: {unlabelled:,} rows with no true label.": unlabelled,
-            **{f"Left out: {rows:,} rows that are true in {name!r}.": rows for name, rows in marked.items()},
-        }
-        return [note for note, applies in notes.items() if applies]
+        return self.notes_in("en")
+
+    def notes_in(self, language: str) -> list[str]:
+        say, unseen, money = Messages("evaluation", language), self["unseen"], self.get("money")
+        column, weighted, notes = self.get("label", "label"), self.get("weighted"), []
+        if money and money["rows"] < self["rows"]:
+            figures = {
+                "share": percent(money["rows"] / self["rows"], 1, language),
+                "total": number(money["total"], 2, language),
+            }
+            notes.append(say("few_amounts", n=money["rows"], column=repr(money.get("column", "amount")), **figures))
+        if column != "label" or weighted:
+            notes.append(say("true_labels", column=repr(column)))
+        if self.get("trained_on_file"):
+            notes.append(say("trained_on_file"))
+        if weighted:
+            notes.append(say("weighted"))
+        if unseen["rows"]:
+            examples = ", ".join(repr(label[:_LONGEST_NAME]) for label in unseen["examples"][:3])
+            notes.append(say("unseen", n=unseen["rows"], examples=examples))
+        for name, rows in self["left_out"].items():
+            if rows:
+                notes.append(
+                    say("unlabelled", n=rows) if name == UNLABELLED else say("excluded", n=rows, column=repr(name))
+                )
+        return notes
 
     def __str__(self) -> str:
         sections = self._headline(), self._levels(), self._coverage(), self._confusions(), self._rules()
@@ -93,7 +108,7 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 0) -> Iterator[str]:
 
 def _with_interval(figures: dict[str, Any]) -> str:
     low, high = figures["interval"]
-    return f"{figures['accuracy']:.1%} ({low:.1%} to {high:.1%})"
+    return f"{percent(figures['accuracy'])} ({percent(low)} to {percent(high)})"
 
 
 def _named(node: dict[str, str]) -> str:

@@ -48,9 +48,10 @@ class ConfidenceSums(_Sums):
 
 @dataclass(frozen=True)
 class ClassSums(_Sums):
-    """For each node: the rows labelled with it; and the weight labelled with it, guessed as it, and both."""
+    """For each node: the rows labelled with it, and those missed; the weight labelled with it, guessed as it, both."""
 
     rows: Array
+    missed: Array
     true: Array
     guessed: Array
     right: Array
@@ -106,6 +107,7 @@ class Tally(_Sums):
     rows: int
     accuracy: ShareSums  # Of the exact label.
     money: ShareSums | None
+    rows_with_money: int
     answered: ShareSums  # The rows that get a code at the default threshold,
     precision: ShareSums  # and those of them whose code is right.
     levels: list[LevelTally]

@@ -64,6 +64,7 @@ def tally(
         rows=len(texts),
         accuracy=weighing.of_rows(exact),
         money=weighing.of_money(exact),
+        rows_with_money=0 if amounts is None else int(np.count_nonzero(amounts)),
         answered=weighing.of_rows(codes >= 0),
         precision=weighing.of_rows(right, codes >= 0),
         levels=[_at_level(classifier, texts, truths, ranking, level + 1, weighing) for level in range(depth)],
@@ -119,7 +120,11 @@ def _at_level(
         top_5=weighing.of_rows(in_top_5, judged),
         bins=ConfidenceSums(by_bin(weights * (guesses >= 0)), by_bin(hits), by_bin(weights * confidences)),
         classes=ClassSums(
-            by_node(truths, judged), by_node(truths, weights), by_node(guesses, weights), by_node(truths, hits)
+            rows=by_node(truths, judged),
+            missed=by_node(truths, judged & ~right),
+            true=by_node(truths, weights),
+            guessed=by_node(guesses, weights),
+            right=by_node(truths, hits),
         ),
         confusions=ConfusionSums.of(truths[missed], guesses[missed], np.ones(len(missed)), weights[missed]),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,12 @@ class Money:
     def stage(self) -> str | None:
         """Whether the money was awarded, paid or estimated, if its heading says."""
         return next((stage for stage in reversed(STAGES) if stage in meanings(self.columns[-1])), None)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that name this money."""
+        keywords = ("amount",) if len(self.columns) == 1 else ("quantity", "unit_price")
+        return dict(zip(keywords, self.columns, strict=True))
 
     def read(self) -> Floats:
         """The money of every row, with NaN for none. The rows of a sheet's own totals are not left out."""
@@ -86,6 +92,5 @@ def usual_money(source: Source) -> Money | None:
 
 
 def _taken(money: Money) -> Money:
-    roles = ("amount",) if len(money.columns) == 1 else ("quantity", "unit_price")
-    money.source.say_columns(**dict(zip(roles, money.columns, strict=True)))
+    money.source.say_columns(**money.options)
     return money

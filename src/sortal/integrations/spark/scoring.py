@@ -19,6 +19,7 @@ from sortal.model import Choices
 from sortal.model.columns import classified_batch
 from sortal.tables import Columns, ReadOptions
 from sortal.tables.cells import floats_of
+from sortal.tables.money import money_of
 
 _MOST_CHECKED = 100_000
 
@@ -57,6 +58,8 @@ def evaluate(
     label: str | None = None,
     level: int | None = None,
     amount: str | None = None,
+    quantity: str | None = None,
+    unit_price: str | None = None,
     exclude: str | None = None,
     rules: Any = None,
     encoder: str | None = None,
@@ -66,31 +69,38 @@ def evaluate(
     frame, classifier = Frame(data), classifier_of(model, rules, encoder)
     if frame.source.find(CHECKED) or frame.source.find(WEIGHT):
         return Model(classifier).evaluate(
-            _sample(frame), text=text, label=label, level=level, amount=amount, exclude=exclude, language=language
+            _sample(frame),
+            text=text,
+            label=label,
+            level=level,
+            amount=amount,
+            quantity=quantity,
+            unit_price=unit_price,
+            exclude=exclude,
+            language=language,
         )
-    table, money = Counted(frame, text, label), _amount_column(frame, amount)
+    table, money = Counted(frame, text, label), money_of(frame.source, amount, quantity, unit_price)
+    factors = [_numeric_column(frame, column) for column in money.columns] if money else []
     evaluator = Evaluator(classifier, table, level, exclude)
-    columns = [*evaluator.columns, *filter(None, [money])]
-    (total,) = frame.reduced(partial(_tallied, evaluator, money), added, columns, table.counts.total())
-    if total.rows and total.money and not total.money.total:
-        raise InputError(f"The column {money!r} of {NAME} holds no amounts. Name another with `amount=`.")
-    return evaluator.figures(total, language)
+    columns = [*evaluator.columns, *factors]
+    (total,) = frame.reduced(partial(_tallied, evaluator, factors), added, columns, table.counts.total())
+    if money and total.rows and total.money and not total.money.total:
+        raise InputError(f"{money.name!r} in {NAME} holds no amounts. Name other columns for the money.")
+    return evaluator.figures(total, language, money=money)
 
 
-def _tallied(evaluator: Evaluator, amount: str | None, batches: Batches) -> list[Tally]:
-    """The tally of one partition."""
+def _tallied(evaluator: Evaluator, factors: list[str], batches: Batches) -> list[Tally]:
+    """The tally of one partition. A row's money is the product of the columns `factors`."""
 
     def amounts(batch: pa.RecordBatch) -> Array | None:
-        return np.abs(np.nan_to_num(floats_of(batch.column(amount)), posinf=0, neginf=0)) if amount else None
+        product = np.prod([floats_of(batch.column(name)) for name in factors], axis=0)
+        return np.abs(np.nan_to_num(product, posinf=0, neginf=0)) if factors else None
 
     return added(evaluator.tally(batch, amounts(batch)) for batch in batches)
 
 
-def _amount_column(frame: Frame, amount: str | None) -> str | None:
+def _numeric_column(frame: Frame, column: str) -> str:
     """The column must be numeric: the decimal mark of a text column is inferred from all its rows, not one batch."""
-    if amount is None:
-        return None
-    column = frame.source.column("amount", amount)
     kind = frame.source.schema.field(column).type
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
         raise InputError(f"The column {column!r} of {NAME} is of type {kind}. Cast it to a number first.")

@@ -24,7 +24,9 @@ def estimates_of(spending: Spending, checked: Checked) -> Estimates:
         checked.nodes(spending.tree)  # Refuses the labels of another taxonomy.
     numbers = _row_numbers(spending, checked)
     weights = (
-        checked.weights if (checked.weights != 1).any() else np.full(len(numbers), spending.scan.rows / len(numbers))
+        checked.weights
+        if (checked.weights != 1).any()
+        else np.full(len(numbers), (spending.scan.rows - len(spending.scan.totals.rows)) / len(numbers))
     )
     amounts, coded, true = np.zeros(len(numbers)), np.full(len(numbers), UNCODED), spending.more_lines
     negative = positive = largest = 0.0
