@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sortal.api.collecting import collect as collect
     from sortal.api.comparing import compare as compare
     from sortal.api.crosswalks import crosswalk as crosswalk
+    from sortal.api.diffing import diff as diff
     from sortal.api.evaluating import evaluate as evaluate
     from sortal.api.exporting import export as export
     from sortal.api.model import Model as Model
@@ -40,6 +41,7 @@ _MODULES = {
     "collect": "api.collecting",
     "compare": "api.comparing",
     "crosswalk": "api.crosswalks",
+    "diff": "api.diffing",
     "evaluate": "api.evaluating",
     "export": "api.exporting",
     "info": "api.model",

@@ -47,7 +47,7 @@ def test_money_in_few_rows_is_said_with_its_column_and_total(show, bought):
 
 
 def test_no_word_stays_english_in_portuguese(show, bought):
-    words = """() => [...document.querySelectorAll("h1, h2, p, th, summary, figcaption, svg text, .tile > *, .legend span")]
+    words = """() => [...document.querySelectorAll("h1, h2, p, th, summary, figcaption, text, .tile > *, .legend *")]
         .map((one) => one.textContent.trim()).filter((text) => /[a-z]{3}/.test(text))"""
     drawn = sortal.sample(bought, 400, amount="value")
     english, portuguese = (set(show(drawn, amount="value", language=one)[0].js(words)) for one in ("en", "pt"))

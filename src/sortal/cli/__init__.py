@@ -25,6 +25,7 @@ COMMANDS = (
     "review",
     "export",
     "report",
+    "diff",
     "serve",
     "cluster",
     "crosswalk",

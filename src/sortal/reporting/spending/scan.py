@@ -34,7 +34,7 @@ class Request:
     money: Money | None = None
     text: Sequence[str] = ()
     label: str | None = None
-    by: Sequence[str] = ()
+    by: Sequence[str] | None = ()  # Empty for the usual splits, and None for no splits.
     ids: Sequence[str] = ()
     statuses: Sequence[str] = ()
     keep_cancelled: bool = False
@@ -48,7 +48,8 @@ class Scan:
 
     def __init__(self, request: Request, progress: Progress) -> None:
         self.request, source = request, request.source
-        self.splits = list(dict.fromkeys(Split.of(source, name) for name in request.by)) or usual_splits(source)
+        asked = list(dict.fromkeys(Split.of(source, name) for name in request.by or ()))
+        self.splits = asked or ([] if request.by is None else usual_splits(source))
         self.status_columns, self.repeats = StatusColumns(source, request.statuses), RepeatFinder(source, request.ids)
         self.code_columns = (
             CodeColumns(CODE, "sortal_name", "sortal_status")
