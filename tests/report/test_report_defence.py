@@ -87,7 +87,7 @@ def test_intervals_cover_the_true_totals(tree, amount):
     samples = (checked(table, 200, amount=amount, seed=seed) for seed in range(40))
     found = (estimates(table, sample, tree) for sample in samples)
     low, estimate, high = np.array([[one[code] for code in NODES] for one in found]).T
-    assert ((low.T <= truth) & (truth <= high.T)).mean() >= 0.95
+    assert ((truth >= low.T) & (truth <= high.T)).mean() >= 0.95
     if amount:
         assert estimate.mean(axis=1) == pytest.approx(truth, rel=0.02) and np.median((high - low).T / truth) < 0.25
 

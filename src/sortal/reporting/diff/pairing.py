@@ -35,7 +35,7 @@ class Pairs(NamedTuple):
 
 
 def pair_rows(old: Run, new: Run) -> Pairs:
-    """Rows are the same if all their own cells are equal, or else if they have the same id. Equal rows pair in order."""
+    """Rows are the same if all their own cells are equal, or else if their ids are. Equal rows pair in order."""
     runs, ids = (old, new), new.spending.scan.repeats.ids
     if ids and not all(map(old.spending.source.find, ids)):
         ids = []
