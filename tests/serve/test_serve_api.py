@@ -1,7 +1,6 @@
 """A real `sortal serve` process on loopback, with a model trained on the spot."""
 
 import random
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ import pytest
 import sortal
 from sortal.tables import write_table
 
+TOKEN = "a-token-for-this-test"
 MARKUP = '<img src=x onerror="alert(1)"> "tape"\\\n'
 NODES = [
     ("F", None, "Food"),
@@ -151,33 +151,68 @@ def test_search_and_health(client):
 
 
 def test_a_server_with_a_token_and_a_catalogue_but_no_sample(folder):
-    token = "a-token-for-this-test"
-    with serving(folder, "--token", token, "--catalogue", "catalogue.csv") as client:
+    with serving(folder, "--token", TOKEN, "--catalogue", "catalogue.csv") as client:
         assert client.get("/health").status_code == 401
-        client.headers["Authorization"] = f"Bearer {token}"
+        client.headers["Authorization"] = f"Bearer {TOKEN}"
         results = client.post("/classify", json={"texts": TEXTS}).json()["results"]
         assert results == classified(folder, TEXTS, catalogue=folder / "catalogue.csv")
         assert "checked sample" in client.post("/classify", json={"texts": [], "precision": 0.9}).json()["detail"]
 
 
-def test_the_openapi_page_tries_calls_and_loads_nothing_from_elsewhere(client):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on PATH")
-    address, faults = str(client.base_url), []
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"]).new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        page.goto(address)
-        classify, search = (page.locator("form").nth(at) for at in (0, 1))
-        classify.get_by_role("button").click()
-        assert '"sortal_code_2"' in classify.locator("pre:not(:empty)").inner_text()
-        search.get_by_label("q", exact=True).fill("rolls")
-        page.keyboard.press("Enter")
-        assert "<img src=x" in search.locator("pre:not(:empty)").inner_text()
-        assert page.locator("h2").all_inner_texts() == ["POST/classify", "GET/taxonomy/search", "GET/health"]
-        assert "min_confidence" in page.locator("table").first.inner_text()
-        assert not page.locator("img").count()
-    assert not faults
+def test_the_page_tries_calls_and_users_text_stays_text(client, visit):
+    tab = visit(str(client.base_url))
+    tab.click("form button")
+    tab.wait_for("pre", '"sortal_code_2"')
+    tab.click("input[name=q]")
+    tab.press(*"rolls", "Enter")
+    tab.wait_for("pre", "<img src=x")
+    assert tab.texts("h2") == ["POST/classify", "GET/taxonomy/search", "GET/health"]
+    assert "min_confidence" in tab.text("table") and not tab.texts("img") and tab.clipped() == []
+
+
+def test_the_page_waits_for_a_slow_answer_and_shows_only_the_latest(client, visit):
+    tab = visit(str(client.base_url))
+    tab.click("form button")
+    tab.wait_for("output", "200 OK")
+    tab.js("""() => {
+        const real = fetch;
+        window.held = [];
+        window.fetch = (...call) => real(...call).then((answer) => new Promise((go) => held.push(() => go(answer))));
+    }""")
+    tab.click("form button")
+    assert (tab.text("output"), tab.text("pre")) == ("Waiting for the server…", "")
+    tab.wait("() => held.length === 1")
+    tab.js("() => { document.querySelector('textarea').value = '{}'; }")
+    tab.click("form button")
+    tab.wait("() => held.length === 2")
+    tab.js("() => held[1]()")
+    tab.wait_for("output", "422")
+    tab.js("() => { held[0](); setTimeout(() => { window.settled = true; }, 200); }")
+    tab.wait("() => window.settled")
+    assert tab.text("output").startswith("422")
+
+
+@pytest.fixture(scope="module")
+def guarded(folder):
+    """A server in Portuguese, with a token and a rule."""
+    write_table(pa.Table.from_pylist(RULES[:1]), folder / "server-rules.csv")
+    with serving(folder, "--token", TOKEN, "--language", "pt", "--rules", "server-rules.csv") as client:
+        yield client
+
+
+def test_the_page_asks_for_the_token_and_speaks_the_servers_language(guarded, visit):
+    address = str(guarded.base_url.join("/docs"))
+    assert visit(address).text("h1") == "A token is needed"
+    assert "exige seu token" in guarded.get("/health", headers={"accept-language": "pt-BR,en"}).json()["detail"]
+    tab = visit(f"{address}?token={TOKEN}")
+    tab.wait_for("form button", "Enviar")
+    english = guarded.get("/openapi.json", headers={"authorization": f"Bearer {TOKEN}"}).text
+    shown = tab.js("() => [...document.querySelectorAll('section > p, td:last-child')].map((one) => one.textContent)")
+    assert len(shown) > 30 and [text for text in shown if text and text in english] == []
+
+    tab.js("""() => { document.querySelector("textarea").value = '{"texts": ["zzz"]}'; }""")
+    tab.click("form button")
+    tab.wait_for("pre", "sleepy")
+    tab.js("""() => { document.querySelector("textarea").value = '{"texts": ["zzz"], "rules": []}'; }""")
+    tab.click("form button")
+    tab.wait_for("pre", '"sortal_status": "unknown"')

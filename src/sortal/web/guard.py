@@ -1,6 +1,7 @@
 """What both servers share: who may call them, how much may be sent, and how they start."""
 
 import errno
+import html
 import ipaddress
 import json
 import os
@@ -14,7 +15,8 @@ from urllib.parse import parse_qs
 from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sortal.errors import InputError
+from sortal.errors import InputError, with_flags
+from sortal.messages import Messages
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY = 1 << 20
@@ -30,6 +32,10 @@ _HEADERS = (
 )
 _HOST = re.compile(r"\[([0-9a-f:.]+)\](?::\d+)?|([\w.-]+)(?::\d+)?")
 _TOKEN = re.compile(r"[A-Za-z0-9._~-]{16,}")
+_REFUSAL_PAGE = (
+    '<!doctype html><html lang="{language}"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    "<title>{title}</title><h1>{title}</h1><p>{detail}</p></html>"
+)
 Headers = dict[bytes, bytes]
 
 
@@ -71,27 +77,28 @@ class Guard:
             await send(message)
 
         headers: Headers = dict(scope["headers"])
-        if reason := self._refusal(headers):
-            return await _send_json(secured, 403, reason)
+        if key := self._refusal(headers):
+            return await _refuse(secured, headers, 403, key)
         if self.token and not self._has_token(scope, headers):
-            return await self._ask_for_token(scope, secured)
+            return await self._ask_for_token(scope, headers, secured)
         length = headers.get(b"content-length", b"0")
         fits = len(length) < 20 and length.isdigit() and int(length) <= self._max_body
         body = await self._buffered_body(receive) if fits and b"transfer-encoding" in headers else receive
         if not fits or body is None:
-            return await _send_json(secured, 413, f"A request may hold {self._max_body:,} bytes. Send it in parts.")
+            return await _refuse(secured, headers, 413, "too_large", n=self._max_body)
         return await self._app(scope, body, secured)
 
     def _refusal(self, headers: Headers) -> str | None:
+        """The key of the message that refuses a foreign request, if this is one."""
         host, origin = headers.get(b"host", b"").lower(), headers.get(b"origin")
         if host != self._known_host:
             if not self._is_own_host(host.decode("latin-1")):
-                return "This server does not answer to that Host. Use the address that it printed, or --allow-host."
+                return "foreign_host"
             self._known_host = host
         other_origin = origin is not None and origin.lower() not in (b"http://" + host, b"https://" + host)
         other_site = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
         if other_origin or (other_site and headers.get(b"sec-fetch-mode") != b"navigate"):
-            return "This server does not answer pages from another Origin."
+            return "foreign_origin"
         return None
 
     def _is_own_host(self, host: str) -> bool:
@@ -110,14 +117,13 @@ class Guard:
     def _is_token(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(), str(self.token).encode())
 
-    async def _ask_for_token(self, scope: Scope, send: Send) -> None:
+    async def _ask_for_token(self, scope: Scope, headers: Headers, send: Send) -> None:
         given = parse_qs(scope["query_string"].decode("latin-1")).get("token", [""])[0]
         if scope["method"] == "GET" and self._is_token(given):
             cookie = f"{_cookie(scope)}={self.token}; Path=/; HttpOnly; SameSite=Lax"
             path = "/" + re.sub(r"[^A-Za-z0-9/._-]", "", scope["path"]).lstrip("/")
-            return await _send_json(send, 303, "Signed in.", {"set-cookie": cookie, "location": path})
-        reason = "This server needs its token. Open the address that it printed, or send 'Authorization: Bearer TOKEN'."
-        return await _send_json(send, 401, reason, {"www-authenticate": "Bearer"})
+            return await _send(send, 303, "", {"set-cookie": cookie, "location": path})
+        return await _refuse(send, headers, 401, "needs_token")
 
     async def _buffered_body(self, receive: Receive) -> Receive | None:
         """Read a body of unstated length, to hand on whole. None as soon as it is too long."""
@@ -197,9 +203,21 @@ def _cookie(scope: Scope) -> str:
     return f"sortal_{(scope.get('server') or ('', 0))[1]}"
 
 
-async def _send_json(send: Send, status: int, detail: str, more: dict[str, str] | None = None) -> None:
-    body = json.dumps({"detail": detail}).encode()
-    headers = {"content-type": "application/json", "content-length": str(len(body)), **(more or {})}
-    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+async def _refuse(send: Send, headers: Headers, status: int, key: str, **values: int) -> None:
+    """Say why, in the caller's language: as a page to a browser that asked for one, and otherwise as JSON."""
+    say = Messages("guard", "pt" if headers.get(b"accept-language", b"").lower().startswith(b"pt") else "en")
+    detail, more = with_flags(say(key, **values)), {"www-authenticate": "Bearer"} if status == 401 else {}
+    if b"text/html" not in headers.get(b"accept", b""):
+        return await _send(send, status, json.dumps({"detail": detail}), more | {"content-type": "application/json"})
+    title = say("token_title") if status == 401 else say("refused_title")
+    page = _REFUSAL_PAGE.format(language=say.language, title=title, detail=html.escape(detail))
+    return await _send(send, status, page, more | {"content-type": "text/html; charset=utf-8"})
+
+
+async def _send(send: Send, status: int, text: str, headers: dict[str, str]) -> None:
+    body = text.encode()
+    encoded = [
+        (name.encode(), value.encode()) for name, value in (headers | {"content-length": str(len(body))}).items()
+    ]
     await send({"type": "http.response.start", "status": status, "headers": encoded})
     await send({"type": "http.response.body", "body": body})

@@ -1,6 +1,7 @@
 """The HTTP API: classify, search the taxonomy, health, and a page that describes them."""
 
 import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from importlib.resources import files
@@ -13,9 +14,10 @@ from starlette.requests import ClientDisconnect
 
 from sortal.core.threads import thread_count
 from sortal.errors import InputError
+from sortal.messages import Messages, script
 from sortal.taxonomy import NodeSearch, Taxonomy
 from sortal.web.serve_answers import Service, validation_message
-from sortal.web.serve_schemas import Ancestor, ClassifyRequest, Health, Language, Node, Nodes, Refusal, Results
+from sortal.web.serve_schemas import Ancestor, ClassifyRequest, Health, Language, Node, Nodes, Refusal, Results, say
 
 _SMALL_BODY = 4096  # Answered at once, so that single texts never queue behind batches.
 _MOST_WAITING_BODIES = 16  # How many bodies of the largest size may wait for a thread.
@@ -27,9 +29,9 @@ _PAGE = {
     "/docs/page.css": ("sortal.reporting", "templates/page.css", "text/css"),
 }
 _REFUSALS = {
-    413: "Too many bytes or texts.",
-    422: "The request is malformed.",
-    503: "Too many batches are waiting. Try again shortly.",
+    413: say("about_413"),
+    422: say("about_422"),
+    503: say("about_503"),
 }
 
 
@@ -45,15 +47,25 @@ def serve_app(service: Service) -> FastAPI:
     )
     _add_classify(app, service)
     _add_lookups(app, service)
-    for path, (package, file, kind) in _PAGE.items():
-        page = Response(files(package).joinpath(file).read_bytes(), media_type=kind)
-        app.add_route(path, page, ["GET"], include_in_schema=False)  # type: ignore[arg-type]
-    app.add_route("/", RedirectResponse("docs"), ["GET"], include_in_schema=False)  # type: ignore[arg-type]
+    _add_page(app, service.language)
     for kind_of_error in (InputError, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind_of_error, _refuse)
     app.openapi()["components"]["schemas"] |= _request_schemas()
     service.warm_up()
     return app
+
+
+def _add_page(app: FastAPI, language: str) -> None:
+    messages = Messages("serve", language)
+    translations = {say(key): phrase for key, phrase in messages.phrases.items() if key.startswith("about_")}
+    words = {"language": messages.language, "phrases": messages.phrases, "translations": translations}
+    pages = {
+        path: Response(files(package).joinpath(file).read_bytes(), media_type=kind)
+        for path, (package, file, kind) in _PAGE.items()
+    }
+    pages["/docs/words.js"] = Response(f"{script()}export default {json.dumps(words)};", media_type="text/javascript")
+    for path, page in (pages | {"/": RedirectResponse("docs")}).items():
+        app.add_route(path, page, ["GET"], include_in_schema=False)  # type: ignore[arg-type]
 
 
 def _add_classify(app: FastAPI, service: Service) -> None:
@@ -65,12 +77,12 @@ def _add_classify(app: FastAPI, service: Service) -> None:
 
     @app.post(
         "/classify",
+        description=say("about_classify"),
         response_model=Results,
         responses=_refusals(*_REFUSALS),
         openapi_extra={"requestBody": {"required": True, "content": content}},
     )
     async def classify(request: Request) -> Response:
-        """Code texts. The answers are those of `sortal classify` with the same options."""
         nonlocal waiting
         body = await request.body()
         if len(body) <= _SMALL_BODY and service.is_quick(asked := service.read(body)):
@@ -89,20 +101,16 @@ def _add_lookups(app: FastAPI, service: Service) -> None:
     tree = service.model.taxonomy
     index = NodeSearch(tree)
 
-    @app.get("/taxonomy/search", responses=_refusals(422))
+    @app.get("/taxonomy/search", description=say("about_search"), responses=_refusals(422))
     def search(
-        q: Annotated[
-            str, Query(max_length=500, description="A code, or the beginnings of words. Accents are ignored.")
-        ],
-        limit: Annotated[int, Query(ge=1, le=200, description="The most nodes to give.")] = 20,
-        language: Annotated[Language | None, Query(description="The language of names.")] = None,
+        q: Annotated[str, Query(max_length=500, description=say("about_query"))],
+        limit: Annotated[int, Query(ge=1, le=200, description=say("about_limit"))] = 20,
+        language: Annotated[Language | None, Query(description=say("about_search_language"))] = None,
     ) -> Nodes:
-        """Find nodes by code, name or everyday word."""
         return Nodes(results=[_node(tree, node, language or service.language) for node in index.find(q, limit)])
 
-    @app.get("/health")
+    @app.get("/health", description=say("about_health"))
     async def health() -> Health:
-        """Say which model is served. The server answers nothing until it is ready."""
         limits: dict[str, Any] = {"max_texts": service.max_texts, "max_bytes": service.max_bytes}
         return Health(
             status="ok", version=app.version, model=service.name, nodes=len(tree), levels=tree.depth, **limits
