@@ -22,11 +22,7 @@ def classifier(task: Task, encoder: bool = False) -> Predictor:
     tree = None if task.flat and rows and not task.rules else task.tree
     material = Material(rows, None if catalogue is None else Labelled(catalogue), tree, task.rules)
     settings = Settings(task.seed, threads=task.threads, memory=task.memory)
-    model = train_model(material, settings)
-    if encoder and task.encoder:
-        from sortal.model.meaning import trained_with_encoder
-
-        model = trained_with_encoder(model, task.encoder, material, settings)
+    model = train_model(material, settings, task.encoder if encoder else None)
     nodes = np.append(positions(model.taxonomy.codes, task.tree.codes), -1)
     return lambda texts: nodes[model.by_level(texts).nodes[:, : task.level]]
 

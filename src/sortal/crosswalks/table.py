@@ -9,6 +9,7 @@ from sortal.crosswalks.shares import NodeTexts, Shares, node_shares, text_shares
 from sortal.errors import InputError
 from sortal.model import Classifier, Labelled
 from sortal.model.background import catalogue_sample
+from sortal.model.statuses import rounded_confidence
 from sortal.taxonomy import Taxonomy
 
 LEAST_SHARE = 0.01
@@ -63,6 +64,6 @@ def _table(source: Taxonomy, target: Taxonomy, shares: Shares, language: str | N
             "rank": column(np.arange(len(rows)) - shares.indptr[rows] + 1),
             "to_code": target.codes.take(matches),
             "to_name": target.names_in(language).take(matches),
-            "share": column(np.floor(shares.data * 10_000 + 1e-6) / 10_000),
+            "share": column(rounded_confidence(shares.data)),
         }
     )

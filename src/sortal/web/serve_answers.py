@@ -66,7 +66,7 @@ class Service:
 
     def is_quick(self, asked: ClassifyRequest) -> bool:
         """Whether answering takes little more time than handing the work to a thread."""
-        plain = not (asked.rules or asked.precision or asked.explain or self.model.meaning)
+        plain = not (asked.rules or asked.precision or asked.explain or self.model.has_encoder)
         return plain and len(asked.texts) * asked.top <= _FEW_TEXTS
 
     def warm_up(self) -> None:
