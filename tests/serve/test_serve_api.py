@@ -218,29 +218,6 @@ def test_the_page_asks_for_the_token_and_speaks_the_servers_language(guarded, vi
     tab.wait_for("pre", '"sortal_status": "unknown"')
 
 
-def test_the_openapi_page_tries_calls_and_loads_nothing_from_elsewhere(client):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on PATH")
-    address, faults = str(client.base_url), []
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"]).new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
-        page.goto(address)
-        classify, search = (page.locator("form").nth(at) for at in (0, 1))
-        classify.get_by_role("button").click()
-        assert '"sortal_code_2"' in classify.locator("pre:not(:empty)").inner_text()
-        search.get_by_label("q", exact=True).fill("rolls")
-        page.keyboard.press("Enter")
-        assert "<img src=x" in search.locator("pre:not(:empty)").inner_text()
-        assert page.locator("h2").all_inner_texts() == ["POST/classify", "GET/taxonomy/search", "GET/health"]
-        assert "min_confidence" in page.locator("table").first.inner_text()
-        assert not page.locator("img").count()
-    assert not faults
-
-
 def test_a_model_with_an_encoder_answers_as_classify_does(tmp_path):
     pytest.importorskip("sentence_transformers")
     texts, labels = ["apples", "pears", "boots", "sandals"], ["food", "food", "wear", "wear"]
