@@ -12,8 +12,10 @@ from sortal.messages import LANGUAGES, PLACEHOLDER, Messages, entries
 
 SOURCE = Path(sortal.__file__).parent
 AREAS = sorted(file.stem for file in (SOURCE / "messages").glob("*.toml"))
-NOT_YET_MOVED = ("reporting/templates/", "web/review_page/")
-NAMES = re.compile(r"Sortal|SHA-256|JSON|API|ROC|AMI|F1|GET|POST|Bearer|Enter|Esc(ape)?|Tab|Shift|Ctrl|Alt|OpenAPI")
+NOT_YET_MOVED = ("reporting/templates/",)
+NAMES = re.compile(
+    r"Sortal|SHA-256|JSON|API|ROC|AMI|F1|GET|POST|Bearer|Enter|Esc(ape)?|Tab|Shift|Ctrl|Alt(Graph)?|OpenAPI"
+)
 KEY_NAMES = re.compile(r"Arrow\w+|Backspace|Delete|Home|End|Space|Page(Up|Down)|Content-Type|Authorization|\w+Error")
 
 

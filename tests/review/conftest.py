@@ -1,5 +1,6 @@
 import pytest
-from review_world import AUDIT_COLUMNS, AUDITED, CODED, COLUMNS, FILLERS, KNOWN, NODES, write
+from browsers import browser, visit  # noqa: F401
+from review_world import AUDIT_COLUMNS, AUDITED, CODED, COLUMNS, FILLERS, IN_SETS, KNOWN, NODES, SET_COLUMNS, write
 
 import sortal
 
@@ -23,6 +24,11 @@ def coded(tmp_path):
 @pytest.fixture
 def audited(tmp_path):
     return write(tmp_path / "audited.csv", (*AUDIT_COLUMNS, "sortal_suggestion_confidence", "sortal_label"), AUDITED)
+
+
+@pytest.fixture
+def in_sets(tmp_path):
+    return write(tmp_path / "sets.csv", SET_COLUMNS, IN_SETS)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from sortal.api.reviewing import open_review
 from sortal.cli import app
 from sortal.reviewing import Reply, Reviewer
-from sortal.web.review_views import Tab, decision_of, screen
+from sortal.web.review_views import Tab, Views
 
 NODES = [
     ("1", None, "Escritório"),
@@ -51,6 +51,22 @@ AUDITED = [
     *[("luva látex", "21", "ok", 0.01, "", "", "", "21")] * 5,
     ("papel de café", "31", "suspect", 0.6, "11", "Papéis", 0.55, "31"),
 ]
+# A pair of classes with one exception, a buyer's bad batch, and rows that are in order.
+SET_COLUMNS = ("text", "label", "buyer", *AUDIT_COLUMNS[2:], "sortal_label", "sortal_batch", "sortal_reason")
+LIKELIER = "the suggested class fits the text better"
+IN_SETS = [
+    *[(f"luva {word}", "31", "north", "suspect", 0.8, "21", "Luvas", "31", "", LIKELIER) for word in FILLERS],
+    *[("café luva", "31", "north", "suspect", 0.6, "21", "Luvas", "31", "", LIKELIER)] * 40,
+    ("luva cirúrgica", "31", "north", "replace", 0.95, "21", "Luvas", "21", "", ""),
+    *[
+        (f"{KNOWN[code][0]} novo", "11", "south", "suspect", 0.7, code, "", "11", "south / 11", "")
+        for code in ("12", "22", "32")
+    ],
+    ("zzz", "11", "south", "suspect", 0.7, "", "", "11", "south / 11", ""),
+    ("café moído", "32", "east", "replace", 0.95, "31", "Café", "31", "", ""),
+    ("luva caixa", "21", "east", "ok", 0.01, "21", "Luvas", "21", "", ""),
+    ("café torrado", "31", "east", "ok", 0.01, "31", "Café", "31", "", ""),
+]
 
 
 def write(path, columns, rows, **dialect):
@@ -80,7 +96,11 @@ opened = open_review
 
 
 def shows(review, **tab):
-    return screen(review, Tab(**tab))
+    return Views(review).screen(Tab(**tab))
+
+
+def about(review):
+    return Views(review).about()
 
 
 def card(review, **view):
@@ -94,7 +114,7 @@ def text(shown):
 def decide(review, code, shown=None, reviewer="first"):
     shown = shown or card(review)
     reply = Reply(review.card(shown["id"])._replace(version=shown["version"]), code and review.codebook.tree.node(code))
-    return decision_of(review, review.decide(reply, Reviewer(reviewer)))
+    return Views(review).history.decision(review.decide(reply, Reviewer(reviewer)), "en")
 
 
 def card_with(review, text, label=None):

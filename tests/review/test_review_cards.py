@@ -7,7 +7,9 @@ from review_world import (
     COLUMNS,
     FILLERS,
     KNOWN,
+    about,
     card,
+    card_with,
     decide,
     exported,
     opened,
@@ -20,7 +22,6 @@ import sortal
 from sortal.errors import InputError
 from sortal.reviewing import table
 from sortal.tables import write_table
-from sortal.web.review_views import about
 
 
 def codes(shown):
@@ -32,7 +33,7 @@ def test_near_equal_texts_share_a_card_and_the_most_at_stake_comes_first(coded, 
     assert (text(state["card"]), state["card"]["rows"]) == ("Marcador azul 2 mm", 10)
     assert [one["rows"] for one in state["card"]["texts"]] == [7, 3]
     assert [coming["rows"] for coming in state["upcoming"]] == [6, 3, 1, 1]
-    assert state["left"] == {"cards": 5, "rows": 21, "skipped": 0, "confident": 1}
+    assert state["left"] == {"cards": 5, "rows": 21, "skipped": 0, "confident": 1, "sets": 0}
 
 
 def test_money_changes_the_order(coded, shop):
@@ -117,7 +118,9 @@ def test_a_file_saved_by_a_brazilian_spreadsheet_gives_the_same_cards(coded, tmp
     rows = [[str(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in row] for row in CODED]
     saved = write(tmp_path / "saved.csv", [f" {name.title()}" for name in COLUMNS], rows, delimiter=";")
     saved.write_bytes(("Relatório\r\n\r\n" + saved.read_text("utf-8")).encode("cp1252"))
-    assert shows(opened(saved)) == shows(opened(coded))
+    expected = shows(opened(coded))
+    expected["card"]["cells"] = [("Amount", "1")]
+    assert shows(opened(saved)) == expected
 
 
 def test_learning_shrinks_the_queue_and_goes_when_its_decision_does(tmp_path, shop):
@@ -149,3 +152,33 @@ def test_files_that_cannot_be_reviewed_are_refused_and_leave_no_store(tmp_path, 
         with pytest.raises(InputError, match=message):
             opened(path)
     assert not list(tmp_path.glob("*.sqlite"))
+
+
+def test_a_card_shows_its_other_columns_and_the_most_similar_rows(in_sets, shop):
+    review = opened(in_sets, shop)
+    decide(review, "22", card_with(review, "luva cirúrgica", "31"))
+    shown = card_with(review, "luva caixa", "31")
+    assert shown["cells"] == [("buyer", "north")]
+    assert [(row["text"], row["label"]["code"], row["doubtful"]) for row in shown["similar"]][:1] == [
+        ("luva caixa", "21", False)
+    ]
+    decide(review, "32", card_with(review, "café torrado", "31"))
+    similar = {
+        row["text"]: (row["label"]["code"], row["decided"]) for row in card_with(review, "café luva", "31")["similar"]
+    }
+    assert (similar["café torrado"], similar["café moído"]) == (("32", True), ("32", False))
+
+
+def test_a_cards_confidences_come_from_one_source(audited, coded, shop):
+    audited.write_text(audited.read_text("utf-8").replace("papel de café", "papel café seringa"), "utf-8")
+    audit = card_with(opened(audited, shop), "papel café seringa", "31")["suggestions"]
+    assert [(s["code"], s["confidence"]) for s in audit[:2]] == [("11", 0.55), ("22", None)]
+    review = opened(coded, shop)
+    for text_ in ("Marcador azul 2 mm", "marcador permanente", "luva de papel"):
+        assert sum(s["confidence"] or 0 for s in card_with(review, text_)["suggestions"]) <= 1
+
+
+def test_money_may_be_a_quantity_times_a_price(tmp_path):
+    rows = [(*CODED[0], 2), (*CODED[-6], 0.001), (*CODED[10], 3)]
+    review = opened(write(tmp_path / "c.csv", (*COLUMNS, "n"), rows), quantity="n", unit_price="amount")
+    assert (about(review)["money"], [card.amount for card in review.next_cards(3)]) == ("n × amount", [6, 2, 0.9])

@@ -5,7 +5,10 @@ import pickle
 import numpy as np
 import pyarrow as pa
 from review_world import NODES
+from reviewed_audit import assert_agrees, review_an_audit
 
+import shop
+import sortal
 from sortal import Taxonomy
 from sortal.model import Labelled, LabelMap, Rules
 from sortal.model.decisions import BY_LLM, BY_PERSON, BY_RULE, NO_CODE, UNDECIDED, DecisionTable, overrides
@@ -79,3 +82,8 @@ def test_a_rule_yields_to_a_person_and_beats_a_language_model():
     assert found.by.tolist() == [BY_PERSON, BY_PERSON, BY_RULE, BY_RULE, BY_LLM, -1]
     assert found.nodes.tolist() == [paper, NO_CODE, pens, UNDECIDED, paper, UNDECIDED]
     assert [part.tolist() for part in found.limits] == [[0, 1, 1, 2, 4, 5, 5], [paper, pens, coffee, sugar, paper]]
+
+
+def test_the_finished_table_and_an_audit_with_the_corrections_agree(tmp_path):
+    table, finished, corrections = review_an_audit(tmp_path)
+    assert_agrees(sortal.audit(table, taxonomy=shop.TAXONOMY, decisions=corrections, threads=1), finished)

@@ -7,6 +7,7 @@ from review_world import (
     COLUMNS,
     FILLERS,
     KNOWN,
+    about,
     card,
     decide,
     exported,
@@ -23,7 +24,6 @@ from sortal.errors import InputError
 from sortal.evaluation import read_checked
 from sortal.tables import open_table
 from sortal.web.review_rules import rule_form
-from sortal.web.review_views import about
 
 
 def test_the_finished_table_changes_only_what_was_decided(coded, shop):

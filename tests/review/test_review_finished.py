@@ -89,6 +89,6 @@ def test_a_corrected_row_gets_fresh_words_and_loses_its_runners_up(tmp_path, sho
 def test_a_sheets_total_gets_no_card_and_no_rule(tmp_path, shop):
     total = ("Total geral", 9, "", "", 0, "unknown", "")
     review = opened(path := write(tmp_path / "c.csv", COLUMNS, [*CODED, total]), shop)
-    assert shows(review)["left"] == {"cards": 5, "rows": 21, "skipped": 0, "confident": 1}
+    assert shows(review)["left"] == {"cards": 5, "rows": 21, "skipped": 0, "confident": 1, "sets": 0}
     review.add_rule("geral", review.codebook.tree.node("12"), "first")
     assert sortal.export(path)["sortal_decided"].null_count == len(CODED) + 1

@@ -1,171 +1,328 @@
-"""The page, in headless Chromium, against the real command."""
+"""The page in real browsers, by keyboard, mouse and touch, against a real server."""
 
-import shutil
+import threading
 import time
 
 import pytest
-from review_world import MARKUP, exported, read, serving
+import uvicorn
+from review_world import CODED, COLUMNS, MARKUP, card, decide, exported, opened, read, serving, write
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+import sortal
+from sortal.reviewing import Reply, Reviewer
+from sortal.web.guard import Guard, listen
+from sortal.web.review_app import review_app
 
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        expect.set_options(timeout=30_000)
-        yield driver.chromium.launch(executable_path=chromium, args=FLAGS)
+only_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+IDLE = "body[data-busy=false]"
+LONG_NAME = (
+    "Máquinas e aparelhos para trabalhar borracha ou plástico, não especificados noutras posições deste capítulo"
+)
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens tabs, and fails on any script error, breach of the content policy or request to another server."""
-    context, faults = browser.new_context(), []
+def serve():
+    """Serves a review from a thread, and gives its address."""
+    running = []
 
-    def open_tab(address):
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: address.partition("?")[0] not in request.url and faults.append(request.url))
-        page.goto(address)
-        expect(page.locator("#text")).to_be_visible()
-        return page
+    def start(review, language="en"):
+        listener = listen()
+        listener.listen()
+        server = uvicorn.Server(uvicorn.Config(Guard(review_app(review, "first", language)), log_config=None))
+        running.append((server, thread := threading.Thread(target=server.run, args=[[listener]])))
+        thread.start()
+        return f"http://127.0.0.1:{listener.getsockname()[1]}/"
 
-    yield open_tab
-    context.close()
-    assert faults == []
+    yield start
+    for server, thread in running:
+        server.should_exit = server.force_exit = True
+        thread.join()
 
 
-def press(page, *keys):
+@pytest.fixture
+def page_of(visit, serve):
+    def open_page(review, language="en"):
+        tab = visit(serve(review, language))
+        tab.wait_for("#text")
+        return tab
+
+    return open_page
+
+
+def press(tab, *keys):
     for key in keys:
-        page.wait_for_selector("body[data-busy=false]")
-        page.keyboard.press(key)
+        tab.wait_for(IDLE)
+        tab.press(key)
 
 
-def test_a_whole_queue_by_keyboard(visit, coded, shop):
-    with serving(coded, "-m", shop, "--reviewer", "first") as (process, address):
-        page = visit(address)
-        heading, status = page.locator("#text"), page.locator("#status")
-        expect(heading).to_have_text("Marcador azul 2 mm")
-        press(page, "s")
-        expect(heading).to_have_text("adoçante líquido")
-        press(page, "u", "Enter")
-        expect(status).to_have_text("✓ Saved for 10 rows: 12 Canetas e lápis")
-        expect(page.locator("#spoken")).to_contain_text("adoçante líquido. 6 rows. 1: Açúcar")
+def click(tab, css, text="", **options):
+    """Not so soon after the last click that the two would count as a double one."""
+    time.sleep(max(0, getattr(tab, "clicked", 0) + 0.55 - time.monotonic()))
+    tab.wait_for(f"{IDLE}, dialog[open]")
+    tab.click(css, text, **options)
+    tab.clicked = time.monotonic()
 
-        press(page, "r")
-        page.get_by_role("textbox", name="Keyword or phrase").fill("marcador")
-        expect(page.locator("#catches")).to_contain_text("Catches 13 rows3 would change")
-        expect(page.get_by_role("button", name="Save the rule")).to_be_enabled()
-        page.keyboard.press("Enter")
-        expect(page.locator("#left")).to_have_text("3 cards left")
 
-        press(page, "2")
-        expect(status).to_contain_text("3 Alimentos")
-        press(page, "u", "/")
-        page.keyboard.type("acuc")
-        page.keyboard.press("Enter")
-        expect(status).to_contain_text("32 Açúcar")
+def left(tab):
+    tab.wait_for(IDLE)
+    return int(tab.text("#left").split()[0])
 
-        press(page, "/")
-        page.keyboard.type("saude")
-        expect(page.get_by_role("option")).to_have_count(1)
-        page.keyboard.press("ArrowRight")
-        expect(page.get_by_role("option")).to_have_count(2)
-        page.keyboard.press("ArrowDown")
-        page.keyboard.press("Enter")
-        expect(status).to_contain_text("22 Seringas")
 
-        expect(heading).to_have_text(MARKUP)
-        press(page, "n")
-        expect(heading).to_have_text("The queue is empty")
-        assert page.locator("img").count() == 1
-        press(page, "l")
-        expect(status).to_contain_text("Learnt from 4 decisions")
+@only_chromium
+def test_a_whole_queue_by_keyboard_against_the_command(visit, coded, shop):
+    with serving(coded, "-m", shop, "--reviewer", "first", "--token", "a-token-of-some-length") as (process, address):
+        tab = visit(address)
+        tab.wait_for("#text", "Marcador azul 2 mm")
+        press(tab, "s")
+        tab.wait_for("#text", "adoçante líquido")
+        press(tab, "u", "Enter")
+        tab.wait_for("#status", "✓ Saved for 10 rows: 12 Canetas e lápis")
+        assert "adoçante líquido. 6 rows. 1: Açúcar" in tab.text("#spoken")
 
-        press(page, "e")
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download: Finished table").click()
+        press(tab, "r")
+        tab.wait_for("#keyword")
+        tab.type("marcador")
+        tab.wait_for("#catches", "3 would change")
+        tab.press("Enter")
+        tab.wait_for("#left", "3 cards left")
+
+        press(tab, "2")
+        tab.wait_for("#status", "3 Alimentos")
+        press(tab, "u", "/")
+        tab.type("acuc")
+        tab.press("Enter")
+        tab.wait_for("#status", "32 Açúcar")
+
+        press(tab, "/")
+        for keys, options in (("saude", 1), (["ArrowRight"], 2)):
+            tab.press(*keys)
+            tab.wait("(n) => document.querySelectorAll('[role=option]').length === n", options)
+        tab.press("ArrowDown", "Enter")
+        tab.wait_for("#status", "22 Seringas")
+
+        assert tab.text("#text") == MARKUP
+        press(tab, "n")
+        tab.wait_for("#text", "The queue is empty")
+        assert len(tab.texts("img")) == 1
+        press(tab, "l")
+        tab.wait_for("#status", "Learnt from 4 decisions")
+
+        press(tab, "e")
+        with tab.page.expect_download() as download:
+            click(tab, "[aria-label='Download: Finished table']")
         rows = read(download.value.path())
         assert rows == exported(coded, "table")
         assert [row["sortal_code"] for row in rows] == ["12"] * 10 + ["32"] * 6 + ["12"] * 3 + ["22", ""] + ["31"] * 4
 
-        page.keyboard.press("Escape")
-        press(page, "c")
-        expect(heading).to_have_text("café torrado")
+        tab.press("Escape")
+        press(tab, "c")
+        tab.wait_for("#text", "café torrado")
         process.kill()
         process.wait()
-        press(page, "Enter")
-        expect(page.get_by_role("alert")).to_contain_text("not confirmed")
-        expect(heading).to_have_text("café torrado")
+        press(tab, "Enter")
+        tab.wait_for("#error", "not confirmed")
+        assert tab.text("#text") == "café torrado"
 
 
-def test_two_tabs_on_an_audit_in_two_languages(visit, audited):
-    with serving(audited, "--reviewer", "first", "--token", "a-token-of-some-length") as (_, address):
-        one = visit(address)
-        other = visit(address.partition("?")[0])
-        other.get_by_role("textbox", name="Reviewer").fill("second")
-        other.get_by_role("button", name="Português").click()
-        expect(other.locator("#left")).to_have_text("2 cartões na fila")
-        expect(other.locator("html")).to_have_attribute("lang", "pt-BR")
-        light = other.evaluate("getComputedStyle(document.body).backgroundColor")
-        other.emulate_media(color_scheme="dark")
-        expect(other.locator("body")).not_to_have_css("background-color", light)
+@only_chromium
+def test_two_tabs_on_an_audit_in_two_languages(visit, serve, audited):
+    one = visit(address := serve(opened(audited)))
+    other = visit(address)
+    other.wait_for("#text")
+    other.page.fill("#reviewer", "second")
+    click(other, "#language")
+    other.wait_for("html[lang=pt-BR] #left", "2 cartões na fila")
+    background = "() => getComputedStyle(document.body).backgroundColor"
+    light = other.js(background)
+    other.page.emulate_media(color_scheme="dark")
+    assert other.js(background) != light
 
-        press(one, "Enter")
-        expect(one.locator("#status")).to_contain_text("21 Luvas")
-        press(other, "k")
-        expect(other.get_by_role("dialog", name="Este cartão foi decidido em outra aba")).to_contain_text("first")
-        assert [row["label"] for row in exported(audited, "corrections")] == ["21"]
-        other.get_by_role("button", name="Substituir pela minha").click()
-        expect(other.locator("#status")).to_contain_text("Salvo para 2 linhas: 31")
-        press(one, "u")
-        expect(one.locator("#status")).to_contain_text("changed in another tab")
+    press(one, "Enter")
+    one.wait_for("#status", "21 Luvas")
+    press(other, "k")
+    other.wait_for("dialog", "Este cartão foi decidido em outra aba")
+    assert [row["label"] for row in exported(audited, "corrections")] == ["21"]
+    click(other, "button", "Substituir pela minha")
+    other.wait_for("#status", "Salvo para 2 linhas: 31")
+    press(one, "u")
+    one.wait_for("#status", "had already changed")
     (row,) = exported(audited, "corrections")
     assert (row["text"], row["label"], row["given"], row["reviewer"]) == ("luva látex", "31", "31", "second")
 
 
-@pytest.mark.parametrize("pause", [60, 200])
-def test_a_double_click_acts_once(visit, coded, shop, pause):
-    with serving(coded, "-m", shop) as (_, address):
-        page = visit(address)
-        devtools = page.context.new_cdp_session(page)
-
-        def click_twice(target, left):
-            """As two single clicks, which is how some touch screens report a double tap."""
-            box, began = target.bounding_box(), time.time()
-            for moment in (began, began + pause / 1000):
-                for kind in ("mousePressed", "mouseReleased"):
-                    click = {"type": kind, "x": box["x"] + 9, "y": box["y"] + 9, "button": "left", "clickCount": 1}
-                    devtools.send("Input.dispatchMouseEvent", click | {"timestamp": moment})
-                page.wait_for_selector("body[data-busy=false]")
-            page.wait_for_timeout(600)
-            assert page.locator("#left").inner_text() == f"{left} cards left"
-
-        click_twice(page.get_by_role("button", name="Accept"), 4)
-        click_twice(page.locator(".suggestion").first, 3)
-        click_twice(page.locator("#undo"), 4)
+def test_a_double_click_acts_once(page_of, coded, shop):
+    tab = page_of(opened(coded, shop))
+    for css, cards, pause in (("#actions .primary", 4, 0.06), (".suggestion", 3, 0.2), ("#undo", 4, 0.12)):
+        click(tab, css, times=2, pause=pause)
+        time.sleep(0.2)
+        assert left(tab) == cards
 
 
-def test_a_held_key_acts_once(visit, coded, shop):
-    with serving(coded, "-m", shop) as (_, address):
-        page = visit(address)
+@only_chromium
+def test_a_held_key_acts_once(page_of, coded, shop):
+    tab = page_of(opened(coded, shop))
 
-        def hold(key, left):
-            for _ in range(4):
-                page.keyboard.down(key)
-                page.wait_for_timeout(100)
-            page.keyboard.up(key)
-            page.wait_for_selector("body[data-busy=false]")
-            assert page.locator("#left").inner_text() == f"{left} cards left"
+    def hold(key):
+        for _ in range(4):
+            tab.page.keyboard.down(key)
+            time.sleep(0.1)
+        tab.page.keyboard.up(key)
+        return left(tab)
 
-        hold("Enter", 4)
-        page.get_by_role("button", name="No code fits").focus()
-        hold("Enter", 3)
-        press(page, "/")
-        page.keyboard.type("acuc")
-        hold("Enter", 2)
-        hold("u", 3)
+    assert hold("Enter") == 4
+    tab.page.get_by_role("button", name="No code fits").focus()
+    assert hold("Enter") == 3
+    press(tab, "/")
+    tab.type("acuc")
+    assert [hold("Enter"), hold("u")] == [2, 3]
+
+
+def test_names_are_whole_buttons_are_in_reach_and_each_card_opens_at_its_top(page_of, tmp_path):
+    further = [f"sortal_{part}_{place}" for place in (2, 3, 4) for part in ("code", "name", "confidence")]
+    others = [cell for code in "234" for cell in (code, f"{LONG_NAME}, tipo {code}", 0.1)]
+    rows = [(f"{word} de borracha " * 9, 1, "", LONG_NAME * 2, 0.4, "unsure", "1", *others) for word in ("tubo", "fio")]
+    tab = page_of(opened(write(tmp_path / "c.csv", (*COLUMNS, *further), rows)), "pt")
+    tab.js("() => scrollTo(0, document.body.scrollHeight)")
+    click(tab, "#actions .primary")
+    tab.wait_for("#status", LONG_NAME * 2)
+    assert tab.js("() => scrollY") == 0
+    covered = """() => [...document.querySelectorAll("#actions button, #undo")].filter((one) => {
+        const { x, y, width, height } = one.getBoundingClientRect();
+        return [y + 3, y + height - 3].some((at) => !one.contains(document.elementFromPoint(x + width / 2, at)));
+    }).map((one) => one.innerText)"""
+    cut = "() => [...document.querySelectorAll('.node > *')].some((one) => one.scrollHeight > one.offsetHeight + 2)"
+    assert (tab.js(covered), tab.clipped(), tab.js(cut)) == ([], [], False)
+    click(tab, "#actions button", "Buscar")
+    tab.wait_for("[role=option]", "tipo 4")
+    assert (tab.clipped(), tab.js(cut)) == ([], False)
+
+
+def test_refusals_names_and_reasons_are_in_portuguese(page_of, in_sets, sampled, shop, tmp_path):
+    tab = page_of(opened(in_sets, shop), "pt")
+    assert tab.text("#reason") == "a classe sugerida condiz melhor com o texto"
+    click(tab, "#learn")
+    tab.wait_for("#error", "Ainda não há com o que aprender")
+
+    tab = page_of(opened(sampled, shop), "pt")
+    click(tab, "[data-do=export]")
+    click(tab, "[aria-label='Baixar: Amostra conferida']")
+    tab.wait_for("dialog", "O primeiro cartão da amostra ainda está em aberto")
+
+    tree = sortal.Taxonomy.hs()
+    english, portuguese = (tree.names_in(language)[tree.node("0901")].as_py() for language in ("en", "pt"))
+    review = opened(
+        write(tmp_path / "hs.csv", COLUMNS, [("coffee", 1, "", english, 0.4, "unsure", "0901")]), taxonomy=tree
+    )
+    tab = page_of(review, "pt")
+    click(tab, "#actions .primary")
+    tab.wait_for("#status", f"0901 {portuguese}")
+    assert english != portuguese and english not in tab.text()
+
+
+def test_an_early_decision_is_found_and_changed_after_a_restart(page_of, tmp_path, shop):
+    words = ["açafrão", *(a + b for a in ("gi", "bo", "ca", "du", "fe", "la") for b in ("z", "r", "m", "l", "s", "x"))]
+    review = opened(path := write(tmp_path / "c.csv", COLUMNS, [(word, *CODED[0][1:]) for word in words]), shop)
+    cards = sorted(review.next_cards(99), key=lambda card: card.text)
+    review.decide_all([Reply(card, review.codebook.tree.node("12")) for card in cards], Reviewer("first"))
+    tab = page_of(opened(path, shop))
+    click(tab, "#history")
+    click(tab, "#records button", "Show more")
+    tab.wait_for("#records", "açafrão")
+    click(tab, "#past")
+    tab.type("acaf")
+    tab.wait("() => document.querySelectorAll('#records li').length === 1")
+    click(tab, "#records button", "Change")
+    tab.wait_for("#card .notice", "Decided by first")
+    click(tab, "#actions button", "No code fits")
+    tab.wait_for("#status", "no code")
+    assert [row["sortal_code"] for row in exported(path, "table")] == [""] + ["12"] * 36
+
+
+def test_a_language_models_decisions_are_inspected_and_undone(page_of, coded, shop):
+    review = opened(coded, shop)
+    decide(review, "12")
+    review.decide(Reply(review.next_cards(1)[0], 0, note="a liquid sweetener"), Reviewer("small-model", "llm"))
+    tab = page_of(review)
+    assert tab.text("#done") == "10 rows decided · 6 by a language model"
+    click(tab, "#history")
+    tab.wait_for("#records", "Marcador")
+    tab.choose("#who", "A language model")
+    tab.wait("() => document.querySelectorAll('#records li').length === 1")
+    assert "a liquid sweetener" in tab.text("#records") and "the language model small-model" in tab.text("#records")
+    click(tab, "#records button", "Undo")
+    tab.wait_for("#text", "adoçante líquido")
+    assert tab.text("#done") == "10 rows decided"
+
+
+def test_undo_withdraws_the_last_step_of_any_kind_and_names_it(page_of, coded, shop):
+    review = opened(coded, shop)
+    review.add_rule("papel", review.codebook.tree.node("11"), "first")
+    tab = page_of(review)
+    press(tab, "x", "Enter", "l", "s")
+    tab.wait_for("#status", "Skipped")
+    click(tab, "#rules button")
+    tab.wait_for("#status", "Removed the rule")
+    for said, holds in {
+        "Restored the rule “papel”.": lambda: len(review.state.rules) == 1,
+        "Undid the skip.": lambda: review.state.learnt_id == 1,
+        "Undid the learning.": lambda: (review.state.learnt_id, len(review.state.decisions)) == (0, 1),
+        "Undid “Marcador azul 2 mm” → 12 Canetas e lápis.": lambda: card(review)["rows"] == 7,
+        "Undid the split": lambda: card(review)["rows"] == 10,
+    }.items():
+        click(tab, "#undo")
+        tab.wait_for("#status", said)
+        assert holds(), said
+
+
+def test_typing_and_then_acting_at_once_works(page_of, coded, shop):
+    tab = page_of(opened(coded, shop))
+    click(tab, "#reviewer")
+    tab.js("() => document.activeElement.select()")
+    tab.type("second")
+    click(tab, "#actions .primary")
+    tab.wait_for("#status", "Saved for 10 rows")
+    click(tab, "#rule")
+    tab.wait_for("#keyword")
+    tab.press(*"permanente", "Enter")
+    tab.wait_for("#status", "Saved the rule “permanente”")
+    rows = exported(coded, "table")
+    assert [(row["sortal_decided"], row["sortal_reviewer"]) for row in rows[0:17:16]] == [
+        ("person", "second"),
+        ("rule", "second"),
+    ]
+
+
+def test_a_lost_reply_brings_no_conflict_with_oneself(page_of, coded, shop):
+    tab = page_of(opened(coded, shop))
+    lose_a_reply = """() => {
+        const send = window.fetch;
+        window.fetch = (...call) => (window.fetch = send).apply(window, call).then(() => Promise.reject());
+    }"""
+    for retry, saved in (("Accept", "10 rows: 12"), ("No code fits", "6 rows: no code")):
+        tab.js(lose_a_reply)
+        click(tab, "#actions button", "Accept")
+        tab.wait_for("#error", "not confirmed")
+        click(tab, "#actions button", retry)
+        tab.wait_for("#status", saved)
+    assert [row["label"] for row in exported(coded, "corrections")] == ["12", "12", ""]
+
+
+def test_a_pair_a_batch_and_a_merge_in_bulk(page_of, in_sets, shop):
+    tab = page_of(opened(in_sets, shop))
+    assert "north" in tab.text(".cells") and "café torrado" in tab.text(".similar")
+    click(tab, ".choices .link", "Decide 49 rows like this")
+    click(tab, ".example", "café luva")
+    click(tab, ".choices .link", "Show others")
+    tab.wait("() => document.querySelectorAll('.example').length === 2")
+    assert tab.clipped() == []
+    click(tab, "#actions button", "Accept for 9 rows")
+    tab.wait_for("#status", "Saved in bulk for 9 rows: 31 Café → 21 Luvas")
+    assert tab.text("#text") == "Batch: south / 11"
+    click(tab, "#actions button", "Keep label")
+    tab.wait_for("#text", "café luva")
+    assert sum(row["sortal_decided"] == "bulk" for row in exported(in_sets, "table")) == 13
+    for rows in (4, 9):
+        click(tab, "#undo")
+        tab.wait_for("#status", f"Undid the bulk decision on {rows} rows")
+    click(tab, "#actions button", "Merge")
+    click(tab, "dialog .primary")
+    tab.wait_for("#status", "50 rows: merged 31 Café into 21 Luvas")

@@ -9,6 +9,7 @@ import sortal
 from sortal.errors import InputError
 from sortal.model.decisions import NO_CODE
 from sortal.reviewing import Conflict, Reply, Reviewer
+from sortal.reviewing.records import BulkSummary
 
 LLM = Reviewer("small-model", "llm")
 
@@ -59,7 +60,7 @@ def test_one_undo_withdraws_a_bulk_action_and_leaves_later_decisions(coded, shop
     review = opened(coded, shop)
     entries = np.concatenate([card.entries for card in review.next_cards(3)])
     pens = review.codebook.tree.node("12")
-    action = review.decide_in_bulk(entries, np.array([pens, pens, NO_CODE, pens]), "first", {})
+    action = review.decide_in_bulk(entries, np.array([pens, pens, NO_CODE, pens]), "first", BulkSummary("accept"))
     rows = exported(coded, "table")[:19]
     assert [row["sortal_code"] for row in rows] == ["12"] * 10 + [""] * 6 + ["12"] * 3
     assert {row["sortal_decided"] for row in rows} == {"bulk"}

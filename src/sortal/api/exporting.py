@@ -20,15 +20,17 @@ def export(
     corrections: Output = None,
     rules: Output = None,
     checked: Output = None,
+    label_map: Output = None,
     store: str | Path | None = None,
     exact: bool = False,
 ) -> Any:
     """Write the results of the review of a file, which may still be running. Gives a `Written` for each, by name.
 
-    `table` is every row with the decisions applied, `corrections` the decided texts, `rules` the keyword rules and
-    `checked` the checked rows of a sample. With none of these, it returns the finished table as an Arrow table.
+    `table` is every row with the decisions applied, `corrections` the decided texts, `rules` the keyword rules,
+    `label_map` the merged classes, and `checked` the checked rows of a sample. With none of these, it returns the
+    finished table as an Arrow table.
     """
-    asked = {"checked": checked, "table": table, "corrections": corrections, "rules": rules}
+    asked = {"checked": checked, "table": table, "corrections": corrections, "rules": rules, "label_map": label_map}
     outputs = {what: output for what, output in asked.items() if output is not None}
     if len({Path(output).expanduser().resolve() for output in outputs.values()}) < len(outputs):
         raise InputError("Two outputs have the same name. Give each its own.")

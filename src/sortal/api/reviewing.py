@@ -7,7 +7,8 @@ from typing import Any
 from sortal.api.model import ModelSource, classifier_of
 from sortal.errors import InputError
 from sortal.reviewing import Codebook, Review, ReviewState, TableOptions
-from sortal.tables import Columns, column_names, numbers_of
+from sortal.tables import Columns, column_names
+from sortal.tables.money import money_of
 from sortal.taxonomy import Taxonomy
 
 _NOTES = {
@@ -24,6 +25,8 @@ def open_review(
     *,
     taxonomy: Any = None,
     amount: str | None = None,
+    quantity: str | None = None,
+    unit_price: str | None = None,
     sure: float = 0.9,
     store: str | Path | None = None,
     text: Columns = None,
@@ -38,7 +41,7 @@ def open_review(
     tree = None if taxonomy is None else Taxonomy.read(taxonomy)
     state = open_state(file, store, TableOptions(column_names(text) or None, label, sheet, encoding))
     source, codebook = state.table.source, Codebook(state.table, classifier, tree)
-    review = Review(state, codebook, numbers_of(source, source.column("amount", amount)) if amount else None, sure)
+    review = Review(state, codebook, money_of(source, amount, quantity, unit_price), sure)
     if model is None:
         _log.info("Model: hs (built-in Harmonized System)" if codebook.model else "Model: none")
     for note in review.notes():

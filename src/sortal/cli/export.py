@@ -19,10 +19,11 @@ def command(
     ] = None,
     rules: Annotated[Path | None, Option(metavar="OUT", help="The keyword rules, for --rules.")] = None,
     checked: Annotated[Path | None, Option(metavar="OUT", help="The checked rows of a sample, for --checked.")] = None,
+    label_map: Annotated[Path | None, Option("--map", metavar="OUT", help="The merged classes, for --map.")] = None,
     store: StoreFile = None,
     exact: o.Exact = False,
 ) -> None:
     """Write the results of a review, which may still be running."""
-    if not (table or corrections or rules or checked):
-        raise InputError("Say what to write: --table, --corrections, --rules or --checked, each with a file name.")
+    if not (table or corrections or rules or checked or label_map):
+        raise InputError("Say what to write: --table, --corrections, --rules, --map or --checked, with a file name.")
     call("export", locals())

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from sortal.cli import options as o
 from sortal.cli.console import call, say, show
+from sortal.cli.money import Quantity, UnitPrice
 
 Reviewed = Annotated[Path, Argument(metavar="FILE", help="An output of classify, audit or sample.")]
 StoreFile = Annotated[
@@ -25,6 +26,8 @@ def command(
     ] = None,
     taxonomy: o.TaxonomyFiles = None,
     amount: Annotated[str | None, Option(metavar="COL", help="Put cards in order of this money, not of rows.")] = None,
+    quantity: Quantity = None,
+    unit_price: UnitPrice = None,
     sure: Annotated[
         float, Option(metavar="C", min=0.5, max=1, help="The confidence at which a small card needs no look.")
     ] = 0.9,

@@ -8,6 +8,8 @@ earlier.py    decisions read from a finished table, or from an older store
 queue.py      the cards that wait for a reviewer, in order
 learning.py   teaching the model the decisions so far
 session.py    `Review`, which joins them all: start there
+bulk.py       deciding many cards of an audit at once
+context.py    similar rows and other columns, to show beside a card
 exports.py    the results, of which finished.py writes the finished table
 """
 
@@ -15,7 +17,8 @@ from sortal.reviewing.codebook import Codebook
 from sortal.reviewing.exports import EXPORTS, checked_rows
 from sortal.reviewing.queue import Card
 from sortal.reviewing.records import Decision, Reviewer
-from sortal.reviewing.session import Conflict, Reply, Review
+from sortal.reviewing.refusals import Conflict, Refusal
+from sortal.reviewing.session import Reply, Review
 from sortal.reviewing.state import ReviewState
 from sortal.reviewing.table import TableOptions
 
@@ -25,6 +28,7 @@ __all__ = [
     "Codebook",
     "Conflict",
     "Decision",
+    "Refusal",
     "Reply",
     "Review",
     "ReviewState",

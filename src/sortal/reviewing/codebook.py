@@ -11,6 +11,7 @@ from sortal.errors import InputError
 from sortal.model import Classifier, open_model
 from sortal.model.decisions import NO_LABEL
 from sortal.reviewing.records import Choice
+from sortal.reviewing.refusals import Refusal
 from sortal.reviewing.table import ReviewTable
 from sortal.tables import codes_of, fold
 from sortal.taxonomy import NodeSearch, Taxonomy
@@ -31,6 +32,7 @@ class Codebook:
 
     def __init__(self, table: ReviewTable, model: Classifier | None = None, taxonomy: Taxonomy | None = None) -> None:
         self._table, self.notes = table, []
+        self._nodes: dict[str | None, int] = {}  # Of the codes looked up so far.
         self._names = _names_in_file(table)
         self._codes = self._codes_in_file(taxonomy or (model.taxonomy if model else None))
         if taxonomy is not None and self._share_known(taxonomy, self._codes) < 0.5:
@@ -60,7 +62,7 @@ class Codebook:
         if node is None:
             return Choice()
         if not 0 <= node < len(self.tree):
-            raise InputError("There is no such code. Load the page again.")
+            raise Refusal("no_such_code")
         code, name = self.tree.codes[node].as_py(), self.names[node].as_py()
         return Choice(code, name, int(self.tree.levels[node]), str(self.statuses(node)))
 
@@ -69,6 +71,14 @@ class Codebook:
         *above, name = self.tree.names_in(language).take(self.tree.path(node)).to_pylist()
         code, leaf = self.tree.codes[node].as_py(), bool(self.tree.is_leaf[node])
         return {"node": int(node), "code": code, "name": name, "path": above, "leaf": leaf}
+
+    def describe_code(self, code: str | None, language: str | None, name: str | None = None) -> dict[str, Any]:
+        """The same for a code, which the taxonomy may lack."""
+        if code not in self._nodes:
+            self._nodes[code] = int(self.nodes_of([code])[0])
+        if (node := self._nodes[code]) >= 0:
+            return self.describe(node, language)
+        return {"node": None, "code": code, "name": name or code, "path": []}
 
     def statuses(self, nodes: Array | int) -> Array:
         """Each node's `sortal_status`, at the level to which the file was coded."""

@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.core import Array, exact_keys, folding_table, split_words
+from sortal.messages import LANGUAGES
 from sortal.model.classifier import slices
-from sortal.model.decisions import NO_LABEL, llm_confidence
+from sortal.model.decisions import BY_LEARNING, BY_LLM, BY_PERSON, BY_RULE, NO_LABEL, llm_confidence
 from sortal.model.rules import ALL_WORDS
+from sortal.reviewing import reasons
 from sortal.reviewing.records import Choice, Decision
 from sortal.reviewing.store import DecisionStore
 from sortal.reviewing.table import SIGNATURE, ReviewTable
@@ -45,6 +47,19 @@ def decisions_in(table: ReviewTable) -> list[Decision]:
         confidence = float(llm_confidence(table.confidences[members[:1]])[0]) if decided == "llm" else 1.0
         decisions.append(Decision(-1 - int(digest[:12], 16), texts, given, choice, decided, reviewer, time, confidence))
     return sorted(decisions, key=lambda decision: decision.time)
+
+
+def sources_in(table: ReviewTable) -> Array:
+    """For each entry that the table shows as answered, but not by one of `decisions_in`, who did that; or else -1.
+
+    These are a finished table's rules and learnt answers, and the rows on which `audit` applied decisions or rules.
+    """
+    sources = np.select([table.was_decided("rule"), table.was_decided("learnt")], [BY_RULE, BY_LEARNING], -1)
+    unsigned = ~table.row_decided[table.first_rows] & (table.kind == "audit")
+    for how, source in (("person", BY_PERSON), ("rule", BY_RULE), ("llm", BY_LLM)):
+        given = [reasons.sentences(language)[key] for language in LANGUAGES for key in reasons.DECIDED[how]]
+        sources[unsigned & table.is_in("sortal_reason", *given)] = source
+    return sources
 
 
 def _choice(kind: str, cells: dict[str, str | None]) -> Choice:

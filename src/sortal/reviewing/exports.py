@@ -1,4 +1,4 @@
-"""What a review gives back: the finished table, the corrections, the rules and a checked sample."""
+"""What a review gives back: the finished table, the corrections, the rules, the merges and a checked sample."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.core import Array
-from sortal.errors import InputError
 from sortal.model.decisions import BY_PERSON
 from sortal.reviewing.finished import finished_table
+from sortal.reviewing.refusals import Refusal
 from sortal.reviewing.state import ReviewState
 
 _CORRECTIONS = pa.schema(
@@ -54,15 +54,17 @@ def _rules(state: ReviewState) -> Iterator[pa.Table]:
     yield pa.Table.from_pylist(lines, _RULES)
 
 
+def _label_map(state: ReviewState) -> Iterator[pa.Table]:
+    merged = state.merged_classes()
+    yield pa.table({"from": pa.array(list(merged), pa.string()), "to": pa.array(list(merged.values()), pa.string())})
+
+
 def _checked(state: ReviewState) -> Iterator[pa.RecordBatch]:
     if state.table.kind != "sample":
-        raise InputError(
-            f"{state.path.name} is not a random sample: its cards were chosen by doubt. "
-            "Draw one with sortal sample, and review that."
-        )
+        raise Refusal("not_a_sample", file=state.path.name)
     chosen = checked_rows(state).chosen
     if not chosen.any():
-        raise InputError("The sample's first card is still open. Decide the cards in the order shown, and skip none.")
+        raise Refusal("first_card_open")
     return finished_table(state, chosen)
 
 
@@ -72,4 +74,5 @@ EXPORTS: dict[str, Callable[[ReviewState], Iterator[Any]]] = {
     "table": finished_table,
     "corrections": _corrections,
     "rules": _rules,
+    "label_map": _label_map,
 }

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from sortal.core import Array
 from sortal.model.decisions import BY_RULE, NO_LABEL
+from sortal.reviewing import reasons
 from sortal.reviewing.records import Choice
 from sortal.reviewing.state import ReviewState
 from sortal.reviewing.table import SIGNATURE, as_mask
-from sortal.tables import with_columns
+from sortal.tables import codes_of, with_columns
 from sortal.tables.cells import decoded, strings_of, whole
 
 _ANSWER = pa.schema(
@@ -22,16 +23,6 @@ _ANSWER = pa.schema(
 )
 # Columns of `classify` that explain the code which it gave, and would mislead beside another.
 _ABOUT_THE_CODE = re.compile(r"sortal_((code|name|confidence)_\d+|words|rule|item|item_text)")
-_REASONS = {
-    "person": ("a person confirmed the label", "a person decided on another label", "a person found that no code fits"),
-    "rule": ("a rule gives this label", "a rule gives another label", None),
-    "llm": (
-        "a language model confirmed the label",
-        "a language model decided on another label",
-        "a language model found that no code fits",
-    ),
-    "learnt": ("decisions on similar rows confirm the label", "decisions on similar rows give another label", None),
-}
 
 
 def finished_table(state: ReviewState, chosen_rows: Array | None = None) -> Iterator[pa.RecordBatch]:
@@ -50,6 +41,7 @@ def finished_table(state: ReviewState, chosen_rows: Array | None = None) -> Iter
         finished = _written(
             batch, {table.headings.get(name, name): new for name, new in cells.items()}, row_places[span]
         )
+        finished = _with_merged_classes(finished, state) if state.merged_classes() else finished
         yield finished if chosen_rows is None else finished.filter(pa.array(chosen_rows[span]))
 
 
@@ -117,10 +109,9 @@ def _audit_columns(state: ReviewState, entries: Array, answers: pa.Table) -> dic
     labels, confidences = state.table.labels.take(entries), answers["confidence"].to_numpy()
     has_code, kept = as_mask(answers["code"].is_valid()), as_mask(pc.equal(answers["code"], labels))
     outcomes = np.select([kept, has_code], [0, 1], 2)
-    reasons = [
-        how and _REASONS["person" if how == "bulk" else how][outcome]
-        for how, outcome in zip(answers["decided"].to_pylist(), outcomes.tolist(), strict=True)
-    ]
+    sentences = reasons.sentences(reasons.language_of(state.table.column("sortal_reason").unique().to_pylist()))
+    pairs = zip(answers["decided"].to_pylist(), outcomes.tolist(), strict=True)
+    worded = [how and sentences[reasons.DECIDED[how][outcome]] for how, outcome in pairs]
     return {
         "sortal_verdict": pa.array(["ok", "replace", "suspect"]).take(outcomes),
         "sortal_wrong": pa.array(np.where(kept, 1 - confidences, confidences).round(6), from_pandas=True),
@@ -128,13 +119,28 @@ def _audit_columns(state: ReviewState, entries: Array, answers: pa.Table) -> dic
         "sortal_suggestion_name": answers["name"],
         "sortal_suggestion_confidence": pa.array(confidences, mask=~has_code),
         "sortal_label": pc.coalesce(answers["code"], labels),
-        "sortal_reason": pa.array(reasons, pa.string()),
+        "sortal_reason": pa.array(worded, pa.string()),
     }
 
 
 def _sample_columns(_state: ReviewState, _entries: Array, answers: pa.Table) -> dict[str, Any]:
     """An empty cell would mean unchecked, and so hide a row that the model got wrong."""
     return {"sortal_checked": pc.if_else(answers["decided"].is_valid(), answers["code"].fill_null(NO_LABEL), None)}
+
+
+def _with_merged_classes(batch: pa.RecordBatch, state: ReviewState) -> pa.RecordBatch:
+    """A class that was merged away is replaced wherever it is left, as in the repairs that the audit itself made."""
+    headings, merged = state.table.headings, state.merged_classes()
+    names = {action.summary.code: action.summary.name for action in state.bulk_actions.values()}
+    codes, new_names = pa.array(list(merged.values())), pa.array([names[code] for code in merged.values()])
+    for column, cells in {
+        "sortal_label": {"sortal_label": codes},
+        "sortal_suggestion": {"sortal_suggestion": codes, "sortal_suggestion_name": new_names},
+    }.items():
+        places = pc.index_in(codes_of(batch[headings.get(column, column)]), value_set=pa.array(list(merged)))
+        by_heading = {headings.get(name, name): new for name, new in cells.items()}
+        batch = _written(batch, by_heading, places.fill_null(-1).to_numpy())
+    return batch
 
 
 def _written(batch: pa.RecordBatch, cells: dict[str, Any], places: Array) -> pa.RecordBatch:

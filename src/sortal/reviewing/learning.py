@@ -11,6 +11,7 @@ from sortal.core import Array, Settings
 from sortal.model import Classifier, Labelled
 from sortal.model.adapting import adapted
 from sortal.model.reasons import reasons, worded
+from sortal.model.statuses import rounded_confidence
 from sortal.model.training import Material, train_model
 from sortal.reviewing.codebook import Codebook
 from sortal.reviewing.records import Decision, now
@@ -82,7 +83,7 @@ def learn(
         "name": codebook.names.take(nodes),
         "level": tree.levels[nodes],
         "status": pa.array(codebook.statuses(nodes), pa.string()),
-        "confidence": np.floor(confidences[answered].clip(max=_SUREST) * 10_000) / 10_000,
+        "confidence": rounded_confidence(confidences[answered].clip(max=_SUREST)),
         "time": pa.repeat(now(), len(nodes)),
     }
     if words := deciding_words(model, table, entries, nodes):

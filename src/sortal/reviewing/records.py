@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Reviewer(NamedTuple):
@@ -42,11 +42,25 @@ class Decision:
         return self.decided != "llm"
 
 
+Verb = Literal["accept", "keep", "merge", "recode"]
+
+
+class BulkSummary(NamedTuple):
+    """What a bulk action did. `CardSets.decide` explains the verbs."""
+
+    verb: Verb
+    given: str | None = None  # The label that the rows had.
+    batch: str | None = None
+    code: str | None = None  # None if each row got its own suggestion.
+    name: str | None = None
+    struck: int = 0  # The number of exceptions.
+
+
 class BulkAction(NamedTuple):
     """Decisions that a person made at once, and that one undo withdraws."""
 
     id: int
-    details: dict[str, Any]  # What was decided, and how, as JSON values.
+    summary: BulkSummary
     reviewer: str
     time: str
 

@@ -16,12 +16,10 @@ from sortal.model.decisions import BY_PERSON, NO_CODE, llm_confidence
 from sortal.reviewing import learning
 from sortal.reviewing.codebook import Codebook
 from sortal.reviewing.queue import Card, CardQueue
-from sortal.reviewing.records import BulkAction, Decision, Reviewer, now
+from sortal.reviewing.records import BulkAction, BulkSummary, Decision, Reviewer, now
+from sortal.reviewing.refusals import Conflict, Refusal
 from sortal.reviewing.state import ReviewState
-
-
-class Conflict(Exception):
-    """Someone else changed the card or the decision in the meantime, so nothing was stored."""
+from sortal.tables.money import Money
 
 
 class Reply(NamedTuple):
@@ -36,15 +34,14 @@ class Reply(NamedTuple):
 class Review:
     """Safe to call from threads, and beside other processes. Each change is on the disk before its method returns.
 
-    `row_amounts` is the money of each row, which puts the cards in order. A card whose confidence reaches `sure`
+    With `money`, the cards are in order of money and not of rows. A card whose confidence reaches `sure`
     needs no reviewer. To read `state` or `queue` directly, do so inside `locked`.
     """
 
-    def __init__(
-        self, state: ReviewState, codebook: Codebook, row_amounts: Array | None = None, sure: float = 0.9
-    ) -> None:
+    def __init__(self, state: ReviewState, codebook: Codebook, money: Money | None = None, sure: float = 0.9) -> None:
         self.state, self.table, self.codebook = state, state.table, codebook
-        self.queue = CardQueue(state, row_amounts, sure)
+        self.queue = CardQueue(state, money.read() if money else None, sure)
+        self.money_name = money.name if money else None
         self._lessons: dict[int, learning.Lesson] = {}  # This run's last two, by their ids in the store.
         self._lock, self._depth = threading.RLock(), 0
 
@@ -133,12 +130,12 @@ class Review:
                     continue
         return decisions
 
-    def decide_in_bulk(self, entries: Array, nodes: Array, reviewer: str, details: dict[str, Any]) -> BulkAction:
+    def decide_in_bulk(self, entries: Array, nodes: Array, reviewer: str, summary: BulkSummary) -> BulkAction:
         """Give each entry its node, or `NO_CODE`, as one action of a person's, which `undo_bulk` withdraws."""
         if self.table.kind == "sample":
-            raise InputError("A sample is checked one text at a time.")
+            raise Refusal("not_in_sample")
         with self.locked(writes=True):
-            action = self.state.store.add_bulk_action(details, reviewer)
+            action = self.state.store.add_bulk_action(summary, reviewer)
             self.state.bulk_actions[action.id], alike = action, defaultdict(list)
             for entry, node in zip(entries.tolist(), nodes.tolist(), strict=True):
                 alike[self.table.given(entry), None if node == NO_CODE else node].append(entry)
@@ -180,9 +177,9 @@ class Review:
     def add_rule(self, keyword: str, node: int, reviewer: str) -> int:
         """Give a node to every row that has a word or phrase, unless a person decided the row. Gives the rule's id."""
         if self.table.kind == "sample":
-            raise InputError("A sample is checked one text at a time.")
+            raise Refusal("not_in_sample")
         if not any(map(str.isalnum, keyword)):
-            raise InputError("A rule needs a keyword. Type a word or a phrase.")
+            raise Refusal("needs_keyword")
         with self._changing_rules():
             return self.state.store.add_rule(
                 keyword.strip(), self.codebook.choice(node)._replace(status="rule"), reviewer
@@ -204,13 +201,13 @@ class Review:
         """
         state, queue = self.state, self.queue
         if not self.can_learn:
-            raise InputError("Learning needs a model that fits the file (`model=`), and would spoil a sample.")
+            raise Refusal("not_in_sample") if self.table.kind == "sample" else Refusal("needs_model", "Give `model=`.")
         with self.locked():
             texts = state.current_texts()
             entries = np.flatnonzero((queue.doubtful | (state.learnt_places >= 0)) & state.is_open())
         examples = [{"text": text, "label": code, "decided": "llm"} for text, code in more_examples]
         if not (examples := examples + learning.examples_from(texts, self.codebook)):
-            raise InputError("There is nothing to learn from yet. Give some cards a code first.")
+            raise Refusal("nothing_to_learn")
         lesson = learning.learn(self._base_model, examples, self.table, self.codebook, entries, queue.sure)
         with self.locked(writes=True):
             used = {decision.id for decision, _ in texts}
@@ -268,4 +265,4 @@ class Review:
 
     def _check(self, entries: Sequence[int] | Array) -> None:
         if len(entries) and not 0 <= min(entries) <= max(entries) < len(self.table):
-            raise InputError("There is no such card. Load the page again.")
+            raise Refusal("no_such_card")

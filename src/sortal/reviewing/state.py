@@ -13,7 +13,7 @@ from sortal.model import Rules
 from sortal.model.classifier import slices
 from sortal.model.decisions import BY_LEARNING, BY_LLM, BY_PERSON, BY_RULE, Decisions, strongest, text_keys
 from sortal.model.rules import Rule
-from sortal.reviewing.earlier import decisions_in, spell_out_signs
+from sortal.reviewing.earlier import decisions_in, sources_in, spell_out_signs
 from sortal.reviewing.records import Decision, KeywordRule
 from sortal.reviewing.store import DecisionStore
 from sortal.reviewing.table import ReviewTable, TableOptions
@@ -27,7 +27,7 @@ class ReviewState:
     - `decision_ids` is the key of its decision in `decisions`, or 0, and `by_llm` whether a language model made it;
     - `rule_places` is the place in `rules` of the rule that matches it, or -1;
     - `learnt_places` is the row of `learnt` that answers it, or -1;
-    - `sources_in_file` is `BY_RULE` or `BY_LEARNING` if a finished table says so of it, or -1.
+    - `sources_in_file` says who the file itself shows to have overruled the model, or is -1.
     """
 
     def __init__(self, path: Path, options: TableOptions, store: Path | None = None, snapshot: bool = False) -> None:
@@ -43,8 +43,7 @@ class ReviewState:
         self.path, self.options = path, TableOptions(**settings)
         self.table = ReviewTable(path, self.options)
         self.store, self._in_table = existing or DecisionStore(store), decisions_in(self.table)
-        was_decided = self.table.was_decided
-        self.sources_in_file = np.select([was_decided("rule"), was_decided("learnt")], [BY_RULE, BY_LEARNING], -1)
+        self.sources_in_file = sources_in(self.table)
         with self.store.transaction():
             version = self.store.version
             self.store.upgrade()
@@ -116,6 +115,15 @@ class ReviewState:
         withdrawn = [decision for decision in self._in_table if decision.id not in self.decisions]
         entries = self.entries_named([d for d in (*withdrawn, *self.store.decisions(undone=True)) if not d.by_person])
         return np.isin(np.arange(len(self.table)), entries)
+
+    def merged_classes(self) -> dict[str, str]:
+        """For each class that a bulk action merged away, the class that it is now part of."""
+        merged: dict[str, str] = {}
+        for summary in (action.summary for action in self.bulk_actions.values()):
+            if summary.verb == "merge":
+                old, new = str(summary.given), str(summary.code)
+                merged = {earlier: new if code == old else code for earlier, code in merged.items()} | {old: new}
+        return merged
 
     def read_rules(self) -> None:
         self.rules = self.store.rules()

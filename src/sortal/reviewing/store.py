@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from sortal.errors import InputError
 from sortal.model.decisions import NO_LABEL
-from sortal.reviewing.records import BulkAction, Choice, Decision, KeywordRule, now
+from sortal.reviewing.records import BulkAction, BulkSummary, Choice, Decision, KeywordRule, now
+from sortal.reviewing.refusals import Refusal
 
 FORMAT_VERSION = 2
 _APPLICATION = 0x536F7274  # "Sort"
@@ -154,13 +155,15 @@ class DecisionStore:
             self._insert("withdrawn", {"id": decision, "undone_by": reviewer, "undone_time": now()})
 
     def bulk_actions(self) -> list[BulkAction]:
-        rows = self._rows("bulk_actions")
-        return [BulkAction(row["id"], json.loads(row["details"]), row["reviewer"], row["time"]) for row in rows]
+        return [
+            BulkAction(row["id"], BulkSummary(**json.loads(row["details"])), row["reviewer"], row["time"])
+            for row in self._rows("bulk_actions")
+        ]
 
-    def add_bulk_action(self, details: dict[str, Any], reviewer: str) -> BulkAction:
+    def add_bulk_action(self, summary: BulkSummary, reviewer: str) -> BulkAction:
         signature = {"reviewer": reviewer, "time": now()}
-        number = self._insert("bulk_actions", {"details": json.dumps(details, ensure_ascii=False)} | signature)
-        return BulkAction(number, details, **signature)
+        number = self._insert("bulk_actions", {"details": json.dumps(summary._asdict())} | signature)
+        return BulkAction(number, summary, **signature)
 
     def rules(self) -> list[KeywordRule]:
         """Those in force, newest first: of two rules for one keyword, the newer wins."""
@@ -218,10 +221,7 @@ class DecisionStore:
         try:
             yield
         except sqlite3.Error as error:
-            raise InputError(
-                f"Cannot use {self.path} for the decisions: {error}. "
-                "Check that its folder is writable and the disk has room, or name another file with `store=`."
-            ) from error
+            raise Refusal("store_failed", "Or name another with `store=`.", path=self.path, cause=error) from error
 
 
 def _choice(row: sqlite3.Row) -> Choice:

@@ -139,9 +139,8 @@ class ReviewTable:
     @cached_property
     def confidences(self) -> Array:
         """Of the file's answers."""
-        return self.probabilities(
-            "sortal_suggestion_confidence" if self.answered_by == "audit" else "sortal_confidence"
-        )
+        is_audit = self.answered_by == "audit"
+        return self.probabilities("sortal_suggestion_confidence" if is_audit else "sortal_confidence")
 
     @cached_property
     def doubts(self) -> Array:

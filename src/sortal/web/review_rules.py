@@ -7,10 +7,9 @@ import pyarrow as pa
 
 from sortal.core import Array, folding_table
 from sortal.core.tokeniser import spellings
-from sortal.errors import InputError
 from sortal.model.decisions import BY_PERSON
 from sortal.model.reasons import Reason, reasons
-from sortal.reviewing import Codebook, Review
+from sortal.reviewing import Codebook, Refusal, Review
 from sortal.web.review_cards import marked
 
 _EXAMPLES = 50
@@ -33,7 +32,7 @@ def text_and_node(review: Review, number: int) -> tuple[str, int]:
         decision = review.state.decisions.get(number)
     node = int(review.codebook.nodes_of([decision.choice.code if decision else None])[0])
     if decision is None or node < 0:
-        raise InputError("A rule is made from a decision that gave a code.")
+        raise Refusal("needs_decision")
     return decision.texts[0], node
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from sortal.api.model import ModelSource
 from sortal.api.reviewing import open_review
 from sortal.errors import InputError
+from sortal.messages import Messages
 from sortal.tables import Columns, column_names
 from sortal.web.guard import LOOPBACK, Guard, listen, run
 from sortal.web.review_app import review_app
@@ -25,6 +26,8 @@ def review(
     *,
     taxonomy: Any = None,
     amount: str | None = None,
+    quantity: str | None = None,
+    unit_price: str | None = None,
     sure: float = 0.9,
     reviewer: str | None = None,
     store: str | Path | None = None,
@@ -43,16 +46,13 @@ def review(
 
     `on_ready` is given the page's address once it is open. Pass `webbrowser.open` to see the page at once.
     """
-    reading: dict[str, Any] = {"text": text, "label": label, "sheet": sheet, "encoding": encoding}
-    with (
-        _listener(host, port) as listener,
-        closing(
-            open_review(file, model, taxonomy=taxonomy, amount=amount, sure=sure, store=store, **reading)
-        ) as opened,
-    ):
+    spoken = Messages("review", language).language
+    options: dict[str, Any] = {"taxonomy": taxonomy, "amount": amount, "quantity": quantity, "unit_price": unit_price}
+    options |= {"sure": sure, "store": store, "text": text, "label": label, "sheet": sheet, "encoding": encoding}
+    with _listener(host, port) as listener, closing(open_review(file, model, **options)) as opened:
         rows, cards = len(opened.table.row_entries), opened.queue.left().cards
         _log.info(f"{rows:,} rows; {cards:,} cards to review. Decisions go to {opened.state.store.path}.")
-        app = review_app(opened, reviewer or _login(), language or "en", amount)
+        app = review_app(opened, reviewer or _login(), spoken)
         run(Guard(app, host, token, names=column_names(allow_host)), listener, on_ready)
 
 

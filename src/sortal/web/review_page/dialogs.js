@@ -2,33 +2,36 @@
 import { textOf } from "./card.js";
 import { button, dialog, h, node } from "./parts.js";
 import { request } from "./server.js";
-import { moment, say } from "./words.js";
+import { about } from "./tab.js";
+import { author, moment, say } from "./words.js";
 
 const KEYS = [
-  ["Enter", "keyAccept"], ["1–4", "keyPick"], ["K", "keyKeep"], ["/", "search"], ["N", "none"], ["S", "skip"],
-  ["U", "undo"], ["X", "keySplit"], ["R", "keyRule"], ["L", "learn"], ["E", "export"], ["Esc", "close"],
+  ["Enter", "key_accept"], ["1–4", "key_pick"], ["K", "key_keep"], ["/", "search"], ["N", "none"], ["S", "skip"],
+  ["U", "undo"], ["X", "key_split"], ["R", "key_rule"], ["L", "key_learn"], ["B", "key_bulk"], ["1–8", "key_strike"],
+  ["H", "history"], ["E", "export"], ["Esc", "close"],
 ];
-const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
+const FORMATS = ["csv", "xlsx", "parquet"];
 
 /** Resolves to true if this tab's choice is to replace the other's. */
 export function askConflict(card, mine) {
   const { answer } = card;
   return dialog(say("conflict"), (close) => [
-    h("p.clip.subject", null, textOf(card)),
-    h("div.boxed", null, h("h3", null, `${answer.reviewer} · ${moment(answer.time)}`), node(answer)),
+    h("p.subject", null, textOf(card)),
+    h("div.boxed", null, h("h3", null, `${author(answer)} · ${moment(answer.time)}`), node(answer)),
     h("div.boxed", null, h("h3", null, say("yours")), node({ code: mine?.code ?? null, name: mine?.name })),
     h("footer", null,
-      button(say("keepTheirs"), "Enter", () => close(false), ".primary"),
-      button(say("useMine"), null, () => close(true)),
+      button(say("keep_theirs"), "Enter", () => close(false), ".primary"),
+      button(say("use_mine"), null, () => close(true)),
     ),
   ]);
 }
 
-export function showExports(about, { left_out: stranded }) {
+export function showExports({ left_out: leftOut, merged }) {
   const offered = about.kind === "sample" ? ["checked", "table", "corrections"] : ["table", "corrections", "rules"];
+  if (merged) offered.push("label_map");
   const note = h("small", { role: "status" });
   const format = h("select", { "aria-label": say("format") },
-    Object.entries(FORMATS).map(([value, name]) => h("option", { value }, name)));
+    FORMATS.map((value) => h("option", { value }, `.${value}`)));
 
   async function download(what) {
     note.textContent = say("preparing");
@@ -45,11 +48,11 @@ export function showExports(about, { left_out: stranded }) {
   }
 
   const offer = (what) => h("li", null,
-    h("div", null, h("strong", null, say(what)), h("small", null, say(`${what}Use`))),
+    h("div", null, h("strong", null, say(what)), h("small", null, say(`${what}_use`))),
     h("button", { onclick: () => download(what), "aria-label": `${say("download")}: ${say(what)}` }, say("download")),
   );
   return dialog(say("export"), (close) => [
-    stranded > 0 && h("p.notice", null, say("stranded", { n: stranded })),
+    leftOut > 0 && h("p.notice", null, say("left_out", { n: leftOut })),
     h("ul.exports", null, offered.map(offer)),
     h("footer", null, note, format, button(say("close"), "Esc", () => close())),
   ]);

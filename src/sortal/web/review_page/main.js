@@ -1,97 +1,110 @@
-// The page's state and what each key does. Nothing is confirmed before the server has stored it.
+// What each key and button does. Nothing is confirmed before the server has stored it.
+import { askMerge, setView } from "./bulk.js";
 import { cardView, finishedView, spoken, textOf } from "./card.js";
 import { askConflict, showExports, showKeys } from "./dialogs.js";
-import { byId, fill, named } from "./parts.js";
+import { askHistory } from "./history.js";
+import { byId, fill } from "./parts.js";
 import { ignoreRepeats } from "./repeats.js";
 import { askRule } from "./rule.js";
 import { findNode } from "./search.js";
-import { call, connect } from "./server.js";
 import { showFrame, showLists, showProgress } from "./surround.js";
-import { language, say } from "./words.js";
+import { about, ask, keepTab, reviewer, tab } from "./tab.js";
+import { remember, undo } from "./undo.js";
+import { bulkAction, language, named, say } from "./words.js";
 
 const KEYS = {
-  enter: "accept", k: "keep", "/": "search", f: "search", n: "none", s: "skip", u: "undo", x: "split",
-  r: "rule", l: "learn", e: "export", c: "confident", "?": "help",
+  enter: "accept", k: "keep", "/": "search", f: "search", n: "none", s: "skip", u: "undo", x: "split", r: "rule",
+  l: "learn", e: "export", c: "confident", b: "bulk", m: "merge", o: "others", h: "history", "?": "help",
 };
 const root = document.documentElement;
-const about = await connect();
-// This tab's own skipped cards and steps to undo. They outlast a reload, but not the server.
-const kept = JSON.parse(sessionStorage.getItem("tab"));
-const tab = kept?.run === about.run ? kept : { run: about.run, skipped: [], steps: [], confident: false };
-let state;
+let screen; // The server's last answer. It has a `card`, a `set` of cards, or neither.
+let struck = new Map(); // The exceptions in the set on show, by card.
+let handful = 0;
+let unconfirmed; // A decision that was sent but never answered, and so may have been stored.
 let busy = false;
 
-function ask(path, body = {}, card = null) {
-  const shown = { card, skipped: tab.skipped, confident: tab.confident, language: language() };
-  return call(path, { ...body, tab: shown, reviewer: byId("reviewer").value.trim() || about.reviewer });
-}
+const place = (shown) => `${shown?.card?.id}:${shown?.set?.id}:${shown?.set?.version}`;
+const here = () => ({ card: screen.card?.id, card_set: screen.set?.id, handful });
+const lastDecision = () => tab.steps.findLast((step) => step.kind === "decision");
 
 function show(next, message = "") {
-  state = next;
-  fill(byId("card"), state.card ? cardView(state.card, about, actions) : finishedView(state, actions));
-  showProgress(state);
-  showLists(state, actions);
+  const moved = place(next) !== place(screen);
+  screen = next;
+  if (moved) [struck, handful] = [new Map(), 0];
+  const { card, set } = screen;
+  const view = set ? setView(set, struck, actions) : card ? cardView(card, actions) : finishedView(screen, actions);
+  fill(byId("card"), view.content);
+  fill(byId("actions"), view.buttons);
+  showProgress(screen);
+  showLists(screen, actions);
   byId("status").textContent = message;
-  byId("spoken").textContent = state.card ? spoken(state.card) : byId("text").textContent;
+  byId("spoken").textContent = card ? spoken(card) : byId("text").textContent;
   byId("undo").hidden = !tab.steps.length;
-  byId("rule").hidden = !about.can_rule || !lastDecision()?.code;
+  byId("rule").hidden = !about.can_rule || !lastDecision()?.code || Boolean(set);
   byId("card").focus({ preventScroll: true });
-  sessionStorage.setItem("tab", JSON.stringify(tab));
+  if (moved) scrollTo(0, 0);
+  keepTab();
 }
 
-const lastDecision = () => tab.steps.findLast((step) => step.kind === "decision");
-const forget = (kind, id) => (tab.steps = tab.steps.filter((step) => step.kind !== kind || step.id !== id));
-const unskip = (id) => (tab.skipped = tab.skipped.filter((card) => card !== id));
+/** Show the screen that follows a change of decisions, and say if that withdrew some learning. */
+const showChanged = (next, message) => show(next, next.lesson < screen.lesson ? `${message} ${say("unlearnt")}` : message);
 
-async function decide(chosen, card = state.card) {
+async function decide(chosen, card = screen.card) {
   try {
     const next = await ask("decide", { card: card.id, version: card.version, node: chosen?.node ?? null });
-    const { id, code, rows } = next.stored;
-    tab.steps.push({ kind: "decision", id, code });
-    show(next, say("saved", { n: rows, code: named(next.stored) }));
+    if (next.stored.reviewer === reviewer()) remember(next.stored);
+    unconfirmed = undefined;
+    showChanged(next, say("saved", { n: next.stored.rows, code: named(next.stored) }));
   } catch (refusal) {
+    if (refusal.status === 0) unconfirmed = [...(unconfirmed ?? []), `${card.id}:${chosen?.code ?? null}`];
     if (refusal.status !== 409) throw refusal;
-    const now = await ask("state", {}, card.id);
+    const now = await ask("state", {}, { card: card.id });
     const { answer } = now.card;
+    const isOwn = answer?.reviewer === reviewer() && unconfirmed?.includes(`${card.id}:${answer.code}`);
     if (!answer) show(now, refusal.message);
-    else if (await askConflict(now.card, chosen)) await decide(chosen, now.card);
-    else show(await ask("state"), say("keptTheirs", { code: named(answer) }));
+    else if (isOwn || (await askConflict(now.card, chosen))) await decide(chosen, now.card);
+    else show(await ask("state"), say("kept_theirs", { code: named(answer) }));
   }
 }
 
-async function withdraw(id) {
-  const next = await ask("undo", { id }).catch((refusal) => {
+async function decideSet(verb, node = null) {
+  const { id, version } = screen.set;
+  try {
+    const next = await ask("decide-set", { id, version, verb, node, struck: [...struck.keys()] });
+    remember({ ...next.stored, set: id });
+    showChanged(next, say("saved_bulk", { n: next.stored.rows, what: bulkAction(next.stored) }));
+  } catch (refusal) {
     if (refusal.status !== 409) throw refusal;
-  });
-  forget("decision", id);
-  show(next ?? (await ask("state")), say(next ? "undone" : "changed"));
+    show(await ask("state", {}, { card_set: id }), refusal.message);
+  }
 }
 
-async function removeRule(id) {
-  const next = await ask("remove-rule", { id });
-  forget("rule", id);
-  show(next, say("undone"));
-}
-
-async function undo() {
-  const step = tab.steps.at(-1);
-  if (!step) return show(state, say("nothingToUndo"));
-  if (step.kind === "decision") return withdraw(step.id);
-  if (step.kind === "rule") return removeRule(step.id);
-  forget("skip", step.id);
-  unskip(step.id);
-  show(await ask("state", {}, step.id), say("undone"));
+/** A digit picks a suggestion or, in a set, strikes out one of the handful. */
+function pick(number) {
+  const exception = screen.set?.handful[number];
+  if (exception) {
+    if (!struck.delete(exception.id)) struck.set(exception.id, exception);
+    return show(screen);
+  }
+  return screen.card?.suggestions[number] && decide(screen.card.suggestions[number]);
 }
 
 async function skip() {
-  if (!state.card) {
+  const { card, set } = screen;
+  if (!card && !set) {
     tab.skipped = [];
     tab.steps = tab.steps.filter((step) => step.kind !== "skip");
     return show(await ask("state"));
   }
-  tab.skipped.push(state.card.id);
-  tab.steps.push({ kind: "skip", id: state.card.id });
+  (set ? tab.skippedSets : tab.skipped).push((set ?? card).id);
+  remember({ kind: set ? "skipSet" : "skip", id: (set ?? card).id });
   show(await ask("state"), say("skipped"));
+}
+
+async function withdraw(step) {
+  const [next, message] = await undo(step);
+  if (step.kind === "learning") show(next, message);
+  else showChanged(next, message);
 }
 
 async function rule() {
@@ -101,23 +114,87 @@ async function rule() {
   const keyword = await askRule(await preview(null), preview);
   if (!keyword) return;
   const next = await ask("add-rule", { id, keyword });
-  tab.steps.push({ kind: "rule", id: next.stored.id });
-  show(next, say("ruleSaved", { keyword }));
+  remember({ kind: "rule", id: next.stored.id, keyword });
+  show(next, say("rule_saved", { keyword }));
 }
 
 async function learn() {
   if (!about.can_learn) return;
-  if (!state.decisions) return show(state, say("nothingToLearn"));
   byId("status").textContent = say("learning");
   const next = await ask("learn");
-  show(next, say("hasLearnt", { n: next.decisions, before: state.left.cards, after: next.left.cards }));
+  remember({ kind: "learning", id: next.stored.id });
+  show(next, say("has_learnt", { n: next.decisions, before: screen.left.cards, after: next.left.cards }));
+}
+
+/** Go to a set of cards, by default the largest; or from a set back to single cards. */
+async function bulk(id) {
+  if (about.kind !== "audit") return;
+  tab.inBulk = id !== undefined || !screen.set;
+  tab.skippedSets = [];
+  const next = await ask("state", {}, { card_set: id });
+  show(next, tab.inBulk && !next.set ? say("no_sets") : "");
 }
 
 function speak(chosen) {
   root.lang = chosen === "pt" ? "pt-BR" : "en";
   byId("language").lang = chosen === "pt" ? "en" : "pt-BR";
-  showFrame(about);
+  showFrame();
 }
+
+const works = {
+  pick, withdraw, skip, rule, learn, bulk,
+  accept: () => (screen.set ? screen.set.suggested_rows && decideSet("accept") : pick(0)),
+  none: () => screen.card && decide(null),
+  undo: () => (tab.steps.length ? withdraw(tab.steps.at(-1)) : show(screen, say("nothing_to_undo"))),
+  export: () => showExports(screen),
+  help: showKeys,
+  keep() {
+    const { given } = screen.set ?? screen.card ?? {};
+    if (Number.isInteger(given?.node)) return screen.set ? decideSet("keep") : decide(given);
+  },
+  async search() {
+    const { card, set } = screen;
+    const chosen = (card || set) && (await findNode(card ? textOf(card) : named(set.given)));
+    if (chosen) await (set ? decideSet("recode", chosen.node) : decide(chosen));
+  },
+  async merge() {
+    if (screen.set?.merged_rows && (await askMerge(screen.set))) await decideSet("merge");
+  },
+  async others() {
+    if (screen.set) show(await ask("state", {}, { ...here(), handful: ++handful }));
+  },
+  async split() {
+    const { id, text_count: n } = screen.card ?? {};
+    if (!(n > 1)) return;
+    const next = await ask("split", { card: id });
+    remember({ kind: "split", id });
+    show(next, say("was_split", { n }));
+  },
+  async removeRule({ id, keyword }) {
+    const [next, message] = await undo({ kind: "rule", id, keyword });
+    remember({ kind: "removal", id, keyword });
+    show(next, message);
+  },
+  async history() {
+    const { record, change } = (await askHistory()) ?? {};
+    if (change) show(await ask("state", {}, { card: record.card }));
+    else if (record) await withdraw(record);
+  },
+  async confident() {
+    if (screen.card || screen.set || !screen.left.confident) return;
+    tab.confident = true;
+    show(await ask("state"));
+  },
+  async language() {
+    speak((tab.language = language() === "pt" ? "en" : "pt"));
+    show(await ask("state", {}, here()));
+  },
+  theme() {
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
+    byId("card").focus({ preventScroll: true });
+  },
+};
 
 /** One thing at a time: a key pressed before the next card is up would decide a card that nobody has seen. */
 const alone = (work) => async (...given) => {
@@ -133,47 +210,15 @@ const alone = (work) => async (...given) => {
     document.body.dataset.busy = busy = false;
   }
 };
-
-const pick = (place) => state.card?.suggestions[place] && decide(state.card.suggestions[place]);
-const works = {
-  pick, undo, withdraw, removeRule, skip, rule, learn,
-  accept: () => pick(0),
-  keep: () => Number.isInteger(state.card?.given?.node) && decide(state.card.given),
-  none: () => state.card && decide(null),
-  export: () => showExports(about, state),
-  help: showKeys,
-  async search() {
-    const chosen = state.card && (await findNode(textOf(state.card)));
-    if (chosen) await decide(chosen);
-  },
-  async split() {
-    const { id, text_count: n } = state.card ?? {};
-    if (n > 1) show(await ask("split", { card: id }), say("wasSplit", { n }));
-  },
-  async confident() {
-    if (state.card || !state.left.confident) return;
-    tab.confident = true;
-    show(await ask("state"));
-  },
-  async language() {
-    speak((tab.language = language() === "pt" ? "en" : "pt"));
-    show(await ask("state", {}, state.card?.id));
-  },
-  theme() {
-    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
-    byId("card").focus({ preventScroll: true });
-  },
-};
 const actions = Object.fromEntries(Object.entries(works).map(([name, work]) => [name, alone(work)]));
-actions.showsConfident = () => tab.confident;
 
 function onKey(event) {
   const name = event.key.toLowerCase();
   const elsewhere = event.target.closest(name === "enter" ? "button, input, dialog" : "input, dialog");
   // AltGr, which types "/" and "?" on Brazilian keyboards, is reported as Ctrl with Alt.
   const chord = event.metaKey || (event.ctrlKey !== event.altKey && !event.getModifierState("AltGraph"));
-  if (elsewhere || chord || event.defaultPrevented || !(KEYS[name] || /^[1-4]$/.test(name))) return;
+  if (name === "enter" && event.target.id === "reviewer") byId("card").focus({ preventScroll: true });
+  if (elsewhere || chord || event.defaultPrevented || !(KEYS[name] || /^[1-8]$/.test(name))) return;
   event.preventDefault();
   if (KEYS[name]) actions[KEYS[name]]();
   else actions.pick(name - 1);
@@ -182,9 +227,9 @@ function onKey(event) {
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 speak(tab.language ?? about.language);
 byId("reviewer").value = tab.reviewer ?? about.reviewer;
-byId("reviewer").addEventListener("change", ({ target }) => {
+byId("reviewer").addEventListener("input", ({ target }) => {
   tab.reviewer = target.value;
-  show(state);
+  keepTab();
 });
 for (const element of document.querySelectorAll("[data-do]")) element.onclick = () => actions[element.dataset.do]();
 document.addEventListener("keydown", onKey);

@@ -1,5 +1,5 @@
 // Small pieces of the page. Text only ever enters it as text nodes.
-import { say } from "./words.js";
+import { named, say } from "./words.js";
 
 export const byId = (id) => document.getElementById(id);
 const present = (children) => children.flat(Infinity).filter(Boolean);
@@ -21,16 +21,12 @@ export const fill = (element, ...children) => element.replaceChildren(...present
 export const key = (name) => name && h("kbd", { "aria-hidden": "true" }, name);
 
 export const button = (label, shortcut, onclick, kind = "") =>
-  h(`button${kind}`, { onclick, "aria-keyshortcuts": shortcut }, key(shortcut), label);
-
-/** A code with its name, on one line. */
-export const named = ({ code, name }) => (code === null ? say("noCode") : name === code ? code : `${code} ${name}`);
+  h(`button${kind}`, { onclick: () => onclick(), "aria-keyshortcuts": shortcut }, key(shortcut), label);
 
 export function node({ code, name, path = [] }) {
-  const title = [...path, name].join(" › ");
   const line = code === null || code === name ? named({ code, name }) : [h("code", null, code), " ", name];
-  const above = path.length > 0 && h("small", null, path.map((step) => h("span.clip", null, step)));
-  return h("span.node", { title }, h("span", null, line), above);
+  const above = path.length > 0 && h("small", null, path.join(" › "));
+  return h("span.node", null, h("span", null, line), above);
 }
 
 /** A text with its deciding words marked. */

@@ -8,18 +8,20 @@ export function findNode(text) {
   return dialog(say("search"), (close) => {
     let found = [], place = 0, latest, trail = [];
     const note = h("small.unseen", { role: "status" });
+    const up = button(say("up"), "←", () => look(trail.slice(0, -1)));
     const list = h("ul.scroll", { id: "found", role: "listbox", "aria-label": say("search"), tabindex: -1 });
     const input = h("input", {
       id: "query", role: "combobox", "aria-controls": "found", "aria-expanded": "true", "aria-autocomplete": "list",
-      "aria-label": say("searchHint"), placeholder: say("searchHint"), autocomplete: "off", spellcheck: "false",
+      "aria-label": say("search_hint"), placeholder: say("search_hint"), autocomplete: "off", spellcheck: "false",
       maxlength: 200, autofocus: "", onkeydown, oninput: () => look([{ q: input.value }]),
     });
 
     function look(steps) {
       trail = steps;
+      up.hidden = trail.length < 2;
       const asked = new URLSearchParams({ ...trail.at(-1), language: language() });
       const mine = (latest = call(`search?${asked}`).then(
-        (nodes) => mine === latest && show(nodes, nodes.length ? say("found", { n: nodes.length }) : say("notFound")),
+        (nodes) => mine === latest && show(nodes, nodes.length ? say("found", { n: nodes.length }) : say("not_found")),
         (refusal) => show([], refusal.message),
       ));
     }
@@ -39,7 +41,7 @@ export function findNode(text) {
         open(one);
       };
       return h("li", { id: `found-${at}`, role: "option", onclick: () => close(one) },
-        node(one), !one.leaf && h("span.deeper", { onclick: deeper, "aria-hidden": "true" }, "›"));
+        node(one), !one.leaf && h("span.deeper", { onclick: deeper, "aria-hidden": "true", title: say("open_branch") }, "›"));
     }
 
     function select(wanted) {
@@ -66,8 +68,8 @@ export function findNode(text) {
 
     look([{ q: "" }]);
     return [
-      h("p.faint.clip.subject", null, text), input, note, list,
-      h("footer", null, h("small", null, say("searchKeys")), button(say("close"), "Esc", () => close())),
+      h("p.faint.subject", null, text), input, note, list,
+      h("footer", null, h("small.for-keys", null, say("search_keys")), up, button(say("close"), "Esc", () => close())),
     ];
   });
 }
