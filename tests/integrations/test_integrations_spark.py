@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from reviewed_audit import assert_agrees, review_an_audit
 from spark_cluster import PATIENCE, kill, standalone, wait_for
 
 import shop
@@ -151,6 +152,11 @@ def test_auditing_gives_the_verdicts_of_one_machine_also_from_a_sample(spread, m
     assert (rows, summary) == (rows_of(expected[0]), expected[1]) and summary["sampled_share"] < 0.5
     flagged = np.array([row["sortal_verdict"] in ("suspect", "replace") for row in rows])
     assert flagged[::20].mean() > 0.9 and flagged[::20].sum() / flagged.sum() > 0.9
+
+
+def test_decisions_apply_as_in_the_finished_table(spread, tmp_path):
+    table, finished, corrections = review_an_audit(tmp_path)
+    assert_agrees(spark.audit(spread(table), taxonomy=shop.TAXONOMY, decisions=corrections).toArrow(), finished)
 
 
 def test_bad_input_is_refused_on_the_driver(spread, shop_model):

@@ -148,7 +148,7 @@ class ReviewState:
         """Each entry's answer, as a place in `decisions`, `rules` and `learnt` laid end to end; or -1."""
         ids, sources = np.array([*self.decisions, 0]), self.sources(entries)
         order = ids.argsort()
-        return np.select(
+        places: Array = np.select(
             [np.isin(sources, [BY_PERSON, BY_LLM]), sources == BY_RULE, sources == BY_LEARNING],
             [
                 order[ids.searchsorted(self.decision_ids[entries], sorter=order)],
@@ -157,6 +157,7 @@ class ReviewState:
             ],
             -1,
         )
+        return places
 
     def answered_codes(self, entries: Array) -> tuple[Array, pa.Array]:
         """Whether each entry has a decision, a rule or a learnt answer, and the code that it gives."""

@@ -147,9 +147,11 @@ class ReviewTable:
         """The probability that the file's answer is wrong or too shallow; in an audit, that the label is wrong."""
         if self.kind == "audit":
             return np.nan_to_num(self.probabilities("sortal_wrong"))
-        doubts = 1 - np.nan_to_num(self.confidences)
+        doubts: Array = 1 - np.nan_to_num(self.confidences)
         # A `coarse` row has the confidence of an ancestor. Its own guess missed the threshold.
-        return np.where(self.is_in("sortal_status", "coarse"), doubts.clip(0.5), doubts)
+        coarse = self.is_in("sortal_status", "coarse")
+        doubts[coarse] = doubts[coarse].clip(0.5)
+        return doubts
 
     @cached_property
     def shuffled_rows(self) -> Array:
