@@ -36,9 +36,9 @@ def order_of(texts):
     return NounPosition.of(terms, np.unique(terms.stems, return_inverse=True)[1])
 
 
-def agreement(texts, classes, k):
+def agreement(texts, classes, k, seed=0):
     metrics = pytest.importorskip("sklearn.metrics")
-    return metrics.adjusted_mutual_info_score(classes, find_clusters(pa.array(texts), k).labels)
+    return metrics.adjusted_mutual_info_score(classes, find_clusters(pa.array(texts), k, seed=seed).labels)
 
 
 def drawn(path, rows, label="label"):
@@ -100,7 +100,8 @@ def test_the_example_file_is_grouped_wherever_its_nouns_stand(place, rows, k, le
     texts = table["text"].to_pylist()
     if place != "first":
         texts = [placed(noun, others, PLACES[place]) for noun, *others in (text.split(", ") for text in texts)]
-    assert agreement(texts, table["label"].to_pylist(), k) >= least
+    # On so few rows one seed's figure swings by 0.05, and differs from one processor to another.
+    assert sum(agreement(texts, table["label"].to_pylist(), k, seed) for seed in range(5)) / 5 >= least
 
 
 def test_sentences_favour_no_place(shared):

@@ -2,12 +2,11 @@
 
 A class's score adds three things. The text's cosine with the class's name, blended with its top ancestor's. Its cosine
 with the nearest *view* of the class: the name, a thing that the name lists, a synonym or a deeper node's name. And the
-votes of its single words. A hubness correction marks down a vague name, which lies near every text.
+votes of its single words.
 """
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow.compute as pc
@@ -15,7 +14,7 @@ import pyarrow.compute as pc
 from sortal.scorers.dense.classes import Classes, Nodes, balanced_sample
 from sortal.scorers.dense.encoder import Advance, Encoder, Vectors, unit
 from sortal.scorers.dense.prototypes import Prototypes
-from sortal.taxonomy import Taxonomy
+from sortal.taxonomy.schemes.index import common_words
 
 _MOST_TEXTS = 4_000  # Synonyms, everyday names and names of deeper nodes, beside the classes' own.
 _RELATED_WORDS, _RELATED_INVERSE_TEMPERATURE = 8, 18.0
@@ -23,8 +22,8 @@ _PROBE = ("a box of blue pens",)
 _LIST_MARKS = re.compile(r"[,/&;()]| (?:and|or|e|ou|-) ")
 _MOST_PARTS, _MOST_WORDS = 6, 12
 _WORD = re.compile(r"[^\W\d_]{3,}")
-# The logit of a whole unit of cosine: with the name, with the nearest view, of one word, and with the other names.
-_NAME_SCALE, _VIEW_SCALE, _WORD_SCALE, _HUBNESS_SCALE = 7.0, 5.5, 6.0, 5.0
+# The logit of a whole unit of cosine: with the name, with the nearest view, and of one word.
+_NAME_SCALE, _VIEW_SCALE, _WORD_SCALE = 7.0, 5.5, 6.0
 _TOP_NAME_WEIGHT = 1.5  # Of the top ancestor's name, beside the class's own.
 _VOTE_WEIGHT, _VOTE_SMOOTHING = 0.5, 0.3
 _ENDS_SHARE, _FIRST_AND_LAST = 0.7, (0.3, 0.7)  # The vote of the first clause's end words, and how they split it.
@@ -68,18 +67,7 @@ class Names:
         vectors = encoder.encode(texts)
         whole = _NAME_SCALE * encoder.above_chance(vectors @ self.centres.T)
         whole += _VIEW_SCALE * encoder.above_chance(self.views.nearest(vectors))
-        penalty = _HUBNESS_SCALE * encoder.above_chance(self._hubness)
-        scores: Vectors = (
-            whole - (penalty - penalty[self.views.present].mean()) + _VOTE_WEIGHT * self._votes(encoder, texts)
-        )
-        return scores
-
-    @cached_property
-    def _hubness(self) -> Vectors:
-        """Each name's mean cosine with the others: a vague name lies near every text."""
-        others = self.centres.sum(axis=0) - self.centres
-        hubness: Vectors = (self.centres * others).sum(axis=1) / max(int(self.views.present.sum()) - 1, 1)
-        return hubness
+        return np.asarray(whole + _VOTE_WEIGHT * self._votes(encoder, texts))
 
     def _votes(self, encoder: Encoder, texts: list[str]) -> Vectors:
         """Each word shares one vote among the classes, so a word that is close to them all counts for little."""
@@ -114,8 +102,7 @@ def _parts(name: str, split: bool) -> list[str]:
 
 def _expanded(encoder: Encoder, views: Prototypes, centres: Vectors, advance: Advance) -> Prototypes:
     """Add the everyday words of the built-in index that lie nearest to each class, and not much nearer to another."""
-    everyday = Taxonomy.hs().everyday_names()["text"]
-    words = encoder.encode(everyday.filter(pc.invert(pc.match_substring(everyday, " "))).unique(), advance)
+    words = encoder.encode(common_words(), advance)
     sums = [views.nearest(some) + some @ centres.T for some in np.array_split(words, 16)]
     nearness = encoder.above_chance(np.vstack(sums, dtype=np.float32) / np.float32(2))
     shares = np.exp(_RELATED_INVERSE_TEMPERATURE * nearness)

@@ -34,6 +34,11 @@ def entries(index: str) -> dict[str, IndexEntry]:
     return {code: entry for code, entry in _read(f"{index}/**/*.txt").items() if code}
 
 
+def common_words() -> list[str]:
+    """The one-word names of common goods: those of the HS index, without its files of trade terms and brands."""
+    return list(dict.fromkeys(name for entry in _read("hs/??.txt").values() for name in entry.texts if " " not in name))
+
+
 def loose_names(pattern: str) -> list[str]:
     """The names that stand under no code, in the data files that match a pattern."""
     return _read(pattern)[""].texts
