@@ -37,7 +37,8 @@ def coverage(model, draws):
             drawn = sortal.sample(coded, size, amount=amount, seed=seed)
             checked = drawn.drop_columns("sortal_checked").append_column("sortal_checked", drawn["label"])
             found = totals(coded, model, checked=checked)
-            bounds.append([[found[code][f"subtree_{name}"] for name in ("low", "estimate", "high")] for code in large])
+            names = ("subtree_low", "subtree_estimate", "subtree_high")  # A category that is not listed counts as 0.
+            bounds.append([[found.get(code, {}).get(name, 0) for name in names] for code in large])
             for code, line in found.items():
                 real = truth.get(code, {}).get("subtree_amount", 0)
                 everywhere.append(line["subtree_low"] - 0.01 <= real <= line["subtree_high"] + 0.01)
