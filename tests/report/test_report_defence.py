@@ -104,6 +104,7 @@ def test_a_sample_from_elsewhere_is_found_by_its_texts_or_refused(tree):
     sample = checked(table, 100)
     bare = sample.select(["text", "truth"]).rename_columns(["text", "label"])
     assert estimates(table, bare, tree) == estimates(table, sample, tree)
+    assert "not drawn by value, so" in sortal.report(table, taxonomy=tree, checked=bare).html.partition("<script")[0]
     for other in (table.take(np.arange(300)[::-1]), table[:50]):
         with pytest.raises(sortal.InputError, match="from this very table"):
             estimates(other, sample, tree)

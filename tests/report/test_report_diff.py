@@ -100,5 +100,5 @@ def test_the_page_in_portuguese(visit, tmp_path):
     sortal.diff(OLD, NEW, report=tmp_path / "page.html", language="pt", taxonomy=tree_file(tmp_path))
     tab = visit((tmp_path / "page.html").as_uri())
     assert tab.texts("#moves td")[:5] == ["M6515 Gloves", "M6505 Medicines", "Linha 4: <b>pill", "1", "10,50"]
-    assert tab.texts("#categories td")[:7] == ["M6505 Medicines", "–", "–", "–", "10,50", "–", "10,50"]
+    assert tab.texts("#categories td")[:8] == ["M6505 Medicines", "0 → 1", "–", "–", "–", "10,50", "–", "10,50"]
     assert not tab.texts("b") and tab.clipped() == []

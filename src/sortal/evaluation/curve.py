@@ -1,7 +1,6 @@
 """The learning curve: whether more labelled rows would help."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,7 @@ from sortal.errors import InputError
 from sortal.evaluation.exclusion import EXCLUDE, is_true
 from sortal.evaluation.summary import aligned
 from sortal.model import Classifier, Labelled
-from sortal.model.background import background, examples_in
-from sortal.model.training import Material, fit_model, held_plan
+from sortal.model.training import Material, fit_model, held_plan, training_examples
 from sortal.scorers.sparse import Examples
 from sortal.tables import codes_of
 from sortal.taxonomy import Taxonomy
@@ -54,16 +52,13 @@ def learning_curve(material: Material, settings: Settings) -> LearningCurve:
     """Train on an eighth, a quarter, half and all of the rows not held out. Groups or near duplicates stay together."""
     if not material.rows or not material.rows.rows:
         raise InputError("`learning_curve=True` needs a file of labelled rows.")
-    tree = Taxonomy.flat(material.labels) if material.taxonomy is None else material.taxonomy
+    tree = material.tree()
     split = _Split(material.rows, tree, settings.seed)
     catalogue = material.catalogue.read(tree) if material.catalogue else None
     sizes, outcomes = [round(share * split.others) for share in _SHARES], []
     for size in sizes:
-        others = background(tree, catalogue, size, settings.seed)
-        if len(described := tree.descriptions()):
-            others.append(examples_in(described))
-        rows = size + sum(len(batch.nodes) for batch in others)
-        outcomes.append(split.outcomes(fit_model(chain(split.trained(size), others), rows, tree, settings)))
+        examples = training_examples(split.trained(size), size, tree, catalogue, settings.seed)
+        outcomes.append(split.outcomes(fit_model(*examples, tree, settings)))
     changes = outcomes[-1][-1].astype(np.float64) - outcomes[-2][-1]
     accuracies = [[float(right.mean()) for right in levels] for levels in outcomes]
     margin = 1.96 * float(changes.std()) / len(changes) ** 0.5

@@ -15,7 +15,7 @@ from sortal.errors import InputError
 from sortal.evaluation import binomial
 from sortal.evaluation.checked import Checked, was_trained_on
 from sortal.model import Answers, Classifier
-from sortal.model.picking import COARSE, CODED, RULE, UNKNOWN, UNSURE
+from sortal.model.statuses import statuses_of
 from sortal.taxonomy import Taxonomy
 
 HOW_TO_CHECK = (
@@ -44,12 +44,10 @@ class Promise:
         rows, columns = np.arange(len(nodes)), _chosen_levels(nodes, confidences, self.tolerance)
         codes, guesses = np.where(columns >= 0, nodes[rows, columns], np.int32(-1)), nodes[:, -1]
         is_full = (columns == self.level - 1) | self.classifier.taxonomy.is_leaf[codes]
-        statuses = np.select([guesses < 0, codes < 0, is_full], [UNKNOWN, UNSURE, CODED], COARSE).astype(np.int32)
-        rules = np.full(len(nodes), -1, np.int32)
-        if self.classifier.rules and len(fired := np.flatnonzero(self.classifier.rules.match(texts) >= 0)):
-            ruled = self.classifier.answers(texts.take(fired), self.level)
-            rules[fired], statuses[fired[ruled.statuses == RULE]] = ruled.rules, RULE
-        return Answers(codes, guesses, confidences[rows, columns], statuses, rules)
+        overrides = self.classifier.overrides(texts)
+        rules = np.full(len(nodes), -1, np.int32) if overrides is None else overrides.rules
+        by_rule = None if overrides is None else (rules >= 0) & (overrides.nodes >= 0)
+        return Answers(codes, guesses, confidences[rows, columns], statuses_of(codes, guesses, is_full, by_rule), rules)
 
 
 def promise(classifier: Classifier, checked: Checked, precision: float, level: int | None = None) -> Promise:
@@ -104,9 +102,7 @@ def _check_sample(classifier: Classifier, checked: Checked) -> None:
             "A promise is about rows, and its exact test needs a sample in which every row was equally likely. "
             f"{HOW_TO_CHECK} `sortal evaluate` takes the weighted one."
         )
-    corrections = classifier.corrections
-    learnt = len(corrections.keys) and (corrections.match(checked.texts, classifier.scorer.lexicon.folding) >= 0).mean()
-    if learnt > 0.9 or was_trained_on(checked.paths, classifier.info):
+    if (classifier.corrected(checked.texts) >= 0).mean() > 0.9 or was_trained_on(checked.paths, classifier.info):
         raise InputError(
             f"The model was trained on the rows of {checked.name}, so they cannot show how it does on others. "
             f"A promise needs a fresh sample. {HOW_TO_CHECK}"

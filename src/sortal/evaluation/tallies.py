@@ -78,8 +78,8 @@ def _is_exact(classifier: Classifier, texts: pa.Array, truths: Array, ranking: R
     tree, depth = classifier.taxonomy, ranking.nodes.shape[1]
     columns = np.where(tree.is_leaf[truths], depth, np.minimum(tree.levels[truths], depth)) - 1
     guesses = ranking.nodes[np.arange(len(truths)), columns]
-    if len(classifier.labelled) and depth == tree.depth:  # Otherwise the deepest guess is the likeliest label.
-        is_given = tree.is_leaf[truths] | np.isin(truths, classifier.labelled)
+    if len(classifier.inner_labels) and depth == tree.depth:  # Otherwise the deepest guess is the likeliest label.
+        is_given = tree.is_leaf[truths] | np.isin(truths, classifier.inner_labels)
         guesses = np.where(is_given, classifier.likeliest_labels(texts), guesses)
     exact: Array = (truths >= 0) & (guesses == classifier.ancestry[depth - 1, truths])
     return exact
@@ -132,11 +132,9 @@ def _at_level(
 
 def _by_rule(classifier: Classifier, texts: pa.Array, truths: Array, level: int, weights: Array) -> RuleSums:
     """A rule is right where the true node is one of its own or under one. A label above them all cannot judge it."""
-    if not classifier.rules:
+    if not classifier.rules or (overrides := classifier.overrides(texts)) is None:
         return RuleSums(*np.zeros((3, 0)))
-    fired, tree = classifier.rules.match(texts), classifier.taxonomy
-    if len(classifier.corrections.keys):
-        fired[classifier.corrections.match(texts, classifier.scorer.lexicon.folding) >= 0] = -1
+    fired, tree = overrides.rules, classifier.taxonomy
     rows = np.flatnonzero(fired >= 0)
     starts, nodes = take_lists(classifier.rules.node_starts, classifier.rules.nodes, fired[rows])
     owners, nodes = np.repeat(np.arange(len(rows)), np.diff(starts)), classifier.ancestry[level - 1, nodes]

@@ -48,7 +48,9 @@ def estimates_of(spending: Spending, checked: Checked) -> Estimates:
     depths = np.where(outline.inner[known], outline.levels[known], outline.levels.max(initial=1))
     level = int(np.quantile(depths, 1 - _LEAST_CHECKED_DEEP, method="higher")) if len(known) else 0
     bounds = {name: np.where(outline.levels <= level, values, np.nan) for name, values in bounds.items()}
-    return Estimates(bounds, level, len(numbers), checked.unfilled)
+    return Estimates(
+        bounds, level, len(numbers), checked.unfilled, bool((weights > 1).all()) and not checked.is_weighted
+    )
 
 
 def _amounts(spending: Spending, cells: Columns) -> Array:

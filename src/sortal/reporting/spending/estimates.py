@@ -42,6 +42,7 @@ class Estimates(NamedTuple):
     level: int
     checked_rows: int
     unchecked_rows: int  # Drawn, but not filled in.
+    is_plain: bool  # Whether every row was as likely to be drawn, whatever its money.
 
 
 def corrected_totals(outline: Outline, totals: Array, sample: Sample, unchecked: Unchecked) -> dict[str, Array]:
