@@ -60,9 +60,6 @@ class Classifier:
         """Whether a sentence encoder takes part in the scores, which makes them far slower."""
         return bool(self.info.get("encoder", {}).get("used"))
 
-    meaning = has_encoder
-    labelled = property(lambda self: self.inner_labels)
-
     def level(self, level: int | None) -> int:
         """The level to answer at: the one asked for, and by default or at most the deepest."""
         if level is not None and not (isinstance(level, int | np.integer) and level >= 1):

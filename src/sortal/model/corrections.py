@@ -3,10 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from sortal.core import Array
-from sortal.model.decisions import text_keys
 
 
 class Corrections(NamedTuple):
@@ -19,9 +17,6 @@ class Corrections(NamedTuple):
         """The node of each key, or -1. There must be at least one correction."""
         places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[places] == keys, self.nodes[places], np.int32(-1))
-
-    def match(self, texts: pa.Array, folding: Array) -> Array:
-        return self.find(text_keys(texts, folding))
 
     def updated(self, keys: Array, nodes: Array) -> "Corrections":
         """With these added. The last node given to a text stands, and a negative one withdraws its correction."""

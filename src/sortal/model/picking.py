@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from sortal.core import Array, kernel, step
-from sortal.model.statuses import COARSE, CODED, RULE, STATUSES, UNKNOWN, UNSURE  # noqa: F401
 from sortal.scorers import Candidates
 
 EDGE = 1e-4  # Probabilities are kept this far from 0 and 1 before they are calibrated.
