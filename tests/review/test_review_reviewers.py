@@ -74,6 +74,7 @@ def test_an_audit_learns_with_no_model(tmp_path):
         (f"{text} {filler}", code, "ok", 0.01, code) for code in KNOWN for text in KNOWN[code] for filler in FILLERS
     ]
     rows += [(f"pincel atômico {filler}", "31", "suspect", 0.6, "12") for filler in FILLERS]
+    rows += [("pincel atômico fino", "32", "suspect", 0.5, "12")]  # Nobody decides this pair of classes.
     columns = "text", "label", "sortal_verdict", "sortal_wrong", "sortal_suggestion"
     review = opened(path := write(tmp_path / "a.csv", columns, rows), sure=0.7)
     for _ in range(2):
@@ -82,4 +83,4 @@ def test_an_audit_learns_with_no_model(tmp_path):
     learnt = sortal.export(path).filter(pc.field("sortal_decided") == "learnt")
     assert learnt["sortal_label"].to_pylist() == ["12"] * 6
     review.undo_learning(lesson)
-    assert shows(review)["left"]["cards"] == 6
+    assert shows(review)["left"]["cards"] == 7

@@ -62,8 +62,12 @@ def learn(
     codebook: Codebook,
     entries: Array,
     sure: float,
+    decided: Array,
 ) -> Lesson:
-    """Adapt `base` to the examples, as `train(base=)` does, and ask the new model about some entries."""
+    """Adapt `base` to the examples, as `train(base=)` does, and ask the new model about some entries.
+
+    `decided` is the node that a reviewer gave to each entry of the table, or -1.
+    """
     model = adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings(epochs=_EPOCHS))
     texts = table.texts.take(entries)
     after, before = model.answers(texts, codebook.level, 0), base.answers(texts, codebook.level, 0)
@@ -72,7 +76,7 @@ def learn(
     is_new = (before.guesses != nodes) | (before.confidences < sure)
     answered, doubts = (nodes >= 0) & (confidences >= sure) & is_new, table.doubts.copy()
     if table.kind == "audit":
-        answered &= (nodes == codebook.proposed[entries]) | (nodes == codebook.row_given[table.first_rows[entries]])
+        answered &= _has_precedent(table, codebook, entries, nodes, decided)
     else:
         doubts[entries] = np.where(confidences < sure, 1 - confidences, doubts[entries])
     entries, nodes, tree = entries[answered], nodes[answered], codebook.tree
@@ -89,6 +93,21 @@ def learn(
     if words := deciding_words(model, table, entries, nodes):
         answers["words"] = pa.array(words, pa.string())
     return Lesson(model, doubts, pa.table(answers))
+
+
+def _has_precedent(table: ReviewTable, codebook: Codebook, entries: Array, nodes: Array, decided: Array) -> Array:
+    """Whether each answer keeps the label or takes the suggestion, as a reviewer did for the same pair of classes.
+
+    The model has learnt from the audited labels, so its confidence alone is no evidence about them.
+    """
+    given, suggested = codebook.row_given[table.first_rows], codebook.proposed
+    pairs = given.astype(np.int64) * (len(codebook.tree) + 1) + suggested
+    precedented = np.zeros(len(entries), bool)
+    for outcome in (given, suggested):
+        precedented |= (nodes == outcome[entries]) & np.isin(
+            pairs[entries], pairs[(decided == outcome) & (decided >= 0)]
+        )
+    return precedented
 
 
 def deciding_words(model: Classifier | None, table: ReviewTable, entries: Array, nodes: Array) -> list[str]:

@@ -205,10 +205,12 @@ class Review:
         with self.locked():
             texts = state.current_texts()
             entries = np.flatnonzero((queue.doubtful | (state.learnt_places >= 0)) & state.is_open())
+            decided, with_decision = np.full(len(self.table), -1), np.flatnonzero(state.decision_ids)
+            decided[with_decision] = self.current_nodes(with_decision)
         examples = [{"text": text, "label": code, "decided": "llm"} for text, code in more_examples]
         if not (examples := examples + learning.examples_from(texts, self.codebook)):
             raise Refusal("nothing_to_learn")
-        lesson = learning.learn(self._base_model, examples, self.table, self.codebook, entries, queue.sure)
+        lesson = learning.learn(self._base_model, examples, self.table, self.codebook, entries, queue.sure, decided)
         with self.locked(writes=True):
             used = {decision.id for decision, _ in texts}
             if used - {decision.id for decision, _ in state.current_texts()}:

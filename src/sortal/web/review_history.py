@@ -36,8 +36,10 @@ class History:
                 if decision.bulk not in listed:
                     listed.add(decision.bulk)
                     yield self.bulk_action(self._state.bulk_actions[decision.bulk], language)
+            elif not wanted:
+                yield from self._found(decision, None, language)
             elif places := [place for place, text in enumerate(texts) if all(word in text for word in wanted)]:
-                yield from self._found(decision, places if wanted else None, language)
+                yield from self._found(decision, places, language)
 
     def decision(self, decision: Decision, language: str, entries: Array | None = None) -> Json:
         """A decision, with the card on which it can be changed. `entries` are the part of it to show."""
