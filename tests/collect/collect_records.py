@@ -77,7 +77,14 @@ def purchase(n, day=None):
         "situacaoCompraNomePncp": "Divulgada no PNCP",
         "dataPublicacaoPncp": f"{day or f'2025-03-{n + 1:02}'}T07:00:00",
         "contratacaoExcluida": False,
+        "numeroCompra": "90001",
+        "dataAberturaPropostaPncp": "2025-03-20T08:00:00",
+        **tender_totals(n),
     }
+
+
+def tender_totals(n):
+    return {"objetoCompra": f"Aquisição {n}", "valorTotalEstimado": 1000.0 + n, "valorTotalHomologado": 900.0}
 
 
 def item(owner, number, **changes):
@@ -159,6 +166,9 @@ def publication(n):
         "situacaoCompraNome": "Divulgada no PNCP",
         "srp": n == 0,
         "usuarioNome": SUPPLIER,
+        "numeroCompra": f"{90001 + n}",
+        "dataAberturaProposta": "2025-03-20T08:00:00",
+        **tender_totals(n),
     }
 
 

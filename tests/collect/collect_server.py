@@ -3,9 +3,9 @@
 import csv
 import io
 import json
+import random
 import re
 import threading
-import time
 import zipfile
 from dataclasses import dataclass, field
 from datetime import date
@@ -38,14 +38,63 @@ class Request:
         return self.path + "?" + "&".join(f"{name}={value}" for name, value in self.query.items()) + "&"
 
 
+class Clock:
+    """Stands in for the module `time` in the client and the server, so that waiting takes no time."""
+
+    def __init__(self):
+        self.now = 1000.0
+
+    def monotonic(self):
+        return self.now
+
+    def time(self):
+        return 1.8e9 + self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+
+@dataclass
+class Limit:
+    """So many requests in so many seconds. One more starts a block, and a request during the block renews it."""
+
+    requests: int
+    seconds: float
+    block: float
+    reply: Reply
+    times: list = field(default_factory=list)
+    blocked_until: float = 0
+
+    def refuses(self, now):
+        self.times = [*(earlier for earlier in self.times if now - earlier < self.seconds - 1e-6), now]
+        if refused := now < self.blocked_until or len(self.times) > self.requests:
+            self.blocked_until = now + self.block
+        return refused
+
+
+def limits():
+    """PNCP's are those that its support is reported to give. That of Compras.gov.br is unconfirmed."""
+    notice = {"statusCode": 429, "message": "Rate limit is exceeded. Try again in 60 seconds."}
+    return {
+        "/api/consulta/": Limit(5, 15, 40, Reply(THROTTLED, 429)),
+        "/api/pncp/": Limit(150, 10, 40, Reply(THROTTLED, 429)),
+        "/modulo-": Limit(100, 60, 60, Reply(notice, 429)),
+    }
+
+
 class Services(ThreadingHTTPServer):
-    """`largest` caps pages, so that a few records make many. `fault` spoils replies whose address matches."""
+    """`largest` caps pages, so that a few records make many. `fault` spoils replies whose address matches.
+
+    `unsteady` is the share of a Compras.gov.br list's records that change places at each request.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.world, self.requests, self.faults, self.files = World(), [], [], {}
-        self.largest, self.ignores_filters, self.modalities = 500, False, range(1, 20)
+        self.largest, self.ignores_filters, self.modalities = 500, False, range(1, 21)
+        self.clock, self.limits, self.refused = Clock(), limits(), 0
+        self.unsteady, self.chance = 0, random.Random(0)
         self.lock = threading.Lock()
 
     def handle_error(self, request, client_address):
@@ -61,6 +110,10 @@ class Services(ThreadingHTTPServer):
     def answer(self, request):
         with self.lock:
             self.requests.append(request)
+            for prefix, limit in self.limits.items():
+                if request.path.startswith(prefix) and limit.refuses(request.time):
+                    self.refused += 1
+                    return limit.reply
             reply, fault = self.route(request), None
             for pattern, replies, always in self.faults:
                 if replies and re.search(pattern, request.line):
@@ -72,6 +125,10 @@ class Services(ThreadingHTTPServer):
         path, query = request.path, request.query
         if path.startswith("/modulo-"):
             return self.compras(path.rsplit("/", 1)[1], query)
+        if path.startswith("/api/") and not request.headers.get("User-Agent", "").startswith("Mozilla/"):
+            return Reply(status=403)
+        if path == "/api/pncp/v1/modalidades":
+            return Reply([{"id": n, "nome": f"Modalidade {n}", "statusAtivo": n != 15} for n in self.modalities])
         if path == "/api/consulta/v1/contratacoes/publicacao":
             return self.publications(query)
         if parts := re.fullmatch(r"/api/pncp/v1/orgaos/(\d+)/compras/(\d+)/(\d+)/itens(.*)", path):
@@ -90,6 +147,10 @@ class Services(ThreadingHTTPServer):
             return Reply({"statusCode": 404, "message": "Resource not found"}, 404)
         except ValueError:
             return Reply({"message": "Período maior que 365 dias"}, 400)
+        records = list(records)
+        moved = self.chance.sample(range(len(records)), round(self.unsteady * len(records)))
+        for place, record in zip(sorted(moved), [records[place] for place in moved], strict=True):
+            records[place] = record
         page = self.page(records, query, size)
         return Reply({"resultado": page, "totalRegistros": len(records), "totalPaginas": 0, "paginasRestantes": 1})
 
@@ -176,7 +237,7 @@ class Services(ThreadingHTTPServer):
 
 
 def dated(records, name, query, ends=("Inicial", "Final")):
-    """The least generous reading of the manual: the final date stands for its first moment."""
+    """The final date stands for its first moment, so that day is left out."""
     first, last = (query[name + end] for end in ends)
     if (date.fromisoformat(last) - date.fromisoformat(first)).days > 365:
         raise ValueError
@@ -189,7 +250,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         url = urlsplit(self.path)
-        reply = self.server.answer(Request(url.path, dict(parse_qsl(url.query)), dict(self.headers), time.monotonic()))
+        request = Request(url.path, dict(parse_qsl(url.query)), dict(self.headers), self.server.clock.monotonic())
+        reply = self.server.answer(request)
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         self.send_response(reply.status)
         kind = "text/html" if body.startswith(b"<") else "application/json"

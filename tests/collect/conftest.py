@@ -6,22 +6,24 @@ import pytest
 from collect_server import Services
 
 from sortal import collect
+from sortal.collecting import client
 
 
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Services() as services:
+        monkeypatch.setattr(client, "time", services.clock)
         threading.Thread(target=services.serve_forever, args=(0.01,), daemon=True).start()
         yield services
         services.shutdown()
 
 
 class Collector:
-    """Collects from the loopback server, and reads the output back."""
+    """Collects from the loopback server at the default pace, and reads the output back."""
 
     def __init__(self, server, folder):
-        self.options = collect.Options(base_url=server.url, pace=0, retries=2)
+        self.options = collect.Options(base_url=server.url, retries=2)
         self.output = folder / "out.parquet"
         self.state = folder / "out.parquet.collecting"
 

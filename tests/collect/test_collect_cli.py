@@ -21,6 +21,7 @@ SPAN = ["--since", "2025-03-01", "--until", "2025-03-10"]
 @pytest.fixture
 def start(server):
     processes = []
+    server.limits.clear()  # Another process keeps real time.
 
     def start(*arguments):
         command = [sys.executable, "-m", "sortal", "collect", *map(str, arguments)]
@@ -99,7 +100,7 @@ def test_the_progress_of_another_collection_is_kept_unless_told(fetch, unfinishe
 
 def test_newer_or_damaged_progress_is_refused(fetch, unfinished):
     with closing(sqlite3.connect(fetch.state / "state.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="newer Sortal"):
         fetch("pncp")
     (fetch.state / "state.sqlite").write_bytes(b"not a database" * 100)

@@ -50,6 +50,7 @@ def test_a_row_has_its_item_purchase_and_label(fetch):
         "state": "SP",
         "municipality": "SÃO EXEMPLO",
         "municipality_code": "3599901",
+        "duplicate_tender": False,
     }
     assert [row["label"] for row in rows[:6]] == ["MP00099", "MP00099", "SS116", "SS3557", None, None]
     assert [row["repeats_catalogue"] for row in rows[:6]] == [True, False, False, True, False, False]

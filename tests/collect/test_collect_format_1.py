@@ -34,5 +34,6 @@ def test_saved_progress_is_used_and_gives_every_row(server, fetch, monkeypatch, 
     server.requests.clear()
     assert fetch(source, MIRROR, **arguments) == expected
     assert not server.asked(saved) and not fetch.state.exists()
+    assert ("An earlier Sortal" in str(fetch.result.warnings)) == (name != "catmat")
     if name == "yearly":
         assert [request.headers["Range"] for request in server.asked("_ITEM-")] == ["bytes=900-"]

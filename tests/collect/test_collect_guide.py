@@ -18,6 +18,6 @@ def test_the_guide_classifies_a_towns_purchases(server, tmp_path, monkeypatch):
         for command in commands:
             arguments = shlex.split(command.replace("3506003", "3599901"))[1:]
             if arguments[0] == "collect":
-                arguments += ["--base-url", server.url, "--pace", "0"]
+                arguments += ["--base-url", server.url]
             assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
         assert open_table("town.xlsx").read()["sortal_guess"].to_pylist() == ["M8920"] * 18

@@ -1,11 +1,12 @@
+import logging
 import random
 import socket
-import time
 from dataclasses import replace
 from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
+from collect_records import item
 from collect_server import THROTTLED, Reply
 
 from sortal.collecting import CollectError
@@ -125,24 +126,65 @@ def gaps(server):
 def test_waits_are_as_long_as_the_service_asks(server, fetch):
     server.fault(
         "",
-        Reply(status=429, headers={"Retry-After": "0.3"}),
-        Reply({"statusCode": 429, "message": "Rate limit is exceeded. Try again in 1 seconds."}, 429),
-        lambda _: Reply(status=503, headers={"Retry-After": formatdate(time.time() + 1.4, usegmt=True)}),
+        Reply(status=429, headers={"Retry-After": "10"}),
+        Reply({"statusCode": 429, "message": "Rate limit is exceeded. Try again in 20 seconds."}, 429),
+        lambda _: Reply(status=503, headers={"Retry-After": formatdate(server.clock.time() + 31, usegmt=True)}),
     )
     assert len(fetch("catser", {"retries": 3})) == 6
-    assert all(gap >= least for gap, least in zip(gaps(server), (0.3, 1, 0.3), strict=True))
+    assert all(gap >= least for gap, least in zip(gaps(server), (10, 20, 30), strict=True))
 
 
 def test_waits_double(server, fetch):
     server.fault("", *[Reply(status=500)] * 3)
-    fetch("catser", {"retries": 3, "pace": 0.02})
-    assert all(gap >= least for gap, least in zip(gaps(server), (0.04, 0.08, 0.16), strict=True))
+    fetch("catser", {"retries": 3, "pace": 2})
+    assert all(gap >= least for gap, least in zip(gaps(server), (4, 8, 16), strict=True))
 
 
-def test_all_connections_share_one_pace(server, fetch):
-    start = time.monotonic()
-    fetch("pncp", {"pace": 0.02, "connections": 8}, {"uf": "AC"})
-    assert server.requests[-1].time - start >= 0.02 * (len(server.requests) - 1)
+def test_the_default_pace_keeps_within_every_limit(server, fetch):
+    server.largest = 2
+    assert len(fetch("pncp")) == len(fetch("federal")) == 30
+    assert server.refused == 0 and len(server.asked("/api/consulta/")) > 40
+    assert min(later.time - earlier.time for earlier, later in pairwise(server.asked("/api/pncp/"))) > 1
+
+
+def test_a_block_is_waited_out_in_full(server, fetch):
+    assert len(fetch("pncp", {"pace": 0.6})) == 30
+    searches = [request.time for request in server.asked("/api/consulta/")]
+    waits = [later - earlier for earlier, later in pairwise(searches) if later - earlier > 1]
+    assert len(waits) == server.refused > 0 and min(waits) >= 40
+
+
+def test_the_time_is_told_before_it_is_spent(server, fetch, caplog):
+    told = []
+    with caplog.at_level(logging.INFO, "sortal"):
+        logging.getLogger("sortal").addHandler(caplog.handler)
+        server.fault("publicacao", lambda reply: told.append(caplog.text) or reply)
+        server.fault("quantidade", lambda reply: told.append(caplog.text) or reply)
+        try:
+            fetch("pncp", awards=False)
+        finally:
+            logging.getLogger("sortal").removeHandler(caplog.handler)
+    assert "Listing the purchases: about 40 requests, which take at least 2 minutes." in told[0]
+    assert "Items of 10 purchases: about 20 requests, which take at least 22 seconds." in told[1]
+    assert (len(server.asked("publicacao")), len(server.asked("/itens"))) == (38, 20)
+
+
+@pytest.mark.parametrize(("count", "unsteady", "seed"), [(12_000, 0.01, 0), (1500, 0.03, 1), (1500, 0.03, 2)])
+def test_repeated_rows_and_unsteady_paging_lose_nothing(server, fetch, count, unsteady, seed):
+    server.unsteady, server.chance = unsteady, random.Random(seed)
+    items = server.world.items = [item(server.world.purchases[0], 2, idCompraItem=f"{n:022}") for n in range(count)]
+    for repeated in server.chance.sample(items, 5):
+        items.insert(server.chance.randrange(count), repeated)
+    assert [row["item_id"] for row in fetch("federal")] == [f"{n:022}" for n in range(count)]
+
+
+def test_repeats_do_not_hide_records_that_never_come(server, fetch):
+    items = server.world.items = [item(server.world.purchases[0], 2, idCompraItem=f"{n:022}") for n in range(700)]
+    items.append(items[0])
+    server.unsteady = 0.01
+    server.fault(ITEMS, with_records(lambda records: [one for one in records if one is not items[600]]), always=True)
+    with pytest.raises(CollectError, match="of its 701 records never came"):
+        fetch("federal")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,12 @@ from sortal.errors import InputError
 FIRST_ITEMS = r"2025/1/itens\?"
 
 
+@pytest.fixture(autouse=True)
+def few_modalities(server):
+    """Each further one would only add empty replies."""
+    server.modalities = [6, 8, 15]
+
+
 def test_every_item_comes_with_the_federal_columns(server, fetch):
     server.largest = 5
     rows = fetch("pncp")
@@ -87,17 +93,64 @@ def test_what_is_missing_can_be_allowed_and_fetched_later(server, fetch):
 def test_a_service_that_is_down_ends_the_run_early(server, fetch, status):
     server.fault("", Reply(status=status), always=True)
     with pytest.raises(CollectError, match="seems to be down"):
-        fetch("pncp", {"connections": 1})
+        fetch("pncp")
     assert not server.asked("Contratacao=19")
 
 
-def test_modalities_beyond_the_manual_may_be_refused(server, fetch):
-    server.modalities = range(1, 16)
-    assert len(fetch("pncp")) == 30
-    assert len(fetch.result.warnings) == 4
-    server.modalities = range(2, 20)
+def test_every_listed_modality_is_asked_for(server, fetch):
+    server.modalities = [*range(1, 21), 23]
+    server.world.publications[1]["modalidadeId"], server.world.publications[2]["modalidadeId"] = 20, 23
+    assert len(fetch("pncp")) == 30 and not fetch.result.warnings
+
+
+def test_without_the_list_of_modalities_the_known_ones_are_asked_for(server, fetch):
+    server.modalities = range(1, 21)
+    server.fault("modalidades", Reply(status=502), always=True)
+    server.world.publications[1]["modalidadeId"] = 20
+    assert len(fetch("pncp")) == 30 and "did not list its modalities" in str(fetch.result.warnings)
+    server.modalities = range(2, 21)
     with pytest.raises(CollectError, match="in modality 1: "):
         fetch("pncp")
+
+
+def test_a_towns_companies_under_sphere_n_are_kept(server, fetch):
+    company, other = (server.world.publications[n]["orgaoEntidade"] for n in (1, 2))
+    company |= {"esferaId": "N", "razaoSocial": "EMPRESA MUNICIPAL DE URBANISMO"}
+    other |= {"esferaId": "N", "razaoSocial": "ÁGUAS DO EXEMPLO S.A."}
+
+    def unfiled(**scope):
+        return {row["buyer_name"] for row in fetch("pncp", scope=scope, awards=False) if row["sphere"] == "N"}
+
+    assert unfiled(municipality="3599901", spheres=["M"]) == {company["razaoSocial"], other["razaoSocial"]}
+    assert fetch.result.counts["Rows of bodies that are filed under no sphere (N)"] == 4
+    assert unfiled(uf="SP", spheres=["M"]) == {company["razaoSocial"]}
+    assert unfiled(municipality="3599901", spheres=["E"]) == set()
+
+
+SECOND = {"numeroCompra": "90002/2025", "usuarioNome": "Sistema próprio"}
+SAME_PURCHASE = {"objetoCompra": "Aquisição 1", "valorTotalEstimado": 1001.0}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "marked"),
+    [
+        ({}, SECOND, [7]),
+        ({}, SECOND | {"dataPublicacaoPncp": "2025-05-02T07:00:00"}, [7]),
+        ({"valorTotalHomologado": None}, SECOND, [2]),
+        ({"situacaoCompraNome": "Revogada"}, SECOND, []),
+        ({}, SECOND | {"dataAberturaProposta": "2025-03-21T08:00:00"}, []),
+        ({}, {"numeroCompra": "90002"}, []),  # Another unit of the same body, on the same platform.
+        ({"dataAberturaProposta": None}, SECOND | {"dataAberturaProposta": None}, []),
+        ({"dataAberturaProposta": None}, SECOND | {"dataAberturaProposta": None} | SAME_PURCHASE, [7]),
+    ],
+)
+def test_one_copy_of_a_tender_that_was_published_twice_is_marked(server, fetch, first, second, marked):
+    server.world.publications[1] |= first
+    server.world.publications[6] |= second
+    server.world.publications[6]["unidadeOrgao"]["codigoUnidade"] = "2"
+    rows = fetch("pncp", scope={"until": "2025-05-10"}, awards=False)
+    assert len(rows) == 30
+    assert [int(row["pncp_id"][-11:-5]) for row in rows if row["duplicate_tender"]] == marked * 2
 
 
 @pytest.mark.parametrize(

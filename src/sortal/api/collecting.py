@@ -7,10 +7,10 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from sortal.collecting import Collected, CollectError, Options, Scope, jobs, run
+from sortal.collecting import Collected, CollectError, Options, Scope, checking, jobs
 from sortal.errors import InputError
 
-_COLLECTIONS = ("catmat", "catser", "ncm", "federal", "pncp")
+_COLLECTIONS = ("catmat", "catser", "ncm", "federal", "pncp", "check")
 
 
 class _Collect:
@@ -22,18 +22,24 @@ class _Collect:
     ncm = staticmethod(jobs.ncm)
     federal = staticmethod(jobs.federal)
     pncp = staticmethod(jobs.pncp)
+    check = staticmethod(checking.check)
 
-    def __call__(self, what: str, output: str | Path, **keywords: Any) -> run.Collected:
+    def __call__(self, what: str, output: str | Path | None = None, **keywords: Any) -> Any:
         """Fetch `what` into the file `output`. The keywords are the command's options.
 
         Progress is saved beside the output, so the same call goes on where an interrupted one stopped.
+        "check" takes no output, and gives a finding for each service.
         """
         if what not in _COLLECTIONS:
             raise InputError(f"There is no collection {what!r}. Choose among {', '.join(_COLLECTIONS)}.")
-        function: Callable[..., run.Collected] = getattr(self, what)
+        function: Callable[..., Any] = getattr(self, what)
         options = Options(**_taken(keywords, [option.name for option in fields(Options)]))
         if "scope" in signature(function).parameters:
             keywords["scope"] = _scope(**_taken(keywords, list(signature(_scope).parameters)))
+        if what == "check":
+            return function(options=options, **keywords)
+        if output is None:
+            raise InputError("Name the file to write with `output=`.")
         return function(output, options=options, **keywords)
 
 

@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 import sortal
-from sortal.cli.console import call, say
+from sortal.cli.console import call, say, show
 from sortal.cli.options import Exact, Output
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Fetch catalogues and public purchases from Brazil's open services.", no_args_is_help=True)
 
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="A mirror or test server for every service.")]
 Bulk = Annotated[bool, Option("--bulk", help="Download the bulk file instead of paging through the API.")]
 Since = Annotated[str, Option(metavar="DATE", help="The first day, like 2025-01-01.")]
 Until = Annotated[str, Option(metavar="DATE", help="The last day, which is included.")]
@@ -34,10 +35,12 @@ Items = Annotated[
 
 
 def _fetching(
-    base_url: Annotated[str | None, Option(metavar="URL", help="A mirror or test server for every service.")] = None,
-    pace: Annotated[float, Option(metavar="SECONDS", help="The least time between requests.")] = 0.6,
+    base_url: BaseUrl = None,
+    pace: Annotated[
+        float | None, Option(metavar="SECONDS", help="The pause between requests. Default: each service's own.")
+    ] = None,
     retries: Annotated[int, Option(metavar="N", help="How often to try a failed request again.")] = 6,
-    connections: Annotated[int, Option(metavar="N", help="How many slow replies to wait for at once.")] = 4,
+    connections: Annotated[int, Option(hidden=True)] = 1,
     allow_missing: Annotated[bool, Option("--allow-missing", help="Write what came even if parts did not.")] = False,
     restart: Annotated[bool, Option("--restart", help="Discard saved progress and start again.")] = False,
     exact: Exact = False,
@@ -65,16 +68,27 @@ def _collection(declared: Callable[..., None]) -> Callable[..., None]:
 
 
 def _report(result: "Collected") -> None:
+    from sortal.collecting.finishing import LABELLED
+
     for path, rows in result.rows.items():
         say(f"Wrote {rows:,} rows to {'standard output' if path == '-' else path}.")
-    for remark, count in (+result.counts).items():
-        say(f"  {remark}: {count:,}")
-    for warning in sorted(result.warnings):
-        say(f"Warning: {warning}")
+    for remark, count in result.counts.items():
+        if count or remark == LABELLED:
+            say(f"  {remark}: {count:,}")
     if result.missing:
         say("The table is incomplete. Repeat the command to fetch these parts:")
     for gap in sorted(result.missing):
         say(f"  {gap}")
+
+
+@app.command()
+def check(base_url: BaseUrl = None) -> None:
+    """Make one request to each service, and compare its fields with those that Sortal reads."""
+    checks = call("collect", locals(), what="check")
+    for service, ok, finding in checks:
+        show(f"{service}: {'ok' if ok else 'FAILED'}. {finding}")
+    if not all(one.ok for one in checks):
+        raise typer.Exit(1)
 
 
 @_collection

@@ -8,25 +8,24 @@ import httpx
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sortal.collecting.client import FILES, TransientError, Unavailable, check_status
+from sortal.collecting.client import TransientError, Unavailable, check_status
 from sortal.collecting.fields import Fields, changed_error, from_strings, stacked
 from sortal.collecting.run import Run
+from sortal.collecting.services import FILES, FILES_ROOT
 from sortal.errors import InputError
 from sortal.tables import atomic_path, open_table
 
-_ROOT = "/seges/comprasgov/"
 
-
-def bulk_file(run: Run, path: str, fields: Fields) -> Path:
-    """A Parquet file of the wanted fields of a file in the Compras.gov.br repository."""
+def bulk_file(run: Run, path: str, fields: Fields, warn: bool = True) -> Path:
+    """A Parquet file of the wanted fields of a file in the repository. With `warn`, absent optional ones are noted."""
     raw = run.state.files / Path(path).name
     reduced = raw.with_name(f"{raw.name}.parquet")
     if not reduced.exists():
-        url = run.client.url(FILES, _ROOT + path)
+        url = run.client.url(FILES, FILES_ROOT + path)
         _download(run, url, raw)
         try:
             with atomic_path(reduced) as temporary:
-                _reduce(run, url, raw, fields, temporary)
+                _reduce(run, url, raw, fields, temporary, run.result.warnings if warn else set())
         except InputError as error:
             if isinstance(error.__cause__, OSError):
                 raise
@@ -36,7 +35,7 @@ def bulk_file(run: Run, path: str, fields: Fields) -> Path:
     return reduced
 
 
-def _reduce(run: Run, url: str, raw: Path, fields: Fields, target: Path) -> None:
+def _reduce(run: Run, url: str, raw: Path, fields: Fields, target: Path, warnings: set[str]) -> None:
     source = open_table(raw)
     names = [name for field in fields.values() if (name := field.among(source.schema.names))]
     if not names:
@@ -46,7 +45,7 @@ def _reduce(run: Run, url: str, raw: Path, fields: Fields, target: Path) -> None
         run.bar(f"Reading {raw.name}", None, " rows") as bar,
     ):
         for batch in source.batches(names):
-            writer.write_table(from_strings(pa.table(batch), fields, url, run.result.warnings))
+            writer.write_table(from_strings(pa.table(batch), fields, url, warnings))
             bar.update(len(batch))
 
 
@@ -57,7 +56,7 @@ def _download(run: Run, url: str, target: Path) -> None:
     while not target.exists():
         size = partial.stat().st_size
         try:
-            run.client.retrying(url, lambda: _fetch_rest(run, url, partial))
+            run.client.retrying(FILES, url, lambda: _fetch_rest(run, url, partial))
         except Unavailable:
             if partial.stat().st_size <= size:
                 raise

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sortal.collecting.bulk import bulk_file
-from sortal.collecting.client import SISCOMEX, CollectError
+from sortal.collecting.client import Client, CollectError
 from sortal.collecting.fields import (
     Field,
     Fields,
@@ -20,6 +20,7 @@ from sortal.collecting.fields import (
 )
 from sortal.collecting.paging import PagedList, read_list
 from sortal.collecting.run import Run
+from sortal.collecting.services import SISCOMEX
 from sortal.taxonomy import Taxonomy
 from sortal.taxonomy.schemes.catmat import Catalogue, code_for
 
@@ -100,11 +101,16 @@ def tree(run: Run, catalogue: Catalogue, tables: Sequence[pa.Table]) -> Taxonomy
 
 def ncm(run: Run) -> Taxonomy:
     """The Mercosur nomenclature in force, which comes as one reply."""
-    url = run.client.url(SISCOMEX, "/classif/api/publico/nomenclatura/download/json", {"perfil": "PUBLICO"})
-    reply = run.client.json(url)
+    return Taxonomy.read(ncm_rows(run.client, run.result.warnings))
+
+
+def ncm_rows(client: Client, warnings: set[str]) -> pa.Table:
+    """The code and name of each of its nodes."""
+    url = client.url(SISCOMEX, "/classif/api/publico/nomenclatura/download/json", {"perfil": "PUBLICO"})
+    reply = client.json(SISCOMEX, url)
     if not isinstance(reply, dict) or not reply.get("Nomenclaturas"):
         raise changed_error(url, "the field 'Nomenclaturas' is absent or empty")
-    return Taxonomy.read(from_records(reply["Nomenclaturas"], _NCM, url, run.result.warnings))
+    return from_records(reply["Nomenclaturas"], _NCM, url, warnings)
 
 
 def _from_file(run: Run, catalogue: Catalogue, fields: Fields) -> pa.Table:

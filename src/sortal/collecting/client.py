@@ -1,25 +1,25 @@
-"""HTTP at a polite pace, with retries of the failures that may pass."""
+"""HTTP, one request at a time and at each service's pace, with retries of the failures that may pass."""
 
+import os
 import re
-import threading
+import ssl
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from importlib.metadata import version
 from typing import Any, TypeVar
 
 import httpx
+import truststore
 
+from sortal.collecting.services import FILES, PNCP_DETAILS, PNCP_SEARCH, PublicService
 from sortal.errors import InputError
 
 T = TypeVar("T")
 Query = Mapping[str, str | int]
-
-COMPRAS = "https://dadosabertos.compras.gov.br"
-FILES = "https://repositorio.dados.gov.br"
-PNCP = "https://pncp.gov.br"
-SISCOMEX = "https://portalunico.siscomex.gov.br"
 
 MAX_BACK_OFF = 60.0
 MAX_WAIT = 900.0
@@ -49,70 +49,92 @@ class TransientError(Exception):
 
 
 class Client:
-    """One pace for all threads: a wait that a service asks of one of them holds back the rest."""
+    """`pace`, if given, replaces every service's own, and `base_url` every service's host."""
 
-    def __init__(self, base_url: str | None, pace: float, retries: int, say: Callable[[str], None]) -> None:
+    def __init__(self, base_url: str | None, pace: float | None, retries: int, say: Callable[[str], None]) -> None:
+        if not 0 <= (pace or 0) <= 3600 or retries < 0:
+            raise InputError("`pace=` must be from 0 to 3600, and `retries=` 0 or more.")
         self._base_url = _checked(base_url) if base_url is not None else None
         self._pace = pace
         self._retries = retries
         self._say = say
-        self._next_turn = 0.0
-        self._lock = threading.Lock()
-        self._closed = threading.Event()
+        self._next_turn = defaultdict[PublicService, float](float)
         self.http = httpx.Client(
-            headers={"User-Agent": "sortal"}, timeout=httpx.Timeout(120, connect=20), follow_redirects=True
+            # PNCP is reported to refuse some agents that do not begin as a browser's does.
+            headers={"User-Agent": f"Mozilla/5.0 (compatible; Sortal/{version('sortal')})"},
+            timeout=httpx.Timeout(120, connect=20),
+            follow_redirects=True,
+            verify=_system_certificates(),
         )
 
     def close(self) -> None:
-        """End the waits of other threads and drop the connections."""
-        self._closed.set()
         self.http.close()
 
-    def url(self, host: str, path: str, query: Query | None = None) -> str:
-        """An address on a service, or on the base URL that stands in for all of them."""
-        return str(httpx.URL((self._base_url or host) + path, params=query or None))
+    def pace(self, service: PublicService) -> float:
+        """The seconds between a reply of this service and the next request to it."""
+        return service.pace if self._pace is None else self._pace
 
-    def json(self, url: str, may_be_empty: bool = False, retries: int | None = None) -> Any:
-        """A parsed reply, or None for an empty one where that is an answer."""
-        return self.retrying(url, lambda: _parsed(self.http.get(url), may_be_empty), retries)
+    def url(self, service: PublicService, path: str, query: Query | None = None) -> str:
+        return str(httpx.URL((self._base_url or service.host) + path, params=query or None))
 
-    def retrying(self, url: str, attempt: Callable[[], T], retries: int | None = None) -> T:
-        """Try a request until it works, waiting twice as long each time, or as long as the service asks."""
-        retries = self._retries if retries is None else retries
+    def json(self, service: PublicService, url: str, retries: int | None = None) -> Any:
+        """A parsed reply. PNCP answers "nothing" with an empty one, which gives None."""
+        may_be_empty = service in (PNCP_SEARCH, PNCP_DETAILS)
+        return self.retrying(service, url, lambda: _parsed(self.http.get(url), may_be_empty), retries)
+
+    def retrying(self, service: PublicService, url: str, attempt: Callable[[], T], retries: int | None = None) -> T:
+        """Try a request until it works, waiting twice as long each time, or as long as the service asks or blocks."""
+        retries, pace = self._retries if retries is None else retries, self.pace(service)
         failures = 0
         while True:
-            self._take_turn()
+            time.sleep(max(self._next_turn[service] - time.monotonic(), 0))
             try:
                 return attempt()
             except httpx.RequestError as error:
-                if failures == self._retries and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-                    raise CollectError(f"Cannot reach {url}: {error}. Check the network and the address.") from error
-                busy = TransientError(f"the connection failed ({str(error) or type(error).__name__})")
+                failure = _connection_failure(url, error, is_last_try=failures == self._retries)
             except TransientError as error:
-                busy = error
-            if busy.wait > MAX_WAIT:
-                raise CollectError(f"{url} asks for a wait of {busy.wait / 60:,.0f} minutes. Try again after that.")
+                failure = error
+            finally:
+                self._next_turn[service] = time.monotonic() + pace
+            wait = failure.wait or (service.block + 1 if failure.status == 429 and service.block else 0)
+            if wait > MAX_WAIT:
+                raise CollectError(f"{url} asks for a wait of {wait / 60:,.0f} minutes. Try again after that.")
+            self._next_turn[service] += wait
             failures += 1
-            if failures > retries:
-                self._hold(busy.wait)
-                raise Unavailable(f"{url}: {busy.reason}, in {failures} tries", busy.status)
-            wait = max(busy.wait, min(max(self._pace, 0.001) * 2 ** min(failures, 20), MAX_BACK_OFF))
-            self._say(f"{httpx.URL(url).path}: {busy.reason}. Trying again in {wait:.0f} s.")
-            self._hold(wait)
+            if failures > retries or (service == FILES and failure.status == 404):  # A file is there or is not.
+                tries = f", in {failures} tries" if failures > 1 else ""
+                raise Unavailable(f"{url}: {failure.reason}{tries}", failure.status)
+            wait = max(wait, min(max(pace, 0.001) * 2 ** min(failures, 20), MAX_BACK_OFF))
+            self._say(f"{httpx.URL(url).path}: {failure.reason}. Trying again in {wait:.0f} s.")
+            self._next_turn[service] = max(self._next_turn[service], time.monotonic() + wait)
 
-    def _hold(self, seconds: float) -> None:
-        with self._lock:
-            self._next_turn = max(self._next_turn, time.monotonic() + seconds)
 
-    def _take_turn(self) -> None:
-        wait = 0.0
-        while not self._closed.wait(wait):
-            with self._lock:
-                wait = self._next_turn - time.monotonic()
-                if wait <= 0:
-                    self._next_turn = time.monotonic() + self._pace
-                    return
-        raise CollectError("The collection was stopped.")
+def _system_certificates() -> ssl.SSLContext:
+    """Trust what the operating system trusts, which includes an office's proxy, and any file in `SSL_CERT_FILE`."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if file := os.environ.get("SSL_CERT_FILE"):
+        try:
+            context.load_verify_locations(file)
+        except OSError as error:
+            raise InputError(
+                f"Cannot read certificates from {file}: {error}. Correct or unset SSL_CERT_FILE."
+            ) from error
+    return context
+
+
+def _connection_failure(url: str, error: httpx.RequestError, is_last_try: bool) -> TransientError:
+    """A failure to try again after. A host that is not trusted, or still not reached, ends the run instead."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLCertVerificationError):
+        cause = cause.__cause__ or cause.__context__
+    if cause:
+        raise CollectError(
+            f"This computer does not trust the certificate of {url}: {error}. Behind a proxy, have the proxy's "
+            "certificate installed in the system, or set SSL_CERT_FILE to its file."
+        ) from error
+    if is_last_try and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        raise CollectError(f"Cannot reach {url}: {error}. Check the network and the address.") from error
+    return TransientError(f"the connection failed ({str(error) or type(error).__name__})")
 
 
 def check_status(reply: httpx.Response) -> None:
@@ -154,7 +176,7 @@ def _asked_wait(reply: httpx.Response, message: str) -> float:
     if re.fullmatch(r"\d+(\.\d+)?", header):
         return float(header)
     with suppress(ValueError):
-        return parsedate_to_datetime(header).timestamp() - time.time()
+        return max(parsedate_to_datetime(header).timestamp() - time.time(), 0)
     seconds = re.search(r"(\d+(?:\.\d+)?)\s*(?:s\b|se[cg])", message) if reply.status_code in (200, 429) else None
     return float(seconds[1]) if seconds else 0.0
 

@@ -10,11 +10,14 @@ import pyarrow.parquet as pq
 
 from sortal.collecting.bulk import bulk_file
 from sortal.collecting.client import Query
+from sortal.collecting.duplicates import TENDER_FIELDS
 from sortal.collecting.fields import Field, checksum, code, day, flag, free_text, identifier, number, stacked
 from sortal.collecting.items import first_of_each, joined_key, with_values
 from sortal.collecting.paging import PagedList, read_list
+from sortal.collecting.price_files import PriceFiles, item_ids
 from sortal.collecting.run import Run
 from sortal.collecting.scope import Scope
+from sortal.collecting.services import COMPRAS
 
 # The second names are those of the yearly files of 2024.
 ITEM = {
@@ -53,33 +56,47 @@ PURCHASE = {
     "modality": Field("modalidadeNome", optional=True),
     "purchase_status": Field("situacaoCompraNomePncp situacaoCompraNome", optional=True),
     "deleted": Field("contratacaoExcluida", flag, optional=True),
+    **TENDER_FIELDS,
 }
 
 _MODULE = "/modulo-contratacoes/"
 _USUAL_MODALITIES = {3, 5, 6, 7}  # Concorrência, pregão, dispensa and inexigibilidade; PNCP numbers them otherwise.
 _API_DAYS = 15
 _FILE_DAYS = 31
+_REQUESTS_PER_DAY = 18  # September 2026 had 242,000 items and 26,000 purchases, and a page holds 500.
+_LAG = timedelta(35)
 
 
 def from_api(run: Run, scope: Scope) -> Iterator[pa.Table]:
     """Items with their purchases, a fortnight at a time."""
+    prices, days = PriceFiles(run), len(list(scope.windows(1)))
+    remark = "Unsteady paging can make that five times as many. For long spans `source=monthly` is quicker."
+    run.forecast(f"Items of {days:,} days", COMPRAS, _REQUESTS_PER_DAY * days, remark)
+    if scope.until > date.today() - _LAG:
+        run.result.warnings.add("Compras.gov.br's API runs about a month behind, so the latest items may be absent.")
     for first, last in scope.windows(_API_DAYS):
-        path = _MODULE + "2_consultarItensContratacoes_PNCP_14133"
-        query = date_range("dataInclusaoPncpInicial", "dataInclusaoPncpFinal", first, last)
-        identity = ("purchase_id", "item_id", "number", "cnpj", "supplier")
-        items = read_list(run, PagedList(f"the items of {first} to {last}", path, query, ITEM, identity))
-        items = items.filter(within(first, last))
+        items = read_list(run, item_list(first, last)).filter(within(first, last))
         if len(items):
-            yield _rows(run, scope, items, _purchases_of(run, items, first, last))
+            yield _rows(run, scope, items, _purchases_of(run, items, first, last), prices)
+
+
+def item_list(first: date, last: date) -> PagedList:
+    """The items that were published in these days."""
+    path = _MODULE + "2_consultarItensContratacoes_PNCP_14133"
+    query = date_range("dataInclusaoPncpInicial", "dataInclusaoPncpFinal", first, last)
+    identity = ("purchase_id", "item_id", "number", "cnpj", "supplier", "updated")
+    return PagedList(f"the items of {first} to {last}", path, query, ITEM, identity)
 
 
 def from_files(run: Run, scope: Scope, monthly: bool) -> Iterator[pa.Table]:
     """Items with their purchases, a month at a time, so that a year need not fit in memory."""
-    item_files, purchase_tables = [], []
-    for period, (purchases_path, items_path) in _files(scope, monthly).items():
+    item_files, purchase_tables, prices, files = [], [], PriceFiles(run), _files(scope, monthly)
+    size = "some 30 MB for a month" if monthly else "up to 4 GB for a year"
+    run.options.say(f"Downloading {2 * len(files):,} files, {size}. The time depends on your connection.")
+    for period, (purchases_path, items_path) in files.items():
         hint = "" if monthly else " (if the yearly files are gone, try `source=monthly`)"
         with run.noting_failure(f"the files of {period}{hint}"):
-            purchase_tables.append(pq.read_table(bulk_file(run, purchases_path, PURCHASE)))
+            purchase_tables.append(run.upgraded(pq.read_table(bulk_file(run, purchases_path, PURCHASE)), PURCHASE))
             item_files.append(bulk_file(run, items_path, ITEM))
     purchases = stacked(purchase_tables[::-1], PURCHASE)
     for file in item_files:
@@ -88,7 +105,7 @@ def from_files(run: Run, scope: Scope, monthly: bool) -> Iterator[pa.Table]:
     for first, last in scope.windows(_FILE_DAYS):
         items = stacked([pq.read_table(file, filters=within(first, last)) for file in item_files], ITEM)
         if len(items):
-            yield _rows(run, scope, items, purchases)
+            yield _rows(run, scope, items, purchases, prices)
 
 
 def _files(scope: Scope, monthly: bool) -> dict[str, list[str]]:
@@ -102,7 +119,7 @@ def _files(scope: Scope, monthly: bool) -> dict[str, list[str]]:
 
 
 def date_range(start: str, end: str, first: date, last: date) -> Query:
-    """A day more than is wanted, since the manual does not say whether the final day counts."""
+    """A day more than is wanted, since the service leaves the final day out."""
     return {start: str(first), end: str(last + timedelta(1))}
 
 
@@ -122,6 +139,7 @@ def _purchases_of(run: Run, items: pa.Table, first: date, last: date) -> pa.Tabl
         tables.append(_purchases(run, f"the buyers of {first} to {last}", "1_consultarContratacoes_PNCP_14133", query))
     if len(run.result.missing) == gaps:
         others = wanted - set(stacked(tables, PURCHASE)["purchase_id"].to_pylist())
+        run.forecast("Purchases that got an item later", COMPRAS, len(others))
         tables += run.each("Earlier purchases", partial(_purchase, run), sorted(others))
     return stacked(tables, PURCHASE)
 
@@ -135,7 +153,7 @@ def _purchases(run: Run, what: str, endpoint: str, query: Query) -> pa.Table:
     return read_list(run, PagedList(what, _MODULE + endpoint, query, PURCHASE, ("purchase_id", "pncp_id")))
 
 
-def _rows(run: Run, scope: Scope, items: pa.Table, purchases: pa.Table) -> pa.Table:
+def _rows(run: Run, scope: Scope, items: pa.Table, purchases: pa.Table, prices: PriceFiles) -> pa.Table:
     """One row for each item, with its purchase's columns. Two bodies can share a purchase id, so the CNPJ decides."""
     items = _one_row_each(items)
     purchases = purchases.take(pc.sort_indices(purchases["deleted"].fill_null(False)))
@@ -150,14 +168,18 @@ def _rows(run: Run, scope: Scope, items: pa.Table, purchases: pa.Table) -> pa.Ta
     columns["purchase_status"] = pc.if_else(own["deleted"].fill_null(False), "Excluída", own["purchase_status"])
     columns["text"] = pc.coalesce(items["text"], items["summary"])
     columns["untyped"] = items["text"].is_null()
-    return scope.select(with_values(items, columns)).sort_by([("date", "ascending"), ("item_id", "ascending")])
+    items = scope.select(with_values(items, columns | {"shares_id": _is_repeated(items["item_id"])}))
+    return prices.with_codes(items).sort_by([("date", "ascending"), ("item_id", "ascending")])
+
+
+def _is_repeated(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    counts = pc.value_counts(ids)
+    return pc.is_in(ids, counts.field("values").filter(pc.greater(counts.field("counts"), 1)))
 
 
 def _one_row_each(items: pa.Table) -> pa.Table:
     """The source has a row for each revision and supplier of an item. Each supplier's latest award counts once."""
-    padded = pc.utf8_lpad(items["number"], 5, "0")
-    ids = pc.coalesce(items["item_id"], pc.binary_join_element_wise(items["purchase_id"], padded, ""))
-    items = with_values(items, {"item_id": pc.coalesce(ids, joined_key(items, "purchase_id", "text"))})
+    items = with_values(items, {"item_id": pc.coalesce(item_ids(items), joined_key(items, "purchase_id", "text"))})
     awards = first_of_each(items.sort_by([("updated", "descending")]), "item_id", "cnpj", "supplier")
     awards = with_values(awards, {"key": joined_key(awards, "item_id", "cnpj")})
     sums = awards.group_by("key", use_threads=False).aggregate([("awarded_value", "sum")])

@@ -63,7 +63,7 @@ def flag(cells: pa.Array) -> pa.Array:
 
 
 def checksum(cells: pa.Array) -> pa.Array:
-    """Sixteen bits: enough to tell one item's suppliers apart, and too few to identify anyone."""
+    """Sixteen bits: enough to tell a few suppliers or platforms apart, and too few to identify anyone."""
     encoded = identifier(cells).fill_null("").dictionary_encode()
     sums = [zlib.crc32(value.lstrip("0").encode()) & 0xFFFF for value in encoded.dictionary.to_pylist()]
     return pa.array(sums, pa.int32()).take(encoded.indices)
@@ -130,7 +130,7 @@ def from_strings(table: pa.Table, fields: Fields, where: str, warnings: set[str]
 
 def changed_error(where: str, problem: str) -> CollectError:
     """The error for a reply that is not as documented."""
-    return CollectError(f"{where} has changed: {problem}. Check for a newer Sortal, or report this message.")
+    return CollectError(f"{where} has changed: {problem}. Look for a newer Sortal, or report this message.")
 
 
 def stacked(tables: Sequence[pa.Table], fields: Fields) -> pa.Table:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from sortal.collecting import catalogues, compras, items, legacy, portal
+from sortal.collecting.finishing import LABELLED, output_rows
 from sortal.collecting.labels import Labeller, read_catalogue
 from sortal.collecting.run import Collected, Options, Run, open_run
 from sortal.collecting.scope import Scope
@@ -108,9 +109,15 @@ def _items(
             scope = replace(scope, since=start)
             run.result.warnings.add(too_early)
         labeller = Labeller(run, materials, bulk=source.endswith(("yearly", "monthly")))
-        run.write(output, items.SCHEMA, items.output_rows(run, labeller, tables(run, scope)))
-    if not run.result.rows[str(output)]:
-        run.result.warnings.add("No purchase matched. Check the dates, the place and the sphere.")
+        run.write(output, items.SCHEMA, output_rows(run, labeller, tables(run, scope)))
+        rows, labelled = run.result.rows[str(output)], run.result.counts.setdefault(LABELLED, 0)
+        if not rows:
+            run.result.warnings.add("No purchase matched. Check the dates, the place and the sphere.")
+        elif labelled < rows / 2 and source != "pncp":  # On PNCP labels are always rare.
+            run.result.warnings.add(
+                f"Only {labelled:,} of the {rows:,} rows have a label. Since April 2026 a federal item's code is "
+                "published only once the item is bought, so collect earlier months for training."
+            )
     return run.result
 
 

@@ -12,6 +12,7 @@ from sortal.collecting.items import SCHEMA, first_of_each, with_purchases, with_
 from sortal.collecting.paging import PagedList, read_list
 from sortal.collecting.run import Run
 from sortal.collecting.scope import Scope
+from sortal.collecting.services import COMPRAS
 
 TENDER = {
     "purchase_id": Field("id_compra", identifier),
@@ -41,6 +42,7 @@ def from_api(run: Run, scope: Scope) -> Iterator[pa.Table]:
         path = "/modulo-legado/1_consultarLicitacao"
         tenders = read_list(run, PagedList(f"the tenders of {first} to {last}", path, query, TENDER, ["purchase_id"]))
         tenders = first_of_each(tenders.filter(within(first, last)), "purchase_id")
+        run.forecast(f"Items of {len(tenders):,} tenders", COMPRAS, len(tenders))
         lists = run.each(f"Items from {first}", partial(_items, run), tenders["purchase_id"].to_pylist())
         if any(map(len, lists)):
             yield _rows(with_purchases(run, lists, tenders))

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from threading import current_thread
 from typing import Any, TypeVar
 
 import pyarrow as pa
 from tqdm import tqdm
 
 from sortal.collecting.client import Client, CollectError, Unavailable
+from sortal.collecting.fields import Fields
+from sortal.collecting.services import PublicService
 from sortal.collecting.state import State
 from sortal.errors import InputError
 from sortal.tables import open_output
@@ -25,20 +25,29 @@ R = TypeVar("R")
 _log = logging.getLogger("sortal")
 MAX_FAILURES_IN_A_ROW = 5
 _GAPS_SHOWN = 20
+_OLDER_PROGRESS = (
+    "An earlier Sortal saved some of these purchases, without what shows a tender to be published twice. "
+    "To have those marked too, collect again."
+)
 
 
 @dataclass(frozen=True)
 class Options:
-    """How to collect. `pace` is the seconds between requests, and `base_url` stands in for every service."""
+    """How to collect. `pace` replaces each service's own seconds between requests, and `base_url` its host."""
 
     base_url: str | None = None
-    pace: float = 0.6
+    pace: float | None = None
     retries: int = 6
-    connections: int = 4
+    connections: int = 1  # Has no effect: requests are made one at a time.
     allow_missing: bool = False
     restart: bool = False
     exact: bool = False
     progress: bool = False
+
+    def say(self, message: str) -> None:
+        """Log how the run is going. With `progress`, a Python user sees it too."""
+        with tqdm.external_write_mode(file=sys.stderr):
+            _log.log(logging.WARNING if self.progress else logging.INFO, message)
 
 
 @dataclass
@@ -60,24 +69,29 @@ class Run:
         self.state = state
         self.result = Collected()
         self._failures_in_a_row = 0
+        self._in_each = False
 
     def bar(self, title: str, total: int | None, unit: str, **settings: Any) -> Any:
         """A progress bar on standard error, redrawn seldom if that is a log."""
         delay, interval = (0.3, 0.2) if sys.stderr.isatty() else (2, 15)
         settings |= {"delay": delay, "mininterval": interval}
-        hidden = not self.options.progress or current_thread().daemon  # A pool's threads share the pool's bar.
+        hidden = not self.options.progress or self._in_each
         return tqdm(desc=title, total=total, unit=unit, disable=hidden, leave=False, **settings)
 
     def each(self, title: str, work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
-        """Results in the order of the tasks. Slow replies overlap, while the client keeps the pace."""
-        if not tasks:
-            return []
-        results = []
-        with ThreadPool(self.options.connections) as pool, self.bar(title, len(tasks), "") as bar:
-            for result in pool.imap(work, tasks):
-                results.append(result)
-                bar.update()
-        return results
+        """The result of each task, under one progress bar."""
+        with self.bar(title, len(tasks), "", iterable=tasks) as bar:
+            self._in_each = True
+            try:
+                return list(map(work, bar))
+            finally:
+                self._in_each = False
+
+    def forecast(self, what: str, service: PublicService, requests: int, remark: str = "") -> None:
+        """Say how long some requests will take at the least. The time that the replies take comes on top."""
+        if requests:
+            least = _duration(requests * self.client.pace(service))
+            self.options.say(f"{what}: about {requests:,} requests, which take at least {least}. {remark}".strip())
 
     @contextmanager
     def noting_failure(self, what: str, may_be_withdrawn: bool = False) -> Iterator[None]:
@@ -97,6 +111,14 @@ class Run:
                 ) from error
         else:
             self._failures_in_a_row = 0
+
+    def upgraded(self, saved: pa.Table, fields: Fields) -> pa.Table:
+        """A saved table, with an empty column for each field that was not yet read in format 1."""
+        for name, wanted in fields.items():
+            if name not in saved.column_names:
+                saved = saved.append_column(name, wanted.read(pa.nulls(len(saved), pa.string())))
+                self.result.warnings.add(_OLDER_PROGRESS)
+        return saved.select(list(fields))
 
     def write(self, path: str | Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
         """Gather the tables on disk, and write the output only once it is known that nothing is missing."""
@@ -129,23 +151,18 @@ def open_run(
     job: Mapping[str, object], outputs: Sequence[str | Path], options: Options, inputs: Sequence[Path] = ()
 ) -> Iterator[Run]:
     """Start or resume a collection. Its progress lies beside the first output until nothing is missing."""
-    if not 0 <= options.pace <= 3600 or options.retries < 0 or not 1 <= options.connections <= 16:
-        raise InputError("`pace=` must be from 0 to 3600, `retries=` 0 or more, and `connections=` from 1 to 16.")
     for output in outputs:
         _check_output(output, inputs)
-
-    def say(message: str) -> None:
-        with tqdm.external_write_mode(file=sys.stderr):
-            _log.log(logging.WARNING if options.progress else logging.INFO, message)
-
     folder = Path(f"{'stdout' if str(outputs[0]) == '-' else outputs[0]}.collecting").expanduser()
     try:
         with (
-            closing(Client(options.base_url, options.pace, options.retries, say)) as client,
+            closing(Client(options.base_url, options.pace, options.retries, options.say)) as client,
             closing(State(folder, {**job, "base_url": options.base_url}, options.restart)) as state,
         ):
-            say(f"Resuming from {folder}." if state.resumed else f"Collecting. Progress is saved in {folder}.")
+            options.say(f"Resuming from {folder}." if state.resumed else f"Collecting. Progress is saved in {folder}.")
             yield (run := Run(options, client, state))
+            for warning in sorted(run.result.warnings):
+                _log.warning(f"Warning: {warning}")
             if not run.result.missing:
                 state.remove()
     except CollectError as error:
@@ -157,6 +174,12 @@ def open_run(
             f"Cannot save progress in {folder}: {error.strerror or error}. "
             "Check that the disk has room, then repeat the command."
         ) from error
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.1f} hours"
 
 
 class _Abandon(Exception):

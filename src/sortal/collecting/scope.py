@@ -78,7 +78,16 @@ class Scope:
             spellings = table["municipality"].unique().drop_null().to_pylist()
             names = [name for name in spellings if _town_key(name) == self.municipality]
             table = table.filter(pc.is_in(table["municipality"], pa.array(names, pa.string())))
-        return table.filter(pc.is_in(table["sphere"], pa.array(self.spheres))) if self.spheres else table
+        return table.filter(self._in_spheres(table)) if self.spheres else table
+
+    def _in_spheres(self, table: pa.Table) -> pa.ChunkedArray:
+        """A town's companies can be filed under sphere N. They are known by being in that town, or else by name."""
+        wanted = pc.is_in(table["sphere"], pa.array(self.spheres))
+        if "M" not in self.spheres:
+            return wanted
+        named = pc.match_substring_regex(table["buyer_name"], "(?i)munic[ií]p|prefeitura").fill_null(False)
+        is_towns = pc.and_(pc.is_in(table["sphere"], pa.array(["N"])), pc.or_(named, bool(self.municipality)))
+        return pc.or_(wanted, is_towns)
 
 
 def _date(given: date | str, option: str) -> date:

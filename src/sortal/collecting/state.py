@@ -3,7 +3,6 @@
 import json
 import shutil
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ import pyarrow as pa
 
 from sortal.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 differs only in that its purchases have fewer columns: see `Run.upgraded`.
 
 
 class State:
@@ -21,13 +20,12 @@ class State:
     def __init__(self, folder: Path, job: Mapping[str, object], restart: bool) -> None:
         self.folder = folder
         self.files = folder / "files"
-        self._lock = threading.Lock()
         database = folder / "state.sqlite"
         if folder.exists() and not database.exists() and (folder.is_file() or any(folder.iterdir())):
             raise InputError(f"{folder} is in the way of the saved progress. Move it, or choose another output name.")
         folder.mkdir(mode=0o700, exist_ok=True)
         with self._explained():
-            self._database = sqlite3.connect(database, timeout=0, isolation_level=None, check_same_thread=False)
+            self._database = sqlite3.connect(database, timeout=0, isolation_level=None)
         try:
             self._begin(json.dumps(job, default=str, sort_keys=True), restart)
         except BaseException:
@@ -65,8 +63,7 @@ class State:
 
     def close(self) -> None:
         """Let another run take over."""
-        with self._lock:
-            self._database.close()
+        self._database.close()
 
     def remove(self) -> None:
         """Delete everything. The database goes last, since it marks the folder as Sortal's."""
@@ -99,7 +96,7 @@ class State:
         self._run("COMMIT")
 
     def _run(self, statement: str, *values: object) -> list[sqlite3.Row]:
-        with self._lock, self._explained():
+        with self._explained():
             return self._database.execute(statement, values).fetchall()
 
     @contextmanager
