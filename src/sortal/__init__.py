@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from sortal.api.reporting import report as report
     from sortal.api.sampling import sample as sample
     from sortal.api.training import train as train
+    from sortal.tables.databases import Into as Into
+    from sortal.tables.databases import Query as Query
     from sortal.taxonomy import Taxonomy as Taxonomy
     from sortal.web.reviewing import review as review
     from sortal.web.serving import serve as serve
@@ -31,7 +33,9 @@ __version__ = "0.1.0"
 
 # Each name's module. It is imported on first use, so that `sortal --help` loads neither Arrow nor Numba.
 _MODULES = {
+    "Into": "tables.databases",
     "Model": "api.model",
+    "Query": "tables.databases",
     "Taxonomy": "taxonomy",
     "Written": "api.output",
     "ask": "api.model",

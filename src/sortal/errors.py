@@ -4,12 +4,23 @@ import re
 from importlib import import_module
 from typing import Any
 
+DATABASE_URL = re.compile(r"([a-zA-Z]\w+)(?:\+\w+)?://")  # The scheme may name a driver, as in postgresql+psycopg://.
+# What comes before a URL's password, and the password. A URL that was taken for a path has only one slash.
+PASSWORD = re.compile(r"(\w:/{1,2}[^/:@\s]*:(?=\S*@)|[?&]\w*password=)((?<=:)\S+(?=@)|[^&\s]+)")
 # Keywords whose flag is not simply the same name with dashes.
 _FLAGS = {"base": "--from", "label_map": "--map", "output": "-o", "model": "-m", "k": "-k", "n": "-n", "ids": "--id"}
 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and the remedy; the command exits with status 2."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
+
+
+def without_passwords(text: str) -> str:
+    """The text, with *** for the password of any URL in it."""
+    return PASSWORD.sub(r"\1***", text)
 
 
 def with_flags(message: str) -> str:

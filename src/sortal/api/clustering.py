@@ -2,14 +2,13 @@
 
 import logging
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.api.model import ModelSource, classifier_of
-from sortal.api.output import Output, input_files, table_output
+from sortal.api.output import Output, input_files, same_place, table_output
 from sortal.clustering import Clusters, cluster_texts
 from sortal.core import Progress
 from sortal.errors import InputError
@@ -39,7 +38,7 @@ def cluster(
 
     `taxonomy_out` names a file for a two-level draft taxonomy of the clusters.
     """
-    if output and taxonomy_out and Path(output).expanduser().resolve() == Path(taxonomy_out).expanduser().resolve():
+    if same_place(output, taxonomy_out):
         raise InputError("`output=` and `taxonomy_out=` would write to the same place. Give each its own.")
     source, columns = open_texts(data, text, ReadOptions(sheet, encoding))
     with (

@@ -11,10 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from sortal.tables import Source, Writer, open_output
+from sortal.tables.databases import Into
 from sortal.tables.files import files_in
 from sortal.tables.own_outputs import quietly
 
-Output = str | Path | None
+Output = str | Path | Into | None
 _log = logging.getLogger("sortal")
 
 
@@ -72,6 +73,14 @@ def table_output(
         _log.info(
             f"Escaped {writer.escaped:,} cells that a spreadsheet would run as formulas; `exact=True` leaves them."
         )
+
+
+def same_place(*outputs: Output) -> bool:
+    """Whether two of these outputs are the same file or table."""
+    places = [
+        output if isinstance(output, Into) else Path(output).expanduser().resolve() for output in filter(None, outputs)
+    ]
+    return len(set(places)) < len(places)
 
 
 def input_files(*arguments: Any) -> list[Path]:

@@ -12,6 +12,7 @@ import typer
 
 from sortal import __version__
 from sortal.cli.console import Messages, say
+from sortal.cli.databases import with_databases
 from sortal.errors import InputError
 
 COMMANDS = (
@@ -63,9 +64,11 @@ def _sortal(
 for _name in COMMANDS:
     _module = import_module(f"sortal.cli.{_name}")
     if hasattr(_module, "app"):
+        for _command in _module.app.registered_commands:
+            _command.callback = with_databases(_command.callback)
         app.add_typer(_module.app, name=_name)
     else:
-        app.command(_name)(_module.command)
+        app.command(_name)(with_databases(_module.command))
 
 
 def main() -> None:

@@ -17,8 +17,6 @@ from sortal.errors import InputError, with_flags
 
 if TYPE_CHECKING:
     from sortal.core import Progress
-    from sortal.model import Classifier
-    from sortal.tables import Writer
 
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
 
@@ -60,13 +58,6 @@ def show_json(value: Any) -> None:
     typer.echo(json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False))
 
 
-def say_written(writer: "Writer", output: Path) -> None:
-    """Say what was written, and how many cells were escaped."""
-    say(f"Wrote {writer.rows:,} rows to {'standard output' if str(output) == '-' else output}.")
-    if writer.escaped:
-        say(f"Escaped {writer.escaped:,} cells that a spreadsheet would run as formulas; --exact leaves them.")
-
-
 def language_of(given: str | None) -> str:
     """ "pt" or "en": the language asked for, or else the locale's."""
     if given and given[:2].lower() not in ("en", "pt"):
@@ -99,14 +90,6 @@ class _NoPandas:
     def find_spec(self, name: str, *_: Any) -> None:
         if name == "pandas":
             raise ImportError(name)
-
-
-def load_model(name: str, threads: int | None = None, rules: Any = None, encoder: str | None = None) -> "Classifier":
-    """Open a model, and say which."""
-    start_arrow(threads)
-    from sortal.api.model import classifier_of
-
-    return classifier_of(name, rules, encoder)
 
 
 @contextmanager

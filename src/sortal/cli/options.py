@@ -7,7 +7,10 @@ from typer import Argument, Option
 
 Files = Annotated[
     list[Path],
-    Argument(metavar="FILE...", help="CSV, TSV, XLSX, Parquet or JSON Lines; a folder; or - for standard input."),
+    Argument(
+        metavar="FILE...",
+        help="CSV, TSV, XLSX, Parquet or JSON Lines; a folder; a database's URL; or - for standard input.",
+    ),
 ]
 Output = Annotated[
     Path,
@@ -15,7 +18,7 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="OUT",
-        help="The table to write; its suffix gives the format. - is CSV on standard output.",
+        help="The table to write; its suffix gives the format. - is CSV on standard output. Or a database's URL.",
     ),
 ]
 ModelName = Annotated[

@@ -10,27 +10,28 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sortal.errors import InputError
+from sortal.errors import DATABASE_URL, InputError
 from sortal.tables import frames
 from sortal.tables.cells import array_of, strings_of
+from sortal.tables.databases import Query
 from sortal.tables.files import files_in, read_parts
 from sortal.tables.part import MemoryPart, ReadOptions
 from sortal.tables.source import Columns, Source, column_names
 
 
 def open_table(data: Any, wanted: Sequence[str] = (), options: ReadOptions = ReadOptions()) -> Source:  # noqa: B008
-    """Open a path, a list of `Path`s, a list of texts, a pandas, Polars or Arrow table, or an Arrow stream.
+    """Open a path, a list of `Path`s, a `Query`, a list of texts, a pandas, Polars or Arrow table, or an Arrow stream.
 
     `wanted` holds column names or roles, by which the header is found under title rows.
     """
     if isinstance(data, Source):
         return data
-    if isinstance(data, str | os.PathLike):
-        data = [Path(data)]
-    if isinstance(data, list | tuple) and data and all(isinstance(item, os.PathLike) for item in data):
-        paths = [file for item in data for file in files_in(Path(item), wanted, options)]
-        parts = read_parts(paths, wanted, options)
-        return Source(parts, [path for path in paths if str(path) != "-"])
+    if isinstance(data, str) and DATABASE_URL.match(data):
+        raise InputError(f"{data} is no file. For a database, give sortal.Query(url, sql); download any other first.")
+    if isinstance(data, str | os.PathLike | Query):
+        data = [data if isinstance(data, Query) else Path(data)]
+    if isinstance(data, list | tuple) and data and all(isinstance(item, os.PathLike | Query) for item in data):
+        return _files_and_queries(data, wanted, options)
     if _is_from("pandas", data, "DataFrame", "Series", "Index"):
         frame = frames.pandas_frame(data)
         part = MemoryPart("the table", frames.from_pandas(frame))
@@ -47,6 +48,14 @@ def open_texts(data: Any, text: Columns, options: ReadOptions) -> tuple[Source, 
     names = column_names(text)
     source = open_table(data, names or ["text"], options)
     return source, source.text_columns(names)
+
+
+def _files_and_queries(items: Sequence[Any], wanted: Sequence[str], options: ReadOptions) -> Source:
+    """The rows of the files, and then those of the queries."""
+    paths = [file for item in items if not isinstance(item, Query) for file in files_in(Path(item), wanted, options)]
+    parts = read_parts(paths, wanted, options) if paths else []
+    queried = [item.part for item in items if isinstance(item, Query)]
+    return Source([*parts, *queried], [path for path in paths if str(path) != "-"])
 
 
 def _is_from(library: str, data: Any, *classes: str) -> bool:

@@ -13,8 +13,9 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from sortal.errors import InputError
+from sortal.errors import DATABASE_URL, InputError
 from sortal.tables.csv_writer import CsvWriter
+from sortal.tables.databases import Into, open_database_table
 from sortal.tables.json_writer import JsonWriter
 from sortal.tables.overwriting import MODEL, PAGE, TABLE, EarlierTable, check_kind, kind_of
 from sortal.tables.parquet_writer import ParquetWriter
@@ -57,18 +58,24 @@ def atomic_path(path: str | Path, inputs: Sequence[str | Path] = (), kind: str |
 
 @contextmanager
 def open_output(
-    path: str | Path,
+    path: str | Path | Into,
     like: Source | None = None,
     *,
     exact: bool = False,
     inputs: Sequence[str | Path] = (),
     rows: int | None = None,
 ) -> Iterator[Writer]:
-    """A writer in the format of the path's suffix, or of CSV on standard output for `-`.
+    """A writer in the format of the path's suffix, of CSV on standard output for `-`, or of a database's table.
 
     What can be refused is refused on entry. CSV follows the dialect of `like`, and `exact` leaves formulas unescaped.
     `rows` is how many rows will be written, or 0 if unknown. Without it, the output is `like` with results added.
     """
+    if isinstance(path, Into):
+        with open_database_table(path, like) as table:
+            yield table
+        return
+    if DATABASE_URL.match(str(path)):
+        raise InputError(f"{path} is no file. For a database, give sortal.Into(url, table).")
     dialect = (like and like.dialect) or Dialect()
     if str(path) == "-":
         sys.stdout.flush()
