@@ -6,6 +6,7 @@ import pytest
 from collect_records import PEN, item, purchase, snake, tender
 from collect_server import THROTTLED, Reply
 
+import sortal
 from sortal.collecting import CollectError, labels
 from sortal.errors import InputError
 
@@ -190,3 +191,12 @@ def test_the_real_replies(server, fetch, shared):
     assert (rows[1]["estimated_value"], rows[1]["awarded_value"], rows[1]["state"]) == (51664.0, 23520.0, "MS")
     assert all(row["label"].startswith("MP") and row["repeats_catalogue"] for row in rows)
     assert not fetch.result.warnings
+
+
+def test_report_counts_a_tender_that_was_published_twice_once(server, fetch):
+    first, copy = server.world.purchases[:2]
+    copy |= {name: first[name] for name in ("orgaoEntidadeCnpj", "objetoCompra", "valorTotalEstimado")}
+    server.world.items = [item(first, 2), item(copy, 2)]
+    assert [row["duplicate_tender"] for row in fetch("federal")] == [False, True]
+    totals = sortal.report(fetch.output, label="label", amount="awarded_value").totals.to_pylist()
+    assert {row["line"]: row["amount"] for row in totals} == {"leaf": 12, "published_twice": 12}
