@@ -65,6 +65,13 @@ def test_equal_rows_in_another_order_have_not_moved():
     assert (found["moves"], found["unchanged"]["rows"], found["added"]["rows"]) == ([], 2, 1)
 
 
+def test_a_table_that_a_spreadsheet_has_saved_again_still_pairs():
+    old = run(("pen", 1, "2025-01-15", "A"), ("ink", 2, "2025-01-16", "A"), columns="text amount date sortal_code")
+    new = run(("pen", 1, "15/01/2025", "A"), ("ink", 2, "16/01/2025", "B"), columns="text amount date SORTAL_CODE")
+    found = sortal.diff(old, new)
+    assert (moves(found), found["matched_by"]) == ([("A", "B", 1, 2)], ["text"])
+
+
 def test_an_id_follows_a_row_whose_cells_change():
     columns = "id text amount status sortal_code"
     old = run((1, "pen", 5, "ok", "A"), (2, "ink", 3, "ok", "A"), (3, "tea", 1, "ok", "B"), columns=columns)

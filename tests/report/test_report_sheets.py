@@ -61,6 +61,11 @@ def test_a_total_that_disagrees_is_named_on_the_page_and_in_the_result(model):
     assert "it says 35.00, and they add up to 30.00" in report.html
 
 
+def test_an_unlabelled_sum_may_leave_out_the_cancelled_rows(model):
+    table = {"text": ["milk", "pen", "pen", ""], "amount": [10, 7, 5, 15], "status": ["ok", "cancelled", "ok", ""]}
+    assert sortal.report(table, model).summary["counted"] == {"rows": 2, "amount": 15}
+
+
 def test_totals_are_checked_across_windows(monkeypatch):
     monkeypatch.setattr(subtotals, "_WINDOW_ROWS", 7)
     texts = (["pen"] * 4 + ["Subtotal"]) * 9 + ["Total"]

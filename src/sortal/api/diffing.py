@@ -86,7 +86,7 @@ def diff(
 
 
 def _request(source: Source, text: Columns, label: str | None) -> Request:
-    has_results = CodeColumns.among(source.schema.names)
+    has_results = CodeColumns.of(source)
     label = source.column("label", label) if label else None if has_results else source.find("label")
     if not (has_results or label):
         raise InputError(f"{source.name} has no {CODE}. Classify it first, or name its column of codes with `label=`.")

@@ -125,7 +125,7 @@ def _source_of_codes(
 ) -> tuple[str | None, ModelSource | None, bool]:
     """The column of labels, the model, and whether the model must code the rows."""
     label = source.column("label", label) if label else None
-    if found := CodeColumns.among(source.schema.names):
+    if found := CodeColumns.of(source):
         source.say_columns(code=found.code, label=label)
         return label, model, False
     if model is None and taxonomy is not None:

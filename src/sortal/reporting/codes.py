@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from sortal.core import Array
 from sortal.reporting.columns import Distinct
-from sortal.tables import codes_of
+from sortal.tables import Source, codes_of
 
 CODE, AUDITED_LABEL = "sortal_code", "sortal_label"
 # `given` is a code that came with the table. The last four are values of `sortal_decided`, as is `rule`.
@@ -26,17 +26,16 @@ class CodeColumns(NamedTuple):
     decided: str | None = None
 
     @classmethod
-    def among(cls, names: list[str]) -> "CodeColumns | None":
+    def of(cls, source: Source) -> "CodeColumns | None":
         """Those of `classify` or of `audit`. A command adds its columns at the end, so the later run is taken."""
-        results = [name for name in names if name in (CODE, AUDITED_LABEL)]
-        if not results:
+        place = source.schema.names.index
+        code, label, decided = map(source.find, (CODE, AUDITED_LABEL, "sortal_decided"))
+        if not (latest := max(filter(None, (code, label)), key=place, default=None)):
             return None
-        later = names[names.index(results[-1]) :]
-        decided = "sortal_decided" if "sortal_decided" in later else None
-        if results[-1] == AUDITED_LABEL:
-            return cls(AUDITED_LABEL, verdict="sortal_verdict" if "sortal_verdict" in names else None, decided=decided)
-        name, status = (name if name in names else None for name in ("sortal_name", "sortal_status"))
-        return cls(CODE, name, status, decided=decided)
+        decided = decided if decided and place(decided) > place(latest) else None
+        if latest == label:
+            return cls(latest, verdict=source.find("sortal_verdict"), decided=decided)
+        return cls(latest, source.find("sortal_name"), source.find("sortal_status"), decided=decided)
 
     def coders(self, batch: pa.RecordBatch) -> Array:
         """Who gave each row's code, as a position in `CODERS`."""

@@ -77,9 +77,9 @@ class TotalFinder:
     def __init__(self, source: Source, text: Sequence[str]) -> None:
         self._text = list(text) or list(string_columns(source.schema.empty_table()))[:1]
         self._quantity, self._price = source.find("quantity"), source.find("unit_price")
-        numbers = (self._quantity, self._price, source.find("amount"))
+        others = (self._quantity, self._price, source.find("amount"), *text)
         # The columns that may hold outline numbers, each with its last cell so far.
-        self._numbering = {name: pa.nulls(1, TEXT) for name in source.schema.names[:2] if name not in numbers}
+        self._numbering = {name: pa.nulls(1, TEXT) for name in source.schema.names[:2] if name not in others}
         self._file_starts = np.array([span.start for span in source.spans()] if len(source.paths) > 1 else [0])
         self._window: list[_Piece] = []
         self._start = 0  # The number of the window's first row.
@@ -112,7 +112,8 @@ class TotalFinder:
         starts = self._file_starts - self._start
         ends = np.union1d(starts[(starts > 0) & (starts < len(signs))], [0, len(signs)])
         found = (signs & _LABELLED > 0) | _notes(signs, np.isnan(amounts))
-        found[_sums_of_rows_above(signs, amounts, found, ends)] = True
+        for counted in (amounts, np.where(cancelled, np.nan, amounts))[: 1 + cancelled.any()]:
+            found[_sums_of_rows_above(signs, counted, found, ends)] = True
         for sign in _LEAST_AGREEING:
             found[_sections(signs, sign, amounts, found, ends)] = True
         self._rows.append(np.flatnonzero(found) + self._start)

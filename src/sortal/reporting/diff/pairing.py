@@ -10,7 +10,7 @@ from sortal.core import Array
 from sortal.errors import InputError
 from sortal.reporting.columns import row_hashes
 from sortal.reporting.spending.rows import Spending
-from sortal.tables import Source
+from sortal.tables import Source, fold
 from sortal.tables.cells import decoded, is_text
 
 _MIXER = np.int64(-0x61C8864680B583EB)  # An odd number with well-mixed bits, to join a hash and a number.
@@ -54,6 +54,18 @@ def pair_rows(old: Run, new: Run) -> Pairs:
         if all(len(np.unique(some)) == len(some) for some in hashes):
             keys, ids = [*keys, hashes], with_text
 
+    pairs = Pairs(*_paired(runs, keys), ids or shared)
+    text = [name for name in new.spending.request.text if name in shared]
+    fewer_rows = min(len(old.numbers), len(new.numbers))
+    if text and not new.spending.request.ids and 2 * len(pairs.old) < fewer_rows:
+        # A spreadsheet may have rewritten a whole column, such as the dates. Then the text and the money still tell.
+        by_text = Pairs(*_paired(runs, [*keys, [_hashes(run, text) * _MIXER + run.units for run in runs]]), text)
+        return by_text if 2 * (len(by_text.old) - len(pairs.old)) > fewer_rows else pairs
+    return pairs
+
+
+def _paired(runs: tuple[Run, Run], keys: list[list[Array]]) -> tuple[Array, Array]:
+    """Pair rows by the first key, then those that are left by the next. Each key has an array for each run."""
     free = [np.arange(len(run.numbers)) for run in runs]
     paired: list[list[Array]] = [[], []]
     for key in keys:
@@ -62,7 +74,7 @@ def pair_rows(old: Run, new: Run) -> Pairs:
             for side, found in enumerate(_equal_keys(own[0][free[0]], own[1][free[1]])):
                 paired[side].append(free[side][found])
                 free[side] = np.delete(free[side], found)
-    return Pairs(np.concatenate(paired[0]), np.concatenate(paired[1]), ids or shared)
+    return np.concatenate(paired[0]), np.concatenate(paired[1])
 
 
 def _comparable_columns(old: Spending, new: Spending) -> list[str]:
@@ -70,7 +82,7 @@ def _comparable_columns(old: Spending, new: Spending) -> list[str]:
     changing = [*(new.money.columns if new.money else ()), new.request.label, new.source.find("label")]
     columns = []
     for name in new.source.schema.names:
-        if name.startswith("sortal_") or name in changing or name not in old.source.schema.names:
+        if fold(name).startswith("sortal") or name in changing or name not in old.source.schema.names:
             continue
         if _is_spelt_out(old.source, name) == _is_spelt_out(new.source, name) or name in new.request.text:
             columns.append(name)

@@ -42,8 +42,8 @@ class Month(NamedTuple):
 
 def without_time(dates: pa.Array) -> pa.Array:
     """Dates as text, less any time of day, so that a column has few distinct values."""
-    encoded = codes_of(dates).dictionary_encode()
-    return pc.replace_substring_regex(encoded.dictionary, _TIME, r"\1").take(encoded.indices)
+    encoded = (dates if pa.types.is_temporal(dates.type) else codes_of(dates)).dictionary_encode()
+    return pc.replace_substring_regex(codes_of(encoded.dictionary), _TIME, r"\1").take(encoded.indices)
 
 
 def readings(dates: Sequence[str | None]) -> list[list[Month | None]]:

@@ -52,9 +52,7 @@ class Scan:
         self.splits = asked or ([] if request.by is None else usual_splits(source))
         self.status_columns, self.repeats = StatusColumns(source, request.statuses), RepeatFinder(source, request.ids)
         self.code_columns = (
-            CodeColumns(CODE, "sortal_name", "sortal_status")
-            if request.classifier
-            else CodeColumns.among(source.schema.names)
+            CodeColumns(CODE, "sortal_name", "sortal_status") if request.classifier else CodeColumns.of(source)
         )
         self.codes, self.labels = CodeNames(), Distinct()
         self.split_cells = [Distinct() for _ in self.splits]
