@@ -83,6 +83,14 @@ def test_the_library_compares_tables_in_memory(goods, monkeypatch):
     assert "Against Sortal" in str(found)
 
 
+def test_the_rows_may_come_from_a_query(goods, tmp_path, monkeypatch):
+    monkeypatch.setattr(comparing, "isolated", here)
+    url = f"sqlite:///{tmp_path / 'shop.db'}"
+    write_table(goods(), sortal.Into(url, "goods"))
+    result = compare(url, "--query", "SELECT * FROM goods", "--methods", "svm", "--search-limit", "0", "--json")
+    assert [method["accuracy"] for method in json.loads(result.stdout)["methods"]] == [1, 1]
+
+
 def steps(*works):
     """Work for another process, from built-in functions alone: each is applied to a list as its turn comes."""
     return partial(chain, [None], *(map(work, values) for work, values in works))

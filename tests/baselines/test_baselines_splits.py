@@ -79,7 +79,7 @@ def test_scoring_stops_at_the_deepest_label(goods, tree):
         (lambda rows: rows.set_column(1, "label", pa.array([""] * 200)), {}, "is empty"),
         (lambda rows: rows.set_column(1, "label", pa.array(["a"] * 200)), {}, "one class"),
         (lambda rows: rows.set_column(0, "text", pa.array(["same"] * 200)), {}, "cannot be split"),
-        (lambda rows: rows.select(["label"]), {}, "both the text and the label"),
+        (lambda rows: rows.select(["label"]), {}, "has no text column"),
         (None, {"job": "sort"}, "`job=` is one of"),
         (None, {"job": "labels", "k": 3}, "`k=` belongs to `job=cluster`"),
         (None, {"k": 999}, "distinct texts"),

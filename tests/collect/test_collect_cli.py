@@ -10,8 +10,10 @@ from inspect import signature
 import pyarrow.parquet as pq
 import pytest
 from collect_server import Reply
+from typer.testing import CliRunner
 
 from sortal import collect
+from sortal.cli import app
 from sortal.cli import collect as shell
 from sortal.errors import InputError
 
@@ -76,6 +78,25 @@ def test_a_failure_exits_with_1_and_says_what_is_missing(server, start, tmp_path
     messages = process.communicate()[1]
     assert process.returncode == 1 and "Traceback" not in messages
     assert "the items of purchase 00000000000003-1-000003/2025" in messages and "28 rows" in messages
+
+
+def test_a_collection_goes_into_a_database_and_resumes(server, tmp_path, monkeypatch):
+    def run(*arguments):
+        line = ["collect", *arguments, "-o", "sqlite:///shop.db", "--base-url", server.url]
+        return CliRunner().invoke(app, line, catch_exceptions=False).exit_code
+
+    monkeypatch.chdir(tmp_path)
+    server.fault("2_consultarItens", *[Reply(status=500)] * 7)
+    assert run("federal", *SPAN, "--into", "bought") == 1 and (tmp_path / "bought.collecting").is_dir()
+    assert run("federal", *SPAN, "--into", "bought") == run("catmat", "--into", "goods") == 0
+    with closing(sqlite3.connect("shop.db")) as database:
+        assert database.execute("SELECT count(*), min(purchase_id) FROM bought").fetchone() == (30, "07000005900012025")
+        assert database.execute("SELECT count(*) FROM goods").fetchone() == (7,)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["goods-items.parquet", "shop.db"]
+    server.requests.clear()
+    with pytest.raises(InputError, match="There is already"):
+        run("catser", "--into", "goods")
+    assert not server.requests
 
 
 def test_a_formula_stays_text(fetch, tmp_path):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from datetime import date
 from inspect import signature
-from pathlib import Path
 from typing import Any
 
+from sortal.api.output import Output
 from sortal.collecting import Collected, CollectError, Options, Scope, checking, jobs
 from sortal.errors import InputError
 
@@ -24,7 +24,7 @@ class _Collect:
     pncp = staticmethod(jobs.pncp)
     check = staticmethod(checking.check)
 
-    def __call__(self, what: str, output: str | Path | None = None, **keywords: Any) -> Any:
+    def __call__(self, what: str, output: Output = None, **keywords: Any) -> Any:
         """Fetch `what` into the file `output`. The keywords are the command's options.
 
         Progress is saved beside the output, so the same call goes on where an interrupted one stopped.

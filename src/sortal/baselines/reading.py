@@ -59,7 +59,8 @@ class _File:
         self.source: Source = open_table(data, [*(options.text or ["text"]), options.label or "label"], options.reading)
         if not self.source.rows:
             raise InputError(f"{self.source.name} has no rows.")
-        self._options, self.text = options, self.source.text_columns(options.text)
+        self._options = options
+        self.text = self.source.text_columns(options.text, self.source.find(options.label or "label"))
         truths = [self.source.column("truth", options.truth)] if options.truth else _TRUTH_COLUMNS
         self.label, self.truth = self._labelled(options.label or "label"), self._labelled(*truths)
         if not self.label or (self.truth and self.truth.label == self.label.label):

@@ -11,7 +11,7 @@ import pyarrow as pa
 from sortal.collecting import catalogues, compras, items, legacy, portal
 from sortal.collecting.finishing import LABELLED, output_rows
 from sortal.collecting.labels import Labeller, read_catalogue
-from sortal.collecting.run import Collected, Options, Run, open_run
+from sortal.collecting.run import Collected, Destination, Options, Run, local_name, open_run
 from sortal.collecting.scope import Scope
 from sortal.errors import InputError
 from sortal.taxonomy import Taxonomy
@@ -30,13 +30,13 @@ _DEFAULTS = Options()
 
 
 def catmat(
-    output: str | Path, catalogue: str | Path | None = None, *, bulk: bool = False, options: Options = _DEFAULTS
+    output: Destination, catalogue: str | Path | None = None, *, bulk: bool = False, options: Options = _DEFAULTS
 ) -> Collected:
     """CATMAT's tree, and its items in `catalogue`, which by default is `NAME-items.parquet` beside the tree."""
+    beside = local_name(output, "catmat")
     if catalogue is None:
-        stem = "catmat" if str(output) == "-" else Path(Path(output).name.removesuffix(".gz")).stem
-        catalogue = Path(output).parent / f"{stem}-items.parquet"
-    if Path(catalogue).resolve() == Path(output).resolve():
+        catalogue = beside.parent / f"{Path(beside.name.removesuffix('.gz')).stem}-items.parquet"
+    if Path(catalogue).resolve() == beside.resolve():
         raise InputError(f"The tree and the items cannot both go to {output}. Give `catalogue=` another name.")
     with open_run({"source": "catmat", "bulk": bulk}, [output, catalogue], options) as run:
         levels = [] if bulk else catalogues.material_levels(run)
@@ -48,14 +48,14 @@ def catmat(
     return run.result
 
 
-def catser(output: str | Path, *, bulk: bool = False, options: Options = _DEFAULTS) -> Collected:
+def catser(output: Destination, *, bulk: bool = False, options: Options = _DEFAULTS) -> Collected:
     """CATSER's tree, whose leaves are the services themselves."""
     with open_run({"source": "catser", "bulk": bulk}, [output], options) as run:
         _write_tree(run, output, catalogues.tree(run, "catser", [catalogues.services(run, bulk)]))
     return run.result
 
 
-def ncm(output: str | Path, *, options: Options = _DEFAULTS) -> Collected:
+def ncm(output: Destination, *, options: Options = _DEFAULTS) -> Collected:
     """The NCM tree."""
     with open_run({"source": "ncm"}, [output], options) as run:
         _write_tree(run, output, catalogues.ncm(run))
@@ -63,7 +63,7 @@ def ncm(output: str | Path, *, options: Options = _DEFAULTS) -> Collected:
 
 
 def federal(
-    output: str | Path,
+    output: Destination,
     scope: Scope,
     *,
     source: str = "api",
@@ -79,7 +79,7 @@ def federal(
 
 
 def pncp(
-    output: str | Path,
+    output: Destination,
     scope: Scope,
     *,
     awards: bool = True,
@@ -91,7 +91,7 @@ def pncp(
 
 
 def _items(
-    output: str | Path,
+    output: Destination,
     source: str,
     scope: Scope,
     tables: Tables,
@@ -121,6 +121,6 @@ def _items(
     return run.result
 
 
-def _write_tree(run: Run, output: str | Path, tree: Taxonomy) -> None:
+def _write_tree(run: Run, output: Destination, tree: Taxonomy) -> None:
     table = tree.to_table()
     run.write(output, table.schema, [table])

@@ -1,6 +1,7 @@
 """One collection: its connection, its saved progress, and its account of what is missing."""
 
 import logging
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,9 +19,11 @@ from sortal.collecting.services import PublicService
 from sortal.collecting.state import State
 from sortal.errors import InputError
 from sortal.tables import open_output
+from sortal.tables.databases import Into
 
 T = TypeVar("T")
 R = TypeVar("R")
+Destination = str | Path | Into
 
 _log = logging.getLogger("sortal")
 MAX_FAILURES_IN_A_ROW = 5
@@ -120,7 +123,7 @@ class Run:
                 self.result.warnings.add(_OLDER_PROGRESS)
         return saved.select(list(fields))
 
-    def write(self, path: str | Path, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
+    def write(self, path: Destination, schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
         """Gather the tables on disk, and write the output only once it is known that nothing is missing."""
         spool, rows = str(self.state.files / "rows.arrow"), 0
         with pa.ipc.new_stream(spool, schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as gathered:
@@ -148,12 +151,12 @@ class Run:
 
 @contextmanager
 def open_run(
-    job: Mapping[str, object], outputs: Sequence[str | Path], options: Options, inputs: Sequence[Path] = ()
+    job: Mapping[str, object], outputs: Sequence[Destination], options: Options, inputs: Sequence[Path] = ()
 ) -> Iterator[Run]:
     """Start or resume a collection. Its progress lies beside the first output until nothing is missing."""
     for output in outputs:
         _check_output(output, inputs)
-    folder = Path(f"{'stdout' if str(outputs[0]) == '-' else outputs[0]}.collecting").expanduser()
+    folder = Path(f"{local_name(outputs[0], 'stdout')}.collecting").expanduser()
     try:
         with (
             closing(Client(options.base_url, options.pace, options.retries, options.say)) as client,
@@ -176,6 +179,13 @@ def open_run(
         ) from error
 
 
+def local_name(output: Destination, for_stdout: str) -> Path:
+    """The path that files beside an output are named after. For a database, its table's name in the working folder."""
+    if isinstance(output, Into):
+        return Path(re.sub(r"[^\w-]", "_", output.table) or "_")
+    return Path(for_stdout if str(output) == "-" else output)
+
+
 def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} seconds"
@@ -186,7 +196,7 @@ class _Abandon(Exception):
     """Abandons an output that was opened only to see that it can be."""
 
 
-def _check_output(path: str | Path, inputs: Sequence[Path]) -> None:
+def _check_output(path: Destination, inputs: Sequence[Path]) -> None:
     if str(path) != "-":
         with suppress(_Abandon), open_output(path, inputs=inputs):
             raise _Abandon
