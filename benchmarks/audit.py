@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 
 import sortal
 from benchmarks.common import DATA, OWN_DATA, markdown, timed
-from sortal.auditing import Audit
 
 KINDS = {"any": "any class", "sibling": "a sibling", "systematic": "one other class"}
 PLANTED = [
@@ -176,7 +175,7 @@ def brand_groups(options):
     for name in ("banking77", "offers", "foods"):
         case = load(name, 60_000)
         table, brands = with_brands(case, options.seed)
-        listed = [group["word"] for group in Audit(table, taxonomy=case.taxonomy).summary()["misplaced_groups"]]
+        listed = [group["word"] for group in sortal.audit(table, taxonomy=case.taxonomy, summary=True)[1]["misplaced_groups"]]
         rows.append([name, len(brands), len(brands & set(listed)), len(brands & set(listed[:25])), len(listed)])
     markdown(["Set", "Brand groups planted", "Listed", "Among the first 25", "Groups listed in all"], rows)
 

@@ -50,7 +50,7 @@ def test_only_flagged_rows_in_portuguese(tmp_path):
     assert "lower bound" in result.stderr
     assert 80 < len(rows) < 160
     assert all(int(row["sortal_row"]) == int(row["id"]) + 1 for row in rows)
-    assert "textos assim são da classe sugerida" in {row["sortal_reason"] for row in rows}
+    assert "textos assim são da classe sugerida" in {row["sortal_reason"].partition(":")[0] for row in rows}
     assert "Taxa de erro" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 

@@ -10,7 +10,7 @@ from audit_goods import column, flagged, goods, spoiled, table
 
 import sortal
 from sortal.auditing import Audit
-from sortal.auditing.sample import Sample
+from sortal.model.label_errors import Sample
 
 TEXTS, TRUE = goods()
 ROWS = table(TEXTS * 2, spoiled(TRUE * 2), buyer=[f"b{row % 40}" for row in range(2 * len(TEXTS))])

@@ -11,6 +11,7 @@ from sortal.errors import InputError
 from sortal.model.labelled import with_labels
 from sortal.reporting.audit import audit_page
 from sortal.reporting.page import open_page
+from sortal.reporting.provenance import provenance
 from sortal.tables import Columns
 
 
@@ -34,6 +35,9 @@ def audit(
     text: Columns = None,
     label: str | None = None,
     group: str | None = None,
+    amount: str | None = None,
+    quantity: str | None = None,
+    unit_price: str | None = None,
     threads: int | None = None,
     seed: int = 0,
     epochs: int | None = None,
@@ -53,28 +57,12 @@ def audit(
     if labels is not None:
         data = with_labels(data, labels, text)
         *text, label = data.column_names
-    job = Audit(
-        data,
-        taxonomy=taxonomy,
-        catalogue=catalogue,
-        checked=checked,
-        rules=rules,
-        decisions=decisions,
-        label_map=label_map,
-        encoder=encoder,
-        text=text,
-        label=label,
-        group=group,
-        language=language,
-        threads=threads,
-        seed=seed,
-        epochs=epochs,
-        memory=memory,
-        sheet=sheet,
-        encoding=encoding,
-        progress=progress,
-    )
-    others = [taxonomy, catalogue, checked, rules, decisions, label_map]
+    tables = {"taxonomy": taxonomy, "catalogue": catalogue, "checked": checked, "rules": rules}
+    tables |= {"decisions": decisions, "label_map": label_map}
+    options: dict[str, Any] = {"text": text, "label": label, "group": group, "sheet": sheet, "encoding": encoding}
+    options |= {"amount": amount, "quantity": quantity, "unit_price": unit_price, "language": language}
+    options |= {"encoder": encoder, "seed": seed, "epochs": epochs, "memory": memory}
+    job, others = Audit(data, threads=threads, progress=progress, **tables, **options), list(tables.values())
     with (
         table_output(output, job.source, exact=exact, inputs=others, rows=0 if only_flagged else None) as out,
         open_page(report, [*job.source.paths, *input_files(*others)]) as write_page,
@@ -85,7 +73,8 @@ def audit(
         if findings and limit is not None:
             findings |= {"fail_above": limit, "failed": findings["error_rate"] > limit}
         if report:
-            write_page(audit_page(findings, Path(job.source.name).name, language or "en"))
+            record = provenance("audit", {"data": job.source.paths} | tables, options | {"only_flagged": only_flagged})
+            write_page(audit_page(findings, record, language))
     return (out.result(findings), findings) if summary else out.result(findings)
 
 

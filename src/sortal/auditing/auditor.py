@@ -6,108 +6,125 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.auditing.checking import Correction
-from sortal.auditing.guards import Guards, is_unknown
-from sortal.auditing.noise import related
-from sortal.auditing.odds import Beliefs, Odds
-from sortal.auditing.panel import Evidence, Panel
+from sortal.auditing.checking import Recalibration
+from sortal.auditing.counts import AuditCounts
+from sortal.auditing.evidence import SimilarExamples, deciding_words
+from sortal.auditing.reviewed import Reviewed
 from sortal.auditing.rows import RowReader, Rows
-from sortal.auditing.sample import slots_of
-from sortal.auditing.settled import Overrides, Settled
-from sortal.auditing.tally import Tally
-from sortal.auditing.verdicts import REPLACE, SURE, VERDICTS, Reason, Verdicts, reasons_in
-from sortal.core import Array, duplicate_keys, folding_table, split_words
-from sortal.tables import with_columns
+from sortal.auditing.verdicts import REPLACE, VERDICTS, Ground, Verdicts, sentences
+from sortal.core import Array
+from sortal.messages import Messages
+from sortal.model.label_errors import SURE, Detector, Judgement, related
+from sortal.tables import codes_of, with_columns
 from sortal.taxonomy import Taxonomy
 
-_WORTH_SUGGESTING = 0.1
+_WORTH_SUGGESTING = 0.1  # The probability that the suggestion is right, if the label is wrong.
+_FROM_MODELS = [Ground.LIKELIER, Ground.BATCH, Ground.ELSEWHERE, Ground.LEAK, Ground.CATALOGUE]
 
 
 @dataclass(frozen=True, repr=False)
 class Auditor:
-    """Made by `fit_auditor`. It can be pickled."""
+    """Made by `Audit`. It can be pickled."""
 
     tree: Taxonomy
     read: RowReader
-    overrides: Overrides
-    panel: Panel
-    odds: Odds
-    guards: Guards
-    correction: Correction | None
-    doubt: float  # The probability of a wrong label from which a row is flagged.
-    base_rate: float  # What is said of a row that cannot be judged.
-    seed: int
+    reviewed: Reviewed
+    detector: Detector
+    examples: SimilarExamples
+    recalibration: Recalibration | None
+    threshold: float  # The probability of a wrong label from which a row is flagged.
+    mean_wrong: float  # That probability, for a row that cannot be judged.
 
-    def judge(self, batch: pa.RecordBatch, language: str | None = None) -> tuple[pa.RecordBatch, Tally]:
-        """The batch with the audit's columns, and its counts."""
+    def judge(
+        self, batch: pa.RecordBatch, language: str | None = None, amounts: Array | None = None
+    ) -> tuple[pa.RecordBatch, AuditCounts]:
+        """The batch with the audit's columns, and its counts. `amounts` is each row's money."""
         rows = self.read(batch)
-        found = self._verdicts(rows)
-        verdicts, chosen = found.verdicts, pa.array(found.suggestions, mask=found.suggestions < 0)
+        found, judgement = self.verdicts(rows)
+        chosen = pa.array(found.suggestions, mask=found.suggestions < 0)
         suggestions = self.tree.codes.take(chosen)
+        in_bad_batch = judgement.bad_batches >= 0
+        groups = codes_of(batch.column(self.read.group)) if self.read.group and in_bad_batch.any() else None
         columns = {
-            "sortal_verdict": pa.array(VERDICTS).take(verdicts),
+            "sortal_verdict": pa.array(VERDICTS).take(found.verdicts),
             "sortal_wrong": pa.array(found.wrong.round(6)),
             "sortal_suggestion": suggestions,
             "sortal_suggestion_name": self.tree.names_in(language).take(chosen),
             "sortal_suggestion_confidence": pa.array(
-                np.floor(found.confidences * 1e4) / 1e4, mask=found.suggestions < 0
+                np.floor(found.confidences * 1e4 + 1e-6) / 1e4, mask=found.suggestions < 0
             ),
-            "sortal_label": pc.if_else(pa.array(verdicts == REPLACE), suggestions, rows.labels),
-            "sortal_reason": pa.array(reasons_in(language)).take(found.reasons),
+            "sortal_label": pc.if_else(pa.array(found.verdicts == REPLACE), suggestions, rows.labels),
+            "sortal_reason": self._reasons(rows.texts, found, judgement.folds, language),
         }
-        return with_columns(batch, columns), Tally.of(rows.nodes, found, len(self.tree))
+        if self.read.group:
+            columns["sortal_batch"] = self._batch_names(groups, rows.nodes, in_bad_batch & found.is_flagged)
+        counts = AuditCounts.of(rows.nodes, found, len(self.tree), judgement.bad_batches, groups, amounts)
+        return with_columns(batch, columns), counts
 
-    def _verdicts(self, rows: Rows) -> Verdicts:
-        """Each step overrules those before it."""
-        words, settled = split_words(rows.texts, folding_table()), self.overrides(rows.texts, rows.nodes)
-        slots = slots_of(duplicate_keys(words), rows.groups, self.seed)
-        evidence = self.panel.evidence(rows.texts, rows.nodes, slots, settled.limits)
-        beliefs = self.odds.beliefs(evidence)
-        beliefs = self.correction(evidence, beliefs) if self.correction else beliefs
-        found = self._by_evidence(evidence, beliefs)
-        self._hold_back(found, rows, evidence, beliefs, np.diff(words.row_starts) == 0)
-        self._overrule(found, rows.nodes, settled, beliefs)
+    def verdicts(self, rows: Rows) -> tuple[Verdicts, Judgement]:
+        """The verdicts, and the detector's judgement that they rest on. Each step overrules those before it."""
+        overrides = self.reviewed.apply(rows.texts, rows.nodes, rows.labels)
+        judgement = self.detector.judge(rows.texts, rows.nodes, rows.groups, overrides.limits)
+        if self.recalibration:
+            judgement = self.recalibration(judgement, rows.nodes)
+        found = self._from_models(judgement, rows.nodes)
+        self._withdraw_unfounded(found, judgement, rows)
+        overrides.overrule(found, rows.nodes, judgement)
+        return found, judgement
+
+    def _from_models(self, judgement: Judgement, given: Array) -> Verdicts:
+        wrong, rivals, predicted = judgement.wrong, judgement.rivals, judgement.predicted
+        proven = judgement.proven * (judgement.proven >= SURE)
+        found = Verdicts(np.full(len(given), Ground.PLAUSIBLE), wrong.copy(), proven, given.copy(), 1 - wrong)
+        found.set(related(self.tree, predicted, given), Ground.FITS)
+        found.set(self.tree.contains(given, predicted) & (given != predicted), Ground.COARSE)
+
+        doubted = (wrong >= self.threshold) | judgement.repair
+        rival = {"suggestions": rivals, "confidences": wrong * judgement.rival_shares}
+        found.set(doubted, Ground.MISFIT, suggestions=-1)
+        found.set(doubted & (judgement.rival_shares >= _WORTH_SUGGESTING), Ground.LIKELIER, **rival)
+        found.set(doubted & (judgement.bad_batches >= 0), Ground.BATCH)
+        found.set(judgement.repair, Ground.ELSEWHERE, **rival)
+        found.set(judgement.repair & judgement.is_leak, Ground.LEAK)
+        found.set(judgement.repair & judgement.by_catalogue, Ground.CATALOGUE)
         return found
 
-    def _by_evidence(self, evidence: Evidence, beliefs: Beliefs) -> Verdicts:
-        given, (wrong, proven, rivals, recovered) = evidence.given, beliefs
-        found = Verdicts(np.full(len(given), Reason.PLAUSIBLE), wrong.copy(), proven.copy(), given.copy(), 1 - wrong)
-        found.set(related(self.tree, evidence.top, given), Reason.FITS)
-        found.set(self.tree.contains(given, evidence.top) & (given != evidence.top), Reason.COARSE)
-        doubted, sureness = wrong >= self.doubt, beliefs.sureness
-        found.set(doubted, Reason.MISFIT, suggestions=-1)
-        likely = np.minimum(wrong * recovered, SURE - 0.01)  # It would be a repair, were all of it proven.
-        found.set(doubted & (recovered >= _WORTH_SUGGESTING), Reason.LIKELIER, suggestions=rivals, confidences=likely)
-        sure = doubted & (sureness >= SURE) & ~self.guards.fragile[given]
-        found.set(sure, Reason.ELSEWHERE, confidences=sureness)
-        found.set(
-            sure & (self.odds.noise.proven(rivals, given) > self.odds.noise.scattered(rivals, given)), Reason.LEAK
-        )
-        return found
-
-    def _hold_back(self, found: Verdicts, rows: Rows, evidence: Evidence, beliefs: Beliefs, is_empty: Array) -> None:
+    def _withdraw_unfounded(self, found: Verdicts, judgement: Judgement, rows: Rows) -> None:
         """Withdraw the verdicts that rest on too little, and point out the outliers."""
-        unjudged = {"wrong": self.base_rate, "suggestions": -1.0}
-        unknown, is_doubted = is_unknown(evidence), beliefs.wrong >= self.doubt
-        fits = found.reasons <= Reason.COARSE
-        found.set(self.guards.rare[rows.nodes] & ~fits, Reason.RARE, **unjudged)
-        found.set(unknown, Reason.UNKNOWN, **unjudged)
-        outliers = self.guards.outliers(evidence, fits) & (unknown | ~is_doubted)
-        found.set(outliers, Reason.OUTLIER, wrong=np.maximum(beliefs.wrong, self.doubt), suggestions=-1)
-        found.set(is_empty, Reason.NO_TEXT, **unjudged)
-        guesses = np.where(unknown | (beliefs.recovered < _WORTH_SUGGESTING), -1, beliefs.rivals)
-        found.set(
-            rows.nodes < 0, Reason.NO_NODE, wrong=self.base_rate, suggestions=guesses, confidences=beliefs.recovered
-        )
-        found.set(rows.labels.is_null().to_numpy(zero_copy_only=False), Reason.NO_LABEL)
+        unjudged = {"wrong": self.mean_wrong, "suggestions": -1.0}
+        outliers = judgement.is_outlier & (judgement.is_unknown | ~found.is_flagged)
+        found.set(judgement.is_rare, Ground.RARE, **unjudged)
+        found.set(judgement.is_unknown, Ground.UNKNOWN, **unjudged)
+        found.set(outliers, Ground.OUTLIER, wrong=np.maximum(judgement.wrong, self.threshold), suggestions=-1)
+        found.set(judgement.is_empty, Ground.NO_TEXT, **unjudged)
+        has_guess = ~judgement.is_unknown & (judgement.rival_shares >= _WORTH_SUGGESTING)
+        guess = {"suggestions": np.where(has_guess, judgement.rivals, -1), "confidences": judgement.rival_shares}
+        found.set(rows.nodes < 0, Ground.NO_NODE, wrong=self.mean_wrong, **guess)
+        found.set(rows.labels.is_null().to_numpy(zero_copy_only=False), Ground.NO_LABEL)
 
-    def _overrule(self, found: Verdicts, given: Array, settled: Settled, beliefs: Beliefs) -> None:
-        decided, forced, barred, _ = settled
-        right, wrong = {"wrong": 0.0, "proven": 0.0}, {"wrong": 1.0, "proven": 1.0}
-        limited = barred & (given >= 0)
-        found.set(limited, Reason.BARRED, suggestions=beliefs.rivals, confidences=beliefs.recovered, **wrong)
-        found.set(limited & (beliefs.recovered >= SURE), Reason.LIMITED)
-        found.set(forced >= 0, Reason.BY_RULE, suggestions=given, confidences=1, **right)
-        found.set((forced >= 0) & barred, Reason.FORCED, suggestions=forced, **wrong)
-        found.set(decided >= 0, Reason.CONFIRMED, suggestions=decided, confidences=1, **right)
-        found.set((decided >= 0) & (decided != given), Reason.DECIDED, **wrong)
+    def _reasons(self, texts: pa.Array, found: Verdicts, folds: Array, language: str | None) -> pa.Array:
+        """Each row's sentence. Where the models suggest another class, a colon and their evidence follow it."""
+        reasons = pa.array(sentences(language), pa.string()).take(found.grounds)
+        has_evidence = np.isin(found.grounds, _FROM_MODELS) & (found.suggestions >= 0)
+        if not has_evidence.any():
+            return reasons
+        rows, say = np.flatnonzero(has_evidence), Messages("reasons", language)
+        texts, classes = texts.take(rows), self.detector.classes.of_node[found.suggestions[rows]]
+        words = deciding_words(self.detector.models.scorers, texts, classes, folds[rows])
+        similar = self.examples.nearest(texts, classes)
+        worded = []
+        for sentence, some, example in zip(reasons.take(rows).to_pylist(), words, similar, strict=True):
+            parts = [", ".join(some)] if some else []
+            if example:
+                key = "similar_entry" if example["is_entry"] else "similar_row"
+                parts.append(say(key, text=example["text"], label=example["label"]))
+            worded.append(f"{sentence}: {'; '.join(parts)}" if parts else sentence)
+        return pc.replace_with_mask(reasons, pa.array(has_evidence), pa.array(worded, pa.string()))
+
+    def _batch_names(self, groups: pa.Array | None, nodes: Array, is_named: Array) -> pa.Array:
+        """ "group / label" for the chosen rows, with the label at the level at which it was judged."""
+        if groups is None:
+            return pa.nulls(len(nodes), pa.string())
+        classes = self.detector.classes
+        labels = classes.tree.codes.take(pa.array(classes.of_node[nodes], mask=~is_named))
+        return pc.binary_join_element_wise(groups.cast(pa.string()), labels.cast(pa.string()), " / ")

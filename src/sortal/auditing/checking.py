@@ -1,103 +1,130 @@
-"""What a checked sample teaches: the error rate, and a correction of the probabilities."""
+"""What a random sample with true labels adds: measured error rates, better probabilities, and further repairs."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
+from scipy.special import bdtrc, expit, logit
 
-from sortal.auditing.curves import chance, logistic, logit, weighed
-from sortal.auditing.noise import related
-from sortal.auditing.odds import Beliefs
-from sortal.auditing.panel import Evidence
-from sortal.auditing.sample import Sample, slots_of
-from sortal.core import Array, duplicate_keys, exact_keys, folding_table, split_words
+from sortal.auditing.rows import Rows
+from sortal.core import Array, exact_keys, folding_table, split_words
+from sortal.core.logistic import fit_logistic
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Share, weighted_share
+from sortal.model.label_errors import Judgement, Sample, related
 from sortal.taxonomy import Taxonomy
 
-_USUAL, _TRUST = np.array([0.0, 1.0, 0.0, 0.0]), np.array([0.1, 2.0, 2.0, 1.0])
-_CLASS_ROWS = 15  # A class's own error rate is pulled to the overall one by so many rows' worth.
+_UNCHANGED = np.array([0.0, 1.0, 0.0])  # Coefficients for `_inputs` that leave a probability as it is.
+_LOWEST = np.array([-np.inf, 0.3, 0.0])
+_L2_PENALTY = 2.0
+_PRIOR_ROWS = 15  # A class's error rate is shrunk towards the table's, as if by so many more rows.
+_MENDED_PER_SPOILT, _SIGNIFICANT = 3, 0.01
 
 
-class Truths(NamedTuple):
-    """Checked rows beside their labels in the table. A text with several labels there has a row for each."""
+class CheckedRows(NamedTuple):
+    """Checked rows with the labels that the table gives them. A text that has several there gets a line for each."""
 
-    origins: Array  # The checked row.
-    texts: pa.Array
-    given: Array
+    rows: Rows
     true: Array
-    slots: Array
     weights: Array
+    origins: Array  # The number of the checked row, from 0.
 
     @classmethod
-    def of(cls, checked: Checked, given: Array | None, alike: Sample, tree: Taxonomy, seed: int) -> "Truths":
-        """`alike` holds the table's rows that have a checked text, and `given` their nodes, if the file has them."""
-        words, order = split_words(checked.texts, folding_table()), np.argsort(alike["key"], kind="stable")
-        first = np.searchsorted(alike["key"][order], exact_keys(words))
-        counts = np.searchsorted(alike["key"][order], exact_keys(words), "right") - first
-        origins = np.repeat(np.arange(len(counts)), counts)
-        entries = order[first[origins] + np.arange(len(origins)) - np.searchsorted(origins, origins)]
-        if given is None:
-            _refuse_strangers(checked, int((counts > 0).sum()))
-            given, slots, copies = (alike[name][entries] for name in ("node", "slot", "copies"))
-            shares = copies / np.bincount(origins, copies)[origins]
-        else:
-            slots = slots_of(duplicate_keys(words), None, seed)
-            slots[origins] = alike["slot"][entries]
-            origins = np.flatnonzero(given >= 0)
-            given, slots, shares = given[origins], slots[origins], np.ones(len(origins))
-        if not len(origins):
-            raise InputError(f"No row of {checked.name} had a label of this table. Check a sample of its own rows.")
-        true = checked.nodes(tree)[origins]
-        return cls(origins, checked.texts.take(origins), given, true, slots, checked.weights[origins] * shares)
+    def of(cls, checked: Checked, given: Array | None, matches: Sample, tree: Taxonomy) -> "CheckedRows":
+        """`matches` are the table's rows that have a checked text, and `given` the file's own column of labels."""
+        entries = defaultdict[int, list[tuple[int, int, int]]](list)
+        for key, *entry in zip(*(matches[name].tolist() for name in ("key", "node", "group", "copies")), strict=True):
+            entries[key].append(tuple(entry))
+        lines = []
+        for origin, key in enumerate(exact_keys(split_words(checked.texts, folding_table())).tolist()):
+            found = entries[key]
+            if given is not None:
+                found = [entry for entry in found if entry[0] == given[origin]] or [(given[origin], 0, 1)]
+            rows = sum(copies for *_, copies in found)
+            lines += [(origin, node, group, copies / rows) for node, group, copies in found if node >= 0]
+        _refuse_other_texts(checked, len({origin for origin, *_ in lines}), has_given=given is not None)
+        origins, nodes, groups, shares = map(np.array, zip(*lines, strict=True))
+        table_rows = Rows(checked.texts.take(origins), tree.codes.take(nodes), nodes.astype("i4"), groups.astype("u8"))
+        numbers = np.unique(origins, return_inverse=True)[1]
+        return cls(table_rows, checked.nodes(tree)[origins], checked.weights[origins] * shares, numbers)
+
+    @property
+    def count(self) -> int:
+        return int(self.origins.max()) + 1
+
+    def error_rate(self, labels: Array, tree: Taxonomy) -> Share:
+        """The table's error rate, were these the labels of the checked rows."""
+        totals = np.bincount(self.origins, self.weights)
+        wrong = np.bincount(self.origins, self.weights * ~related(tree, self.true, labels))
+        return weighted_share(wrong / totals, totals)
 
 
 @dataclass(frozen=True)
-class Correction:
-    rows: int
-    error_rate: Share
-    class_terms: Array  # For each node, how far its checked rows' error rate stands out, in log odds.
-    slopes: Array
-    shift: float  # Of the log odds that a repair is right.
+class Recalibration:
+    """A logistic regression on the detector's log odds and on the checked error rate of the label's class."""
+
+    class_offsets: Array  # For each node, by how much its checked error rate exceeds the table's, in log odds.
+    coefficients: Array
+    repair_from: float = np.inf  # A rival that is this likely to be right replaces the label too.
 
     @classmethod
-    def fit(cls, truths: Truths, evidence: Evidence, beliefs: Beliefs, tree: Taxonomy) -> "Correction":
-        wrong, given, size = ~related(tree, truths.true, truths.given), truths.given, len(tree) + 1
-        origins = np.unique(truths.origins, return_inverse=True)[1]
-        totals = np.bincount(origins, truths.weights)
-        rate = weighted_share(np.bincount(origins, truths.weights * wrong) / totals, totals)
-        weights = truths.weights / totals.mean()
+    def fit(cls, checked: CheckedRows, judgement: Judgement, tree: Taxonomy) -> "Recalibration":
+        given, size = checked.rows.nodes, len(tree) + 1
+        wrong, weights = ~related(tree, checked.true, given), checked.weights * checked.count / checked.weights.sum()
         errors, rows = np.bincount(given, weights * wrong, size), np.bincount(given, weights, size)
+        overall = errors.sum() / rows.sum()
 
-        def standing_out(errors: Array, rows: Array) -> Array:
-            usual = np.array(rate.estimate)
-            return logit((errors + _CLASS_ROWS * usual) / (rows + _CLASS_ROWS)) - logit(usual)
+        def offsets(errors: Array, rows: Array) -> Array:
+            return _log_odds((errors + _PRIOR_ROWS * overall) / (rows + _PRIOR_ROWS)) - _log_odds(overall)
 
-        without_itself = standing_out(errors[given] - weights * wrong, rows[given] - weights)
-        slopes = logistic(_inputs(evidence, beliefs, without_itself), wrong, weights, _USUAL, _TRUST)
-        offered = beliefs.sureness > 0.5
-        inputs = np.array([np.ones(len(given)), logit(beliefs.sureness).clip(max=5)])[:, offered]
-        right = related(tree, beliefs.rivals, truths.true)[offered]
-        shift = logistic(inputs, right, np.minimum(weights[offered] * 20, 1), _USUAL[:2], np.array([1.0, 1e6]))[0]
-        return cls(len(totals), rate, standing_out(errors, rows), slopes, float(shift))
+        leaving_one_out = offsets(errors[given] - weights * wrong, rows[given] - weights)
+        inputs = _inputs(judgement.wrong, leaving_one_out)
+        coefficients = fit_logistic(inputs, wrong, _UNCHANGED, _L2_PENALTY, _LOWEST, weights)
+        fitted = cls(offsets(errors, rows), coefficients)
+        mends, spoils = wrong & related(tree, checked.true, judgement.rivals), ~wrong
+        merits = _merits(judgement) * ~judgement.repair
+        shares = checked.weights / np.bincount(checked.origins, checked.weights)[checked.origins]
+        return replace(fitted, repair_from=lowest_safe_merit(merits, mends * shares, spoils * shares))
 
-    def __call__(self, evidence: Evidence, beliefs: Beliefs) -> Beliefs:
-        wrong = chance(weighed(self.slopes, _inputs(evidence, beliefs, self.class_terms[evidence.given])))
-        sureness = chance(logit(beliefs.sureness).clip(max=5) + self.shift)
-        proven = np.minimum(sureness / np.maximum(beliefs.recovered, 1e-9), 1)
-        wrong = np.where(sureness > 0.5, np.maximum(wrong, proven), wrong)
-        return beliefs._replace(wrong=wrong, proven=np.minimum(proven, wrong))
-
-
-def _inputs(evidence: Evidence, beliefs: Beliefs, class_terms: Array) -> Array:
-    against = -logit(np.exp(evidence.own.astype(np.float64))) / 2
-    return np.array([np.ones(len(against)), logit(beliefs.wrong), against, class_terms])
+    def __call__(self, judgement: Judgement, given: Array) -> Judgement:
+        """The judgement with new probabilities, and with every repair that it had."""
+        inputs = _inputs(judgement.wrong, self.class_offsets[given])
+        wrong = expit(sum(c * column for c, column in zip(self.coefficients, inputs.T, strict=True)))
+        repair = judgement.repair | (_merits(judgement) >= self.repair_from)
+        return judgement._replace(wrong=np.where(repair, np.maximum(wrong, judgement.wrong), wrong), repair=repair)
 
 
-def _refuse_strangers(checked: Checked, found: int) -> None:
-    if found * 2 < len(checked.texts):
+def lowest_safe_merit(merits: Array, mends: Array, spoils: Array) -> float:
+    """The merit from which repairs mend most checked rows net, if a sign test shows that they help; or infinity."""
+    order = np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > 0)]
+    mended, spoilt = np.cumsum(mends[order]), np.cumsum(spoils[order])
+    by_chance = bdtrc(np.rint(mended) - 1, np.rint(mended + spoilt).astype(int), 0.5)
+    gains = (mended - spoilt) * ((mended >= _MENDED_PER_SPOILT * spoilt) & (by_chance <= _SIGNIFICANT))
+    return float(merits[order[gains.argmax()]]) if gains.any() else np.inf
+
+
+def _merits(judgement: Judgement) -> Array:
+    """How likely each rival is to be right, where it is the models' first choice; or else 0."""
+    is_offered = (judgement.rivals == judgement.predicted) & ~judgement.is_rare & ~judgement.is_unknown
+    is_offered &= ~judgement.is_undecidable
+    return judgement.wrong * judgement.rival_shares * is_offered  # type: ignore[no-any-return]
+
+
+def _inputs(wrong: Array, class_offsets: Array) -> Array:
+    """The intercept's column is large, so that the penalty barely holds it."""
+    return np.column_stack([np.full(len(wrong), 4.0), _log_odds(wrong), class_offsets])
+
+
+def _log_odds(probabilities: Array | float) -> Array:
+    return logit(np.clip(probabilities, 1e-6, 1 - 1e-6))  # type: ignore[no-any-return]
+
+
+def _refuse_other_texts(checked: Checked, found: int, has_given: bool) -> None:
+    if not has_given and found * 2 < len(checked.texts):
         raise InputError(
             f"Only {found:,} of the {len(checked.texts):,} texts in {checked.name} are labelled rows of this table, "
             "so their given labels are unknown. Draw the rows with `sortal sample`, and fill in sortal_checked."
         )
+    if not found:
+        raise InputError(f"No row of {checked.name} had a label of this table. Check a sample of its own rows.")

@@ -10,14 +10,15 @@ from sortal.core import Array
 from sortal.model import Labelled, LabelMap
 from sortal.model.labelled import group_keys
 from sortal.tables import codes_of, texts_of
+from sortal.tables.totals import total_cells
 from sortal.taxonomy import Taxonomy
 
 
 class Rows(NamedTuple):
-    texts: pa.Array
+    texts: pa.Array  # Empty for a sheet's totals and footers, which are no items.
     labels: pa.Array  # After any map; null where empty.
     nodes: Array  # -1 for a label that is empty or matches no node.
-    groups: Array | None
+    groups: Array | None  # A hash of each row's group, or 0 for none.
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,10 @@ class RowReader:
         labels = codes_of(batch.column(self.label))
         labels = self.label_map(labels) if self.label_map else labels
         groups = group_keys(batch.column(self.group)) if self.group else None
-        return Rows(texts_of(batch, self.text), labels, self.nodes_of(labels), groups)
+        texts = texts_of(batch, self.text)
+        if (is_total := total_cells(texts)).any():
+            texts = pc.if_else(is_total, pa.scalar("", texts.type), texts)
+        return Rows(texts, labels, self.nodes_of(labels), groups)
 
     def nodes_of(self, labels: pa.Array) -> Array:
         nodes: Array = self.nodes.take(pc.index_in(labels, value_set=self.labels)).fill_null(-1).to_numpy()

@@ -8,6 +8,7 @@ from typer import Exit, Option
 
 from sortal.cli import options as o
 from sortal.cli.console import call, say, show_json
+from sortal.cli.money import Quantity, UnitPrice
 from sortal.errors import InputError
 
 _SHOWN = 3
@@ -36,7 +37,13 @@ def command(
     language: o.Language = None,
     text: o.Text = None,
     label: o.Label = None,
-    group: o.Group = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COL", help="Rows to hold out together. Default: a buyer or supplier column. Or none."),
+    ] = None,
+    amount: Annotated[str | None, Option(metavar="COL", help="The money to give for each bad batch.")] = None,
+    quantity: Quantity = None,
+    unit_price: UnitPrice = None,
     threads: o.Threads = None,
     seed: o.Seed = 0,
     epochs: o.Epochs = None,
@@ -64,12 +71,19 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
     if interval := summary["error_rate_interval"]:
         checked = f"95% interval {interval[0]:.1%} to {interval[1]:.1%}, from {summary['checked_rows']:,} checked rows"
         yield f"Error rate: {rate:.1%} ({checked})."
+        low, high = summary["error_rate_after_interval"]
+        yield f"After the repairs: {summary['error_rate_after']:.1%} (95% interval {low:.1%} to {high:.1%})."
     else:
         yield f"Error rate: at least {rate:.1%}. This is a lower bound; a checked sample (--checked) measures it."
     yield "Verdicts: " + ", ".join(f"{rows:,} {verdict}" for verdict, rows in summary["verdicts"].items()) + "."
     findings = {
+        "Bad batches": [
+            f"{found['group']} filed {found['rows']:,} rows under {_name(found['label'])}: {found['flagged']:,} flagged"
+            + ("" if found["amount"] is None else f", worth {found['amount']:,.2f}")
+            for found in summary["batches"]
+        ],
         "Classes with the most errors": [
-            f"{_name(found)}: {found['error_rate']:.1%} of {found['rows']:,} rows"
+            f"{_name(found)}: {found['suspect'] + found['replace']:,} of {found['rows']:,} rows flagged"
             for found in summary["classes"][:_SHOWN]
             if found["suspect"] + found["replace"]
         ],

@@ -1,5 +1,7 @@
 """What a model learns from besides labelled rows: a catalogue, and the texts that a taxonomy brings."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -24,6 +26,12 @@ def background(
         Examples(outside, np.full(len(outside), -1, np.int32), _OUTSIDE_WEIGHT, source=-1),
     ]
     return batches + ([catalogue_sample(*catalogue, rows, seed)] if catalogue else [])
+
+
+def catalogue_in(batches: Sequence[Examples]) -> Examples:
+    """The catalogue's entries in a `background`. There may be none."""
+    nothing = Examples(pa.array([], pa.large_string()), np.empty(0, np.int32))
+    return next((batch for batch in batches if batch.source == _CATALOGUE), nothing)
 
 
 def examples_in(table: pa.Table, held_share: float = 0.0) -> Examples:

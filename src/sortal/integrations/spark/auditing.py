@@ -11,13 +11,14 @@ import pyarrow as pa
 from pyspark.sql import functions as sql
 
 from sortal.auditing import Audit, Auditor
-from sortal.auditing.job import BYTES_PER_ENTRY
-from sortal.auditing.sample import Sample
-from sortal.auditing.tally import Tally
+from sortal.auditing.counts import AuditCounts
+from sortal.auditing.job import NO_LIMIT
 from sortal.core import Progress
 from sortal.integrations.spark.frame import Batches, Frame, added, source_of
 from sortal.integrations.spark.labels import Counted
 from sortal.model import LabelMap
+from sortal.model.label_errors.groups import NO_GROUP, group_column
+from sortal.model.label_errors.sample import BYTES_PER_ENTRY, Sample
 from sortal.tables import Columns
 from sortal.taxonomy import Taxonomy
 
@@ -38,13 +39,14 @@ def audit(
 ) -> Any:
     """A lazy DataFrame with the columns of `sortal.audit`, whose options it takes; with `summary`, also that.
 
-    The auditor is fitted now. A summary costs one more pass over the rows.
+    The auditor is fitted now. A summary costs one more pass over the rows, and gives no money.
     """
     frame, label_map, language = Frame(data), options.get("label_map"), options.get("language")
-    table = Counted(frame, text, label, group, None if label_map is None else LabelMap(label_map))
+    table = Counted(frame, text, label, None, None if label_map is None else LabelMap(label_map))
+    table.group = group_column(table, group)
     if options.get("taxonomy") is not None:
         table.refuse_foreign(Taxonomy.read(options["taxonomy"]))
-    job = _SpreadAudit(_stand_in(table), text=table.text, label=table.label, group=table.group, **options)
+    job = _SpreadAudit(_stand_in(table), text=table.text, label=table.label, group=table.group or NO_GROUP, **options)
     job.draw(frame, table)
     judged = frame.extended(partial(_judged, job.auditor, language), "sortal_verdict")
     judged = judged.filter(sql.col("sortal_verdict").isin("suspect", "replace")) if only_flagged else judged
@@ -91,15 +93,15 @@ def _stand_in(table: Counted) -> Any:
 
 
 def _merged(room: int, classes: int, pieces: Iterable[Samples]) -> Samples:
-    alike: list[Sample] = []
+    matches: list[Sample] = []
 
     def drawn() -> Iterator[Sample]:
         for sample, checked in pieces:
-            if len(checked) or not alike:
-                alike.append(checked)
+            if len(checked) or not matches:
+                matches.append(checked)
             yield sample
 
-    return Sample.merged(drawn(), room, classes), Sample.merged(alike, 1 << 40, classes)
+    return Sample.merged(drawn(), room, classes), Sample.merged(matches, NO_LIMIT, classes)
 
 
 def _merged_pieces(merge: partial[Samples], pieces: Iterable[Samples]) -> Iterator[Samples]:
@@ -120,5 +122,5 @@ def _judged(auditor: Auditor, language: str | None, batch: pa.RecordBatch) -> pa
     return auditor.judge(batch, language)[0]
 
 
-def _tallied(auditor: Auditor, batches: Batches) -> list[Tally]:
+def _tallied(auditor: Auditor, batches: Batches) -> list[AuditCounts]:
     return added(auditor.judge(batch)[1] for batch in batches)

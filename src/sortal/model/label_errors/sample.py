@@ -1,4 +1,8 @@
-"""A bounded sample of a table's distinct rows. It depends on neither their order nor their batches."""
+"""A random sample of a table's distinct rows that fits in memory.
+
+A row is drawn if a hash of its text is below a limit. So the sample depends on neither the order of the rows nor how
+they were batched, and samples drawn on several machines merge into the one that a single machine would draw.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,38 +12,36 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.core import Array, duplicate_keys, exact_keys, folding_table, held_keys, split_words, uniform
+from sortal.core import Array, duplicate_keys, exact_keys, folding_table, split_words, uniform
 
-_LONGEST_TEXT = 400  # Characters: about the words that the learner reads.
-_MOST_PER_CLASS = 3_000
-_MOST_WEIGHT = 4.0  # What any number of copies of a text count for together.
-FOLD_SLOTS = 120  # A row's fold is its slot modulo the number of folds.
-
-
-def slots_of(near_keys: Array, groups: Array | None, seed: int) -> Array:
-    """Rows of one group share a slot, and so do near duplicates that have no group."""
-    keys = held_keys(near_keys, groups)
-    return (uniform(keys, seed) * FOLD_SLOTS).astype(np.int32)
+BYTES_PER_ENTRY = 4_000  # What an entry takes of the memory budget, with its share of the models.
+_LONGEST_TEXT = 400  # Characters: about as many words as the scorer reads.
+_MOST_PER_CLASS = 3_000  # Up to this many entries of each class are kept, whatever their hash.
+_MOST_WEIGHT = 4.0  # Of all the copies and near duplicates of one text together.
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Distinct (text, node, slot) with their copies: those whose draw is below `share`, and more of small classes."""
+    """One entry for each distinct text, node and group, in random order. `sample["node"]` gives a column.
+
+    The columns are `text`; `node`; `group`, a hash, or 0 for none; `key`, a hash that ignores case and punctuation;
+    `near`, one that also ignores word order and numbers; `draw`, from 0 to 1; and `copies`, the entry's rows.
+    """
 
     table: pa.Table
-    share: float = 1.0
+    share: float = 1.0  # Every entry whose draw is up to this is kept. Small classes have further entries.
 
     @classmethod
     def of(cls, texts: pa.Array, nodes: Array, groups: Array | None, seed: int) -> "Sample":
-        """Every row of a batch that has words and a node."""
+        """Every row of a batch that has words and a node, not yet merged."""
         words = split_words(texts, folding_table())
-        keys, near = exact_keys(words), duplicate_keys(words)
+        keys = exact_keys(words)
         columns = {
             "text": pc.utf8_slice_codeunits(texts, 0, _LONGEST_TEXT),
             "node": nodes,
+            "group": np.zeros(len(nodes), np.uint64) if groups is None else groups,
             "key": keys,
-            "near": near,
-            "slot": slots_of(near, groups, seed),
+            "near": duplicate_keys(words),
             "draw": uniform(keys, seed + 1),
             "copies": np.ones(len(nodes), np.int64),
         }
@@ -47,7 +49,7 @@ class Sample:
 
     @classmethod
     def merged(cls, samples: Iterable["Sample"], room: int, classes: int) -> "Sample":
-        """One sample of at most `room` entries. Merged samples can be merged again, with the same result."""
+        """One sample of at most `room` entries, a quarter of which is set aside for small classes."""
         per_class = max(1, min(_MOST_PER_CLASS, room // 4 // max(classes, 1)))
         tables, share, limits = list[pa.Table](), 1.0, np.ones(1)
         for sample in samples:
@@ -71,34 +73,41 @@ class Sample:
 
     @cached_property
     def weights(self) -> Array:
-        """Near duplicates share a small weight by their copies, so that a thousand of them outvote nobody."""
-        kin = np.unique(self["near"], return_inverse=True)[1]
-        copies = np.bincount(kin, self["copies"])[kin]
+        """Each entry's weight. Near duplicates share the square root of their number, up to a limit."""
+        duplicates = np.unique(self["near"], return_inverse=True)[1]
+        copies = np.bincount(duplicates, self["copies"])[duplicates]
         weights: Array = self["copies"] / copies * np.minimum(np.sqrt(copies), _MOST_WEIGHT)
         return weights
 
     @property
-    def evenly_drawn(self) -> int:
-        """How many entries, at the start, were drawn with no regard to their class."""
-        return int(np.searchsorted(self["draw"], self.share, "right"))
+    def unbiased(self) -> slice:
+        """The entries, at the start, that were drawn with no regard to their class."""
+        return slice(int(np.searchsorted(self["draw"], self.share, "right")))
 
     def _thinned(self, most: int, per_class: int) -> tuple["Sample", Array]:
-        """The entries to keep, and the highest draw that each node can still keep."""
+        """The `most` lowest draws and the `per_class` lowest of each node; and the highest draw that each node kept."""
         draws, nodes = self["draw"], self["node"]
         share = min(self.share, float(draws[most - 1])) if len(self) >= most else self.share
-        order = np.argsort(nodes, kind="stable")
-        last = order[np.arange(len(order)) - np.searchsorted(nodes[order], nodes[order]) == per_class - 1]
+        last = np.flatnonzero(ranks_within(nodes) == per_class - 1)
         limits = np.ones(nodes.max(initial=0) + 2)
         limits[nodes[last]] = np.maximum(draws[last], share)
         return Sample(self.table.filter(pa.array(draws <= limits[nodes])), share), limits
 
 
+def ranks_within(groups: Array, by: Array | None = None) -> Array:
+    """Each item's place among the items of its group, from 0: in their present order, or by rising `by`."""
+    order = np.argsort(groups, kind="stable") if by is None else np.lexsort((by, groups))
+    ranks = np.empty(len(groups), np.int64)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
 def _distinct(tables: list[pa.Table]) -> pa.Table:
     """One entry for equal ones, in the order of their draws."""
     table = pa.concat_tables(tables).combine_chunks()
-    order = pc.sort_indices(table, [(name, "ascending") for name in ("draw", "node", "slot", "text")]).to_numpy()
+    order = pc.sort_indices(table, [(name, "ascending") for name in ("draw", "node", "group", "text")]).to_numpy()
     is_first = np.arange(len(order)) == 0
-    for name in ("key", "node", "slot"):
+    for name in ("key", "node", "group"):
         values = table[name].to_numpy()[order]
         is_first[1:] |= values[1:] != values[:-1]
     copies = np.bincount(np.cumsum(is_first) - 1, table["copies"].to_numpy()[order]).astype(np.int64)

@@ -1,4 +1,4 @@
-"""A number for each of some pairs of nodes, with no nodes-by-nodes matrix."""
+"""A sparse table of numbers, indexed by pairs of nodes, with fast look-ups."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,30 +9,29 @@ from sortal.core import Array, KeyTable
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """Sorted by first node, then by second. A pair that is not listed has the value zero."""
+class PairTable:
+    """Pairs sorted by their first node and then their second. A pair that is not listed has the value zero."""
 
     keys: Array
     values: Array
 
     @classmethod
-    def summed(cls, first: Array, second: Array, values: Array) -> "Pairs":
-        return cls._of(_keys(first, second), values)
+    def summed(cls, first: Array, second: Array, values: Array) -> "PairTable":
+        """The sum of the values of each distinct pair."""
+        return cls._summed(_keys(first, second), values)
 
     @classmethod
-    def empty(cls) -> "Pairs":
-        return cls(np.empty(0, np.uint64), np.empty(0))
-
-    @classmethod
-    def largest(cls, first: Array, second: Array, values: Array) -> "Pairs":
+    def largest(cls, first: Array, second: Array, values: Array) -> "PairTable":
+        """The largest value of each distinct pair."""
         order = np.argsort(-values, kind="stable")
         keys, places = np.unique(_keys(first, second)[order], return_index=True)
         return cls(keys, values[order][places])
 
-    def __add__(self, other: "Pairs") -> "Pairs":
-        return self._of(np.append(self.keys, other.keys), np.append(self.values, other.values))
+    def __add__(self, other: "PairTable") -> "PairTable":
+        return self._summed(np.append(self.keys, other.keys), np.append(self.values, other.values))
 
     def __call__(self, first: Array, second: Array) -> Array:
+        """The values of some pairs. The two arrays are broadcast together."""
         keys = _keys(first, second)
         table, values = self._index
         return values[table.find(keys.ravel())].reshape(keys.shape)
@@ -45,20 +44,21 @@ class Pairs:
     def second(self) -> Array:
         return self.keys.astype(np.uint32).astype(np.int32) - 1
 
-    def with_values(self, values: Array) -> "Pairs":
-        """The same pairs with other values, less those that are not above zero."""
-        return Pairs(self.keys[values > 0], values[values > 0])
+    def with_values(self, values: Array) -> "PairTable":
+        """The same pairs with other values, without those that are not above zero."""
+        return PairTable(self.keys[values > 0], values[values > 0])
 
     @classmethod
-    def _of(cls, keys: Array, values: Array) -> "Pairs":
+    def _summed(cls, keys: Array, values: Array) -> "PairTable":
         distinct, places = np.unique(keys, return_inverse=True)
         return cls(distinct, np.bincount(places.ravel(), values.ravel(), len(distinct)).astype(np.float64))
 
     @cached_property
     def _index(self) -> tuple[KeyTable, Array]:
+        """A hash table from key to position, and the values with a last zero for a key that is not found."""
         table = KeyTable()
         ids = table.add(self.keys)[0]
-        return table, np.bincount(ids, self.values, table.size + 1).astype(np.float32)
+        return table, np.bincount(ids, self.values, table.size + 1).astype(np.float64)
 
 
 def _keys(first: Array, second: Array) -> Array:

@@ -1,0 +1,140 @@
+"""The judgement of a label: how likely it is to be wrong, what it should be, and whether to repair it.
+
+1. `scores`: a model that has not seen the row scores its label and the best rival classes.
+2. `noise`, `posterior`: the rows that the models are surest of show which mistakes are made and how often. Bayes' rule
+   turns that and the scores into the probability of each true class. This finds errors that strike rows at random.
+3. `batches`: a label is also in doubt if the models contradict it, and more so if they contradict its whole batch.
+
+The probability of a wrong label is the greater of those from steps 2 and 3. Where the rest of a row's batch is sound,
+that speaks for the row, so a posterior that is not sure enough for a repair is averaged with step 3.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from sortal.core import Array, duplicate_keys, folding_table, held_keys, split_words
+from sortal.model.label_errors.batches import Batches
+from sortal.model.label_errors.classes import MANY_CLASSES, JudgedClasses
+from sortal.model.label_errors.posterior import Posterior
+from sortal.model.label_errors.scores import OutOfFoldModels, Scores
+from sortal.scorers import Limits
+
+SURE = 0.9  # The posterior from which a rival replaces the label.
+# With a catalogue, a rival also replaces the label from this batch probability, if it leads the next by this score.
+_CATALOGUE_DOUBT, _CATALOGUE_MARGIN = 0.5, 0.5
+_LEAST_KNOWN_SHARE, _LEAST_SCORE = 0.3, 4.0  # A text that is below both is unknown to the models.
+
+
+class Judgement(NamedTuple):
+    """For each row. Nodes are those of the whole taxonomy, or -1."""
+
+    wrong: Array  # The probability that the label is wrong.
+    proven: Array  # The posterior of a wrong label, where no overlap of two classes could explain it; or else 0.
+    rivals: Array  # The likeliest node if the label is wrong.
+    rival_shares: Array  # The probability that the rival is right, if the label is wrong.
+    repair: Array  # Whether the rival should replace the label.
+    by_catalogue: Array  # Whether that rests on the catalogue and the batch, and not on the posterior.
+    is_leak: Array  # Whether the rival's rows often get this label.
+    predicted: Array  # The node with the best score, whatever the label.
+    bad_batches: Array  # The number of the row's batch if that is a bad one, or -1.
+    is_undecidable: Array  # Whether texts do not tell the label's class from the rival's.
+    is_rare: Array  # Whether the label's class has too few examples to judge by.
+    is_unknown: Array  # Whether the models know too little of the text.
+    is_outlier: Array  # Whether the label has far less support than the other rows of its class have.
+    is_empty: Array  # Whether the text has no word.
+    folds: Array
+
+
+class ClassFacts(NamedTuple):
+    """For each class."""
+
+    is_rare: Array
+    may_lose_rows: Array  # False if the models cannot recognise the class, so that repairs would only drain it.
+    in_catalogue: Array
+    outlier_scores: Array  # A label that scores less is an outlier.
+
+
+@dataclass(frozen=True, repr=False)
+class Detector:
+    """Made by `fit_detector`. It can be pickled, and no row's judgement depends on the rows that are judged with it."""
+
+    classes: JudgedClasses
+    models: OutOfFoldModels
+    posterior: Posterior
+    batches: Batches
+    facts: ClassFacts
+    uses_groups: bool
+
+    def judge(self, texts: pa.Array, nodes: Array, groups: Array | None, limits: Limits | None = None) -> Judgement:
+        """Judge the label `nodes` of some texts. `limits` are the subtrees in which a row's rivals must lie."""
+        words, of_node = split_words(texts, folding_table()), self.classes.of_node
+        groups = groups if self.uses_groups and groups is not None else np.zeros(len(nodes), np.uint64)
+        limits = limits and Limits(limits.starts, of_node[limits.nodes])
+        scores = self.models.scores(texts, of_node[nodes], held_keys(duplicate_keys(words), groups), limits)
+        return self.judge_scores(scores, groups)._replace(is_empty=np.diff(words.row_starts) == 0)
+
+    def judge_scores(self, scores: Scores, groups: Array) -> Judgement:
+        """The same for rows that are scored already, and have words."""
+        labels, noise, facts, rows = scores.labels, self.posterior.noise, self.facts, np.arange(len(groups))
+        batches, posteriors = self.batches.find(groups, labels), self.posterior(scores)
+        at_random, in_batch = posteriors[:, 1:].sum(axis=1), self.batches.error_probabilities(scores, batches)
+        rival_shares = posteriors[:, 1:-1] * (scores.rivals >= 0) / (at_random[:, None] + 1e-300)
+        best = rival_shares.argmax(axis=1)
+        rivals, shares = scores.rivals[rows, best], rival_shares[rows, best]
+
+        is_untrained = self.models.sizes[scores.folds, labels] == 0
+        is_rare = (facts.is_rare[labels] | is_untrained) & ~scores.agrees
+        is_unknown = (scores.known_shares < _LEAST_KNOWN_SHARE) & (scores.best_scores < _LEAST_SCORE)
+        is_unknown |= scores.predicted < 0
+        is_judged = (labels >= 0) & ~is_rare & ~is_unknown
+        is_separable = facts.may_lose_rows[labels] & noise.is_recognised[rivals] & (noise.overlaps(rivals, labels) == 0)
+        is_undecidable = noise.undecidable(rivals, labels) > 0
+        is_separable &= ~is_undecidable
+        proven = at_random * (is_judged & is_separable & ~self.batches.is_habit[batches])
+        repair = proven * shares >= SURE
+
+        # A catalogue shows what the label's class holds, whatever any group has filed there.
+        is_refuted = (
+            is_judged & facts.in_catalogue[labels] & (in_batch >= _CATALOGUE_DOUBT) & ~(repair | is_undecidable)
+        )
+        is_clear = is_refuted & (rivals == scores.predicted) & (scores.margins >= _CATALOGUE_MARGIN)
+        if len(self.classes.tree) > MANY_CLASSES:  # Among so many, near synonyms share the score. Try their parent.
+            parents, parent_shares = self._parents(scores, rivals, rival_shares)
+            lifted = is_refuted & ~is_clear & (parent_shares >= SURE)
+            rivals, shares = np.where(lifted, parents, rivals), np.where(lifted, parent_shares, shares)
+            is_clear |= lifted
+        at_random = np.where((batches >= 0) & ~repair, (at_random + in_batch) / 2, at_random)
+        return Judgement(
+            wrong=np.maximum(at_random, in_batch),
+            proven=proven,
+            rivals=self.classes.nodes[rivals],
+            rival_shares=shares,
+            repair=repair | is_clear,
+            by_catalogue=is_clear,
+            is_leak=noise.leaks(rivals, labels) > noise.scattered(rivals, labels),
+            predicted=self.classes.nodes[scores.predicted],
+            bad_batches=np.where(self.batches.is_bad[batches], batches, -1),
+            is_undecidable=is_undecidable,
+            is_rare=is_rare,
+            is_unknown=is_unknown,
+            is_outlier=(scores.label_scores < facts.outlier_scores[labels]) & (is_unknown | ~scores.agrees),
+            is_empty=np.zeros(len(rows), bool),
+            folds=scores.folds,
+        )
+
+    def _parents(self, scores: Scores, rivals: Array, rival_shares: Array) -> tuple[Array, Array]:
+        """Each rival's parent, and the shares of all rivals under it, or 0 if the label is under it too."""
+        tree = self.classes.tree
+        parents = np.append(tree.parents, -1)[rivals]
+        shares = (rival_shares * tree.contains(parents[:, None], scores.rivals)).sum(axis=1)
+        return parents, shares * ~tree.contains(parents, scores.labels)
+
+
+def best_threshold(wrong: Array, weights: Array, lowest: float = 0.2) -> float:
+    """The probability from which to flag rows for the best expected F1. It is half of that F1."""
+    order = np.argsort(-wrong, kind="stable")
+    found = np.cumsum((wrong * weights)[order])
+    return max(lowest, float((found / (np.cumsum(weights[order]) + found[-1])).max()))

@@ -1,0 +1,126 @@
+"""Fitting a detector to a sample, in rounds. Each round trains without the errors that the one before it found."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from sortal.core import Array, Settings, held_keys, in_order
+from sortal.model.background import catalogue_in
+from sortal.model.label_errors.batches import Batches
+from sortal.model.label_errors.classes import FEWEST_TEXTS, JudgedClasses
+from sortal.model.label_errors.detector import ClassFacts, Detector, Judgement
+from sortal.model.label_errors.noise import NoiseModel, fit_noise
+from sortal.model.label_errors.pairs import PairTable
+from sortal.model.label_errors.posterior import Posterior
+from sortal.model.label_errors.sample import Sample
+from sortal.model.label_errors.scores import OutOfFoldModels, Scores
+from sortal.scorers.sparse import Examples
+from sortal.taxonomy import Taxonomy
+
+ROWS_AT_ONCE = 1 << 14
+_SMALL = 3_000
+# Up to so many examples, the number of folds in each round. In a small table every row and every error counts.
+_ROUNDS = ((_SMALL, (5, 10, 10, 12)), (20_000, (5, 12)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+# The probability of a wrong label from which a row is left out of the next round. Leaving out hard rows weakens the
+# models, so a slight doubt is enough only where errors sway them more: in a small table, or in batches.
+_DOUBT, _SLIGHT_DOUBT = 0.5, 0.2
+_LEAST_SHARED = 0.8  # Groups are used if this share of the rows has a label that is known from elsewhere.
+_FEWEST_FOR_OUTLIERS, _OUTLIER_FRACTION, _MOST_OUTLIERS = 30, 0.2, 0.002
+Columns = TypeVar("Columns", Scores, Judgement)
+
+
+class FittedDetector(NamedTuple):
+    """A detector, and what it makes of each entry of the sample that it was fitted to."""
+
+    detector: Detector
+    scores: Scores
+    judgement: Judgement
+
+
+def fit_detector(
+    sample: Sample,
+    taxonomy: Taxonomy,
+    background: Sequence[Examples],
+    settings: Settings,
+    *,
+    decided: tuple[Array, Array] | None = None,
+    encoder: str | None = None,
+    rounds: Sequence[int] = (),
+) -> FittedDetector:
+    """Fit to a sample that is not empty. The models also learn the `background`, such as node names and a catalogue.
+
+    `decided` is a mask of the entries that people or rules have decided, and the nodes to learn for them. `rounds`
+    gives the number of folds in each round, which by default depends on the number of examples.
+    """
+    classes = JudgedClasses.for_labels(taxonomy, sample["node"])
+    tree, labels, weights = classes.tree, classes.of_node[sample["node"]], sample.weights
+    background = [batch._replace(nodes=classes.of_node[batch.nodes]) for batch in background if len(batch.nodes)]
+    is_listed = np.bincount(catalogue_in(background).nodes, minlength=len(tree) + 1) > 0
+    groups = sample["group"] * _can_hold_out(sample["group"], labels, is_listed)
+    keys, examples = held_keys(sample["near"], groups), len(sample) + sum(len(batch.nodes) for batch in background)
+    rounds = rounds or next(folds for most, folds in _ROUNDS if examples <= most)
+    parts = [slice(start, start + ROWS_AT_ONCE) for start in range(0, len(sample), ROWS_AT_ONCE)]
+
+    def fitted(nodes: Array, folds: int, encoder: str | None) -> FittedDetector:
+        nodes = nodes if decided is None else np.where(*decided, nodes)
+        rows = Examples(sample.texts, classes.of_node[nodes], weights, groups=keys)
+        models = OutOfFoldModels.fit(rows, background, tree, folds, settings, encoder)
+        threads, even = settings.threads, sample.unbiased
+        scores = _joined(list(in_order(lambda at: models.scores(rows.texts[at], labels[at], keys[at]), parts, threads)))
+        noise = fit_noise(scores.take(even), weights[even], keys[even], tree)
+        posterior = Posterior.fit(scores.take(even), weights[even], noise, models.sizes.mean(axis=0))
+        facts = _class_facts(scores, noise, is_listed)
+        detector = Detector(classes, models, posterior, Batches.fit(scores, groups, weights), facts, groups.any())
+        judged = _joined(list(in_order(lambda at: detector.judge_scores(scores.take(at), groups[at]), parts, threads)))
+        return FittedDetector(detector, scores, judged)
+
+    settings.progress.begin("Looking for wrong labels", len(sample) * sum(rounds))
+    nodes, doubt = sample["node"], _SLIGHT_DOUBT if groups.any() or examples <= _SMALL else _DOUBT
+    for folds in rounds[:-1]:
+        nodes = _cleaned(sample["node"], fitted(nodes, folds, None).judgement, doubt)
+    detector, scores, judgement = fitted(nodes, rounds[-1], encoder)
+    facts = detector.facts._replace(
+        outlier_scores=_outlier_scores(scores.take(judgement.wrong < _SLIGHT_DOUBT), len(tree))
+    )
+    return FittedDetector(replace(detector, facts=facts), scores, judgement)
+
+
+def _joined(parts: list[Columns]) -> Columns:
+    return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _can_hold_out(groups: Array, labels: Array, in_catalogue: Array) -> bool:
+    """Whether the groups can judge each other. They cannot if there is only one, or if each has classes of its own."""
+    numbers = np.unique(groups, return_inverse=True)[1]
+    users = np.bincount(PairTable.summed(labels, numbers, np.ones(len(labels))).first)
+    return bool(numbers.max() > 0 and np.mean((users[labels] > 1) | in_catalogue[labels]) >= _LEAST_SHARED)
+
+
+def _cleaned(nodes: Array, judgement: Judgement, doubt: float) -> Array:
+    """The labels to train the next round on: the rival where that is likelier than not, and -1 where in doubt.
+
+    Classes that the texts do not tell apart keep their rows, or the next round would learn a made-up line between them.
+    """
+    in_doubt = (judgement.wrong >= doubt) & ~judgement.is_rare & ~judgement.is_undecidable
+    return np.where(judgement.proven * judgement.rival_shares >= 0.5, judgement.rivals, np.where(in_doubt, -1, nodes))
+
+
+def _class_facts(scores: Scores, noise: NoiseModel, in_catalogue: Array) -> ClassFacts:
+    texts = np.bincount(scores.labels, minlength=len(noise.sizes))
+    # Where most classes are recognised, one that is not may simply be small, and swamped by random errors.
+    is_swamped = (noise.scattered_inflows() > noise.sizes / 3) & (noise.is_recognised[texts > 0].mean() > 0.5)
+    may_lose_rows = noise.is_recognised | is_swamped | in_catalogue
+    is_rare = (~may_lose_rows & (texts < FEWEST_TEXTS)) | ((texts == 1) & ~in_catalogue)
+    return ClassFacts(is_rare, may_lose_rows, in_catalogue, np.full(len(texts), -np.inf))
+
+
+def _outlier_scores(trusted: Scores, classes: int) -> Array:
+    """For each large class, a fraction of the score that nine in ten of its rows reach; or -inf if outliers abound."""
+    labels, scores = trusted.labels, trusted.label_scores
+    counts = np.bincount(labels, minlength=classes + 1)
+    deciles = np.append(scores[np.lexsort((scores, labels))], 0)[np.cumsum(counts) - counts + counts // 10]
+    limits = np.where(counts >= _FEWEST_FOR_OUTLIERS, _OUTLIER_FRACTION * deciles, -np.inf)
+    are_few = np.count_nonzero(scores < limits[labels]) <= 2 + _MOST_OUTLIERS * len(labels)
+    return np.where(are_few, limits, -np.inf)
