@@ -4,6 +4,8 @@ import pytest
 from review_world import CODED, COLUMNS, card, card_with, decide, exported, opened, read, shows, text, write
 
 import sortal
+from sortal.errors import InputError
+from sortal.tables import open_table
 
 
 def finish(path, suffix="csv"):
@@ -87,8 +89,30 @@ def test_a_corrected_row_gets_fresh_words_and_loses_its_runners_up(tmp_path, sho
 
 
 def test_a_sheets_total_gets_no_card_and_no_rule(tmp_path, shop):
-    total = ("Total geral", 9, "", "", 0, "unknown", "")
+    total = ("Total geral", 9, "", "", 17.5, "unknown", "")
     review = opened(path := write(tmp_path / "c.csv", COLUMNS, [*CODED, total]), shop)
     assert shows(review)["left"] == {"cards": 5, "rows": 21, "skipped": 0, "confident": 1, "sets": 0}
     review.add_rule("geral", review.codebook.tree.node("12"), "first")
     assert sortal.export(path)["sortal_decided"].null_count == len(CODED) + 1
+
+
+def test_decisions_outlast_a_change_of_column_order(coded, audited):
+    for path, code, rows in ((coded, "11", 10), (audited, "31", 2)):
+        decide(opened(path), code)
+        lines = read(finish(path))
+        columns = sorted(lines[0])
+        moved = write(path.with_name(f"moved-{path.name}"), columns, [map(line.get, columns) for line in lines])
+        assert shows(opened(moved))["done"]["person"] == rows
+        assert exported(moved, "table") == lines
+
+
+def test_a_query_is_reviewed_and_its_finished_table_goes_to_the_database(shop, tmp_path):
+    url, store = f"sqlite:///{tmp_path / 'shop.db'}", tmp_path / "decisions.sqlite"
+    sortal.classify(["zzz", "café torrado"], shop, output=sortal.Into(url, "coded"))
+    query = sortal.Query(url, "SELECT * FROM coded")
+    with pytest.raises(InputError, match="`store=`"):
+        opened(query)
+    decide(opened(query, shop, store=store), "12")
+    sortal.export(query, store=store, table=sortal.Into(url, "finished"))
+    finished = open_table(sortal.Query(url, "SELECT sortal_code, sortal_decided FROM finished")).read()
+    assert finished.to_pydict() == {"sortal_code": ["12", "31"], "sortal_decided": ["person", None]}

@@ -5,16 +5,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sortal.api.output import Output, table_output
+from sortal.api.output import Output, same_place, table_output
 from sortal.api.reviewing import open_state
 from sortal.errors import InputError
 from sortal.reviewing import EXPORTS, ReviewState, TableOptions, checked_rows
+from sortal.tables.databases import Query
 
 _log = logging.getLogger("sortal")
 
 
 def export(
-    file: str | Path,
+    file: str | Path | Query,
     *,
     table: Output = None,
     corrections: Output = None,
@@ -32,7 +33,7 @@ def export(
     """
     asked = {"checked": checked, "table": table, "corrections": corrections, "rules": rules, "label_map": label_map}
     outputs = {what: output for what, output in asked.items() if output is not None}
-    if len({Path(output).expanduser().resolve() for output in outputs.values()}) < len(outputs):
+    if same_place(*outputs.values()):
         raise InputError("Two outputs have the same name. Give each its own.")
     state = open_state(file, store, TableOptions(), snapshot=True)
     with closing(state.store):

@@ -8,6 +8,7 @@ from sortal.api.model import ModelSource, classifier_of
 from sortal.errors import InputError
 from sortal.reviewing import Codebook, Review, ReviewState, TableOptions
 from sortal.tables import Columns, column_names
+from sortal.tables.databases import Query
 from sortal.tables.money import money_of
 from sortal.taxonomy import Taxonomy
 
@@ -20,7 +21,7 @@ _log = logging.getLogger("sortal")
 
 
 def open_review(
-    file: str | Path,
+    file: str | Path | Query,
     model: ModelSource | None = None,
     *,
     taxonomy: Any = None,
@@ -50,9 +51,14 @@ def open_review(
 
 
 def open_state(
-    file: str | Path, store: str | Path | None, options: TableOptions, snapshot: bool = False
+    file: str | Path | Query, store: str | Path | None, options: TableOptions, snapshot: bool = False
 ) -> ReviewState:
-    """A file with its store of decisions."""
-    if not isinstance(file, str | Path):
+    """A file or a query, with its store of decisions. A file's is by default beside it."""
+    if isinstance(file, str | Path):
+        file = Path(file).expanduser()
+        store = store or f"{file}.review.sqlite"
+    elif not isinstance(file, Query):
         raise InputError("A review keeps its decisions beside a file. Write the table with `output=`, and name that.")
-    return ReviewState(Path(file).expanduser(), options, Path(store).expanduser() if store else None, snapshot)
+    if not store:
+        raise InputError("A query has no file to keep the decisions beside. Name a file for them with `store=`.")
+    return ReviewState(file, options, Path(store).expanduser(), snapshot)

@@ -61,7 +61,7 @@ def _label_map(state: ReviewState) -> Iterator[pa.Table]:
 
 def _checked(state: ReviewState) -> Iterator[pa.RecordBatch]:
     if state.table.kind != "sample":
-        raise Refusal("not_a_sample", file=state.path.name)
+        raise Refusal("not_a_sample", file=state.name)
     chosen = checked_rows(state).chosen
     if not chosen.any():
         raise Refusal("first_card_open")

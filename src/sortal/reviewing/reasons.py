@@ -26,6 +26,11 @@ def translated(reason: str, language: str) -> str:
     return sentences(language).get(_keys().get(reason, ""), reason)
 
 
+def of_decided_rows() -> set[str]:
+    """Every sentence of `DECIDED`, in every language."""
+    return {sentences(language)[key] for language in LANGUAGES for keys in DECIDED.values() for key in keys}
+
+
 def language_of(reasons: list[str | None]) -> str:
     """The language that a table's reasons are in."""
     return "pt" if set(reasons) & set(sentences("pt").values()) else "en"

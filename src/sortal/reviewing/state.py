@@ -17,6 +17,7 @@ from sortal.reviewing.earlier import decisions_in, sources_in, spell_out_signs
 from sortal.reviewing.records import Decision, KeywordRule
 from sortal.reviewing.store import DecisionStore
 from sortal.reviewing.table import ReviewTable, TableOptions
+from sortal.tables.databases import Query
 from sortal.taxonomy import Taxonomy
 
 
@@ -30,17 +31,16 @@ class ReviewState:
     - `sources_in_file` says who the file itself shows to have overruled the model, or is -1.
     """
 
-    def __init__(self, path: Path, options: TableOptions, store: Path | None = None, snapshot: bool = False) -> None:
-        if not path.is_file():
+    def __init__(self, path: Path | Query, options: TableOptions, store: Path, snapshot: bool = False) -> None:
+        if isinstance(path, Path) and not path.is_file():
             raise InputError(f"{path} is not a file. Give one output of classify, audit or sample.")
-        store = store or path.with_name(path.name + ".review.sqlite")
         if snapshot and not store.exists():
             raise InputError(f"There are no decisions at {store}. Review the file first, or give `store=`.")
         # A new store is made only once the table has been accepted.
         existing = DecisionStore(store, snapshot) if store.exists() else None
         remembered = existing.settings() if existing else {}
         settings = {name: value or remembered.get(name) for name, value in asdict(options).items()}
-        self.path, self.options = path, TableOptions(**settings)
+        self.path, self.name, self.options = path, Path(str(path)).name, TableOptions(**settings)
         self.table = ReviewTable(path, self.options)
         self.store, self._in_table = existing or DecisionStore(store), decisions_in(self.table)
         self.sources_in_file = sources_in(self.table)

@@ -21,8 +21,10 @@ from sortal.model.classifier import slices
 from sortal.model.decisions import NO_LABEL, text_keys
 from sortal.model.labelled import group_keys
 from sortal.model.rules import ALL_WORDS
+from sortal.reviewing import reasons
 from sortal.tables import ReadOptions, Source, codes_of, fold, numbers_of, open_table, texts_of
 from sortal.tables.cells import strings_of, whole
+from sortal.tables.databases import Query
 from sortal.tables.names import key, listed
 from sortal.tables.totals import total_rows
 
@@ -50,7 +52,7 @@ class TableOptions:
 class ReviewTable:
     """Arrays have a value for each entry, except those named `row_...`, which have one for each row."""
 
-    def __init__(self, path: Path, options: TableOptions) -> None:
+    def __init__(self, path: Path | Query, options: TableOptions) -> None:
         wanted = [*(options.text or ["text"]), *_MARKS.values()]
         self.source = source = open_table(path, wanted, ReadOptions(options.sheet, options.encoding))
         self.headings = _result_headings(source)
@@ -114,7 +116,7 @@ class ReviewTable:
     def older_signature(self) -> dict[str, str | None]:
         """New headings for `SIGNATURE` columns that describe another command's result, or None if that is gone."""
         names = list(self.headings)
-        if "sortal_decided" not in names[: names.index(_MARKS[self.kind])]:
+        if self.row_decided.any() or "sortal_decided" not in names[: names.index(_MARKS[self.kind])]:
             return {}
         before = names[: names.index("sortal_decided")]
         kind = next((kind for name in reversed(before) for kind, mark in _MARKS.items() if name == mark), None)
@@ -129,10 +131,11 @@ class ReviewTable:
             values: Array = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
             values = numbers_of(self.source, self.headings[name])[self.first_rows]
+        values = np.where(self.is_item, values, np.nan)
         if (wrong := (values < 0) | (values > 1)).any():
             raise InputError(
-                f"{self.source.where(self.first_rows[wrong].min())}: {name} should run from 0 to 1. Remove the row "
-                "if it is a total. If a spreadsheet lost the decimal marks, review the file as Sortal wrote it."
+                f"{self.source.where(self.first_rows[wrong].min())}: {name} should run from 0 to 1. "
+                "If a spreadsheet lost the decimal marks, review the file as Sortal wrote it."
             )
         return values
 
@@ -180,11 +183,29 @@ class ReviewTable:
         return keys * BASE + group_keys(labels.fill_null(NO_LABEL)) if self.kind == "audit" else keys
 
     def _still_decided(self, row_results: pa.Table) -> Array:
-        """Each command puts its columns last, so a `sortal_decided` that stands before them is of an older result."""
+        """The rows that have a `sortal_decided`, unless that column is left over from an older result.
+
+        Each command puts its columns last, so it is current if it follows them. Since a user may move columns, it is
+        also current if the results agree with it.
+        """
         names = row_results.schema.names
-        if "sortal_decided" not in names[names.index(_MARKS[self.kind]) :]:
+        if "sortal_decided" not in names:
             return np.zeros(len(row_results), bool)
-        return as_mask(codes_of(row_results["sortal_decided"]).is_valid())
+        signed = as_mask(codes_of(row_results["sortal_decided"]).is_valid())
+        is_last = names.index("sortal_decided") > names.index(_MARKS[self.kind])
+        return signed if is_last or _agrees(row_results.filter(signed), self.kind) else np.zeros_like(signed)
+
+
+def _agrees(signed: pa.Table, kind: str) -> bool:
+    """Whether some rows have the results that `export` writes for their `sortal_decided`."""
+    names = signed.schema.names
+    if kind == "audit" and "sortal_reason" in names:
+        return set(codes_of(signed["sortal_reason"]).unique().to_pylist()) <= reasons.of_decided_rows()
+    if kind == "classify" and "sortal_confidence" in names and _MARKS["audit"] not in names:
+        certain = signed.filter(pc.is_in(codes_of(signed["sortal_decided"]), pa.array(["person", "bulk", "rule"])))
+        below_one = pc.match_substring_regex(codes_of(certain["sortal_confidence"]), "^0")
+        return not as_mask(below_one).any()
+    return kind == "sample" and codes_of(signed["sortal_checked"]).null_count == 0
 
 
 def as_mask(flags: pa.Array) -> Array:

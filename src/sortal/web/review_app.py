@@ -210,7 +210,7 @@ def _download(shown: ReviewState, what: str, suffix: str) -> Response:
     """Read the table and the store afresh, as `export` does: the table may have been written again since."""
     state = ReviewState(shown.path, shown.options, shown.store.path, snapshot=True)
     folder = Path(tempfile.mkdtemp(prefix="sortal-"))
-    name = f"{shown.path.stem}-{'reviewed' if what == 'table' else what}.{suffix}"
+    name = f"{Path(shown.name).stem}-{'reviewed' if what == 'table' else what}.{suffix}"
     try:
         with closing(state.store):
             write_export(state, what, folder / name)

@@ -40,7 +40,7 @@ class Views:
         """What stays the same throughout a run."""
         review = self.review
         return {
-            "file": review.state.path.name,
+            "file": review.state.name,
             "kind": review.table.kind,
             "rows": len(review.table.row_entries),
             "money": review.money_name,

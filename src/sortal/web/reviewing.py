@@ -13,6 +13,7 @@ from sortal.api.reviewing import open_review
 from sortal.errors import InputError
 from sortal.messages import Messages
 from sortal.tables import Columns, column_names
+from sortal.tables.databases import Query
 from sortal.web.guard import LOOPBACK, Guard, listen, run
 from sortal.web.review_app import review_app
 
@@ -21,7 +22,7 @@ _log = logging.getLogger("sortal")
 
 
 def review(
-    file: str | Path,
+    file: str | Path | Query,
     model: ModelSource | None = None,
     *,
     taxonomy: Any = None,
