@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from sortal.api.clustering import cluster as cluster
     from sortal.api.collecting import collect as collect
     from sortal.api.comparing import compare as compare
+    from sortal.api.consulting import consult as consult
+    from sortal.api.consulting import synonyms as synonyms
     from sortal.api.crosswalks import crosswalk as crosswalk
     from sortal.api.diffing import diff as diff
     from sortal.api.evaluating import evaluate as evaluate
@@ -44,6 +46,7 @@ _MODULES = {
     "cluster": "api.clustering",
     "collect": "api.collecting",
     "compare": "api.comparing",
+    "consult": "api.consulting",
     "crosswalk": "api.crosswalks",
     "diff": "api.diffing",
     "evaluate": "api.evaluating",
@@ -54,6 +57,7 @@ _MODULES = {
     "review": "web.reviewing",
     "sample": "api.sampling",
     "serve": "web.serving",
+    "synonyms": "api.consulting",
     "train": "api.training",
 }
 __all__ = ["InputError", *_MODULES]

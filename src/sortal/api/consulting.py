@@ -42,6 +42,8 @@ def consult(
     budget: int = 200,
     rounds: int | None = None,
     amount: str | None = None,
+    quantity: str | None = None,
+    unit_price: str | None = None,
     save_model: str | Path | None = None,
     taxonomy: Any = None,
     sure: float = 0.9,
@@ -69,7 +71,8 @@ def consult(
         raise InputError(f"`min_confidence=` is a probability from 0 to 1, such as 0.8, not {min_confidence:g}.")
     rounds = rounds or min(max(budget // _TEXTS_PER_ROUND, 1), _MOST_ROUNDS if url else _MOST_BATCH_ROUNDS)
     reading: dict[str, Any] = {"text": text, "label": label, "sheet": sheet, "encoding": encoding}
-    with closing(open_review(file, model, taxonomy=taxonomy, amount=amount, sure=sure, store=store, **reading)) as review:
+    money: dict[str, Any] = {"amount": amount, "quantity": quantity, "unit_price": unit_price}
+    with closing(open_review(file, model, taxonomy=taxonomy, **money, sure=sure, store=store, **reading)) as review:
         state = review.state
         inputs = [file, state.store.path, model, files_of(taxonomy), route.reply_files]
         _check_distinct([output, requests, save_model], inputs)

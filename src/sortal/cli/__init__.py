@@ -25,6 +25,8 @@ COMMANDS = (
     "sample",
     "review",
     "export",
+    "consult",
+    "synonyms",
     "report",
     "diff",
     "serve",

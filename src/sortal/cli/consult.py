@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from sortal.cli import options as o
 from sortal.cli.console import call
+from sortal.cli.money import Quantity, UnitPrice
 from sortal.cli.review import StoreFile
 
 Llm = Annotated[str, Option("--llm", metavar="NAME", help="The language model, as its server names it.")]
@@ -44,6 +45,8 @@ def command(
         str | None, Option("--model", "-m", metavar="MODEL", help="The model that coded FILE. Default: hs, if it did.")
     ] = None,
     amount: Annotated[str | None, Option(metavar="COL", help="Choose texts by this money, not by rows.")] = None,
+    quantity: Quantity = None,
+    unit_price: UnitPrice = None,
     save_model: Annotated[
         Path | None, Option(metavar="MODEL", help="Also write the model that has learnt the answers.")
     ] = None,
