@@ -100,7 +100,9 @@ def customs_rows(name, half="report"):
 def final_codes(path):
     """Each row's code or, where Sortal is unsure, its guess. A language model's "no code fits" stands."""
     rows = pq.read_table(path).to_pylist()
-    return [row["sortal_code"] or "" if row.get("sortal_decided") == "llm" else row["sortal_guess"] or "" for row in rows]
+    return [
+        row["sortal_code"] or "" if row.get("sortal_decided") == "llm" else row["sortal_guess"] or "" for row in rows
+    ]
 
 
 def customs(name, folder):

@@ -47,7 +47,6 @@ def consult(
     save_model: str | Path | None = None,
     taxonomy: Any = None,
     sure: float = 0.9,
-    min_confidence: float = 0.5,
     store: str | Path | None = None,
     timeout: float = 300,
     parallel: int = 1,
@@ -67,8 +66,6 @@ def consult(
     route = _Route(llm, url, requests, replies, timeout, parallel)
     _check_least(0, budget=budget)
     _check_least(1, rounds=1 if rounds is None else rounds)
-    if not 0 <= min_confidence <= 1:
-        raise InputError(f"`min_confidence=` is a probability from 0 to 1, such as 0.8, not {min_confidence:g}.")
     rounds = rounds or min(max(budget // _TEXTS_PER_ROUND, 1), _MOST_ROUNDS if url else _MOST_BATCH_ROUNDS)
     reading: dict[str, Any] = {"text": text, "label": label, "sheet": sheet, "encoding": encoding}
     money: dict[str, Any] = {"amount": amount, "quantity": quantity, "unit_price": unit_price}
@@ -81,7 +78,7 @@ def consult(
             atomic_path(save_model, input_files(*inputs)) if save_model else nullcontext() as model_path,
         ):
             language_model = route.open(AnswerStore(state.store, review.locked), progress)
-            consultation = Consultation(review, language_model, min_confidence)
+            consultation = Consultation(review, language_model)
             consultation.run(budget, rounds)
             language_model.finish()
             summary = _summary(review, consultation, language_model)
@@ -123,7 +120,9 @@ def synonyms(
     if not 1 <= names <= _MOST_NAMES:
         raise InputError(f"`names=` is from 1 to {_MOST_NAMES} for each node, not {names}.")
     if store is None and str(output or "-") == "-":
-        raise InputError("Answers are kept beside the output, so that none is lost. Name a file: `output=` or `store=`.")
+        raise InputError(
+            "Answers are kept beside the output, so that none is lost. Name a file: `output=` or `store=`."
+        )
     tree, kept = Taxonomy.read(taxonomy, ReadOptions(sheet, encoding)), Path(store or f"{output}.replies.sqlite")
     inputs = [files_of(taxonomy), route.reply_files]
     _check_distinct([output, requests, kept], inputs)
@@ -172,7 +171,9 @@ class _Route:
     def open(self, store: AnswerStore, progress: Progress | None) -> LanguageModel:
         if self.url:
             return ServerModel(self.llm, store, self.url, self.timeout, self.parallel, progress or Progress())
-        return BatchModel(self.llm, store, Path(self.requests).expanduser() if self.requests else None, self.reply_files)
+        return BatchModel(
+            self.llm, store, Path(self.requests).expanduser() if self.requests else None, self.reply_files
+        )
 
 
 def _check_least(least: int, **numbers: int) -> None:
@@ -186,16 +187,22 @@ def _check_distinct(outputs: list[Output], inputs: list[Any]) -> None:
     taken = {path.resolve() for path in [*input_files(*inputs), *inputs[-1]]}
     for path in paths:
         if path in taken or paths.count(path) > 1:
-            raise InputError(f"{path.name} is named twice, and an output never replaces another file. Give each its own.")
+            raise InputError(
+                f"{path.name} is named twice, and an output never replaces another file. Give each its own."
+            )
 
 
 def _summary(review: Review, consultation: Consultation, llm: LanguageModel) -> dict[str, int]:
     sources, asked = review.state.sources(), consultation.texts_asked
     counts = _counts(llm, max(asked - consultation.unanswered, 0), consultation.unanswered, "texts")
-    rows = {name: int(review.table.rows[sources == by].sum()) for name, by in (("llm", BY_LLM), ("learnt", BY_LEARNING))}
+    rows = {
+        name: int(review.table.rows[sources == by].sum()) for name, by in (("llm", BY_LLM), ("learnt", BY_LEARNING))
+    }
     doubtful = review.queue.left().rows
     _log.info(f"Rows decided by a language model: {rows['llm']:,}. Learnt: {rows['learnt']:,}. In doubt: {doubtful:,}.")
-    return {"asked": asked} | counts | {"llm_rows": rows["llm"], "learnt_rows": rows["learnt"], "doubtful_rows": doubtful}
+    return (
+        {"asked": asked} | counts | {"llm_rows": rows["llm"], "learnt_rows": rows["learnt"], "doubtful_rows": doubtful}
+    )
 
 
 def _counts(llm: LanguageModel, answered: int, unanswered: int, what: str) -> dict[str, int]:

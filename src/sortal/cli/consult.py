@@ -39,7 +39,11 @@ def command(
     ] = 200,
     rounds: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="Sortal learns after each. Default: one for every 100 texts, up to 10; 3 in batches."),
+        Option(
+            metavar="N",
+            min=1,
+            help="Sortal learns after each. Default: one for every 100 texts, up to 10; 3 in batches.",
+        ),
     ] = None,
     model: Annotated[
         str | None, Option("--model", "-m", metavar="MODEL", help="The model that coded FILE. Default: hs, if it did.")
@@ -54,9 +58,6 @@ def command(
     sure: Annotated[
         float, Option(metavar="C", min=0.5, max=1, help="The confidence at which a rare text needs no question.")
     ] = 0.9,
-    min_confidence: Annotated[
-        float, Option(metavar="C", min=0, max=1, help="As in classify, for the rows that are coded again.")
-    ] = 0.5,
     store: StoreFile = None,
     timeout: Timeout = 300,
     parallel: Parallel = 1,

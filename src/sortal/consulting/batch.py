@@ -60,7 +60,9 @@ class BatchModel(LanguageModel):
         marks = [_failures_key(self.key(prompt, question)) for question in questions]
         failures, records = self.store.get(marks), {}
         for attempt in range(ATTEMPTS):
-            due = [question for question, mark in zip(questions, marks, strict=True) if failures.get(mark, 0) == attempt]
+            due = [
+                question for question, mark in zip(questions, marks, strict=True) if failures.get(mark, 0) == attempt
+            ]
             for group in packed(due, request_size(prompt, attempt)):
                 body, keys = request_body(self.name, prompt, group), [self.key(prompt, question) for question in group]
                 name = f"{prompt.name}-{digest(body, keys, attempt)}"
@@ -72,7 +74,9 @@ class BatchModel(LanguageModel):
     def _read(self, path: Path) -> None:
         """Keep the answers of an output file, or note the errors of an error file."""
         lines = list(_json_lines(path))
-        named = [line for line in lines if isinstance(line.get("custom_id"), str) and line.keys() & {"response", "error"}]
+        named = [
+            line for line in lines if isinstance(line.get("custom_id"), str) and line.keys() & {"response", "error"}
+        ]
         records = self.store.get(line["custom_id"] for line in named)
         known = [line for line in named if line["custom_id"] in records]
         if lines and not known:

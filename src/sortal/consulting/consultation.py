@@ -25,15 +25,16 @@ _log = logging.getLogger("sortal")
 class Consultation:
     """The store lists the texts that were chosen for this language model, so one budget spans any number of runs."""
 
-    def __init__(self, review: Review, llm: LanguageModel, min_confidence: float = 0.5) -> None:
+    def __init__(self, review: Review, llm: LanguageModel) -> None:
         if review.table.kind == "sample":
             raise InputError("A sample measures the codes, so only a person can check it. Use sortal review.")
         if not review.can_learn:
             raise InputError("Shortlists come from the model that coded the file. Name it with `model=`.")
-        self._review, self._llm, self._min_confidence = review, llm, min_confidence
+        self._review, self._llm = review, llm
         self._questions = Questions(review.codebook.tree, review.codebook.names)
         self._list_key = digest(llm.name, "chosen texts")
         self._chosen: list[list[str | None]] = llm.store.get([self._list_key]).get(self._list_key, [])  # Text, label.
+        self._has_learnt = False  # From the decisions as they stand.
         self.unanswered = 0  # Texts of this run without a usable answer.
 
     @property
@@ -49,17 +50,18 @@ class Consultation:
     def run(self, budget: int, rounds: int, selector: Selector = select) -> None:
         """Ask until the budget is spent, nothing is doubtful, or replies have to be waited for."""
         review, per_round = self._review, -(-budget // rounds)
-        self._learn()
         unfinished = self._unfinished(budget)
         self._announce(unfinished, budget)
         self._settle(unfinished)
         while not self._llm.waiting and (room := budget - self.texts_asked) > 0:
+            self._learn()
             if not (cards := selector(review, min(room, per_round), self._skipped())):
                 break
             self._chosen += [[card.text, card.label] for card in cards]
             self._llm.store.put({self._list_key: self._chosen})
             if not self._settle(cards) and not self._llm.waiting:
                 break
+        self._learn(recode=True)
 
     def _chosen_entries(self) -> Array:
         texts, labels = (pa.array([line[place] for line in self._chosen], pa.string()) for place in (0, 1))
@@ -99,9 +101,10 @@ class Consultation:
         )
 
     def _settle(self, cards: list[Card]) -> int:
-        """Have the cards described, have their codes chosen, and learn from that. Gives the number of answers."""
+        """Have the cards described, have their codes chosen, and record that. Gives the number of answers."""
         if not cards:
             return 0
+        self._learn()
         found = self._llm.ask(self._questions.describe, [self._questions.to_describe(card.text) for card in cards])
         described = [card for card, description in zip(cards, found, strict=True) if description]
         descriptions = list(filter(None, found))
@@ -110,7 +113,7 @@ class Consultation:
         replies = [reply for answer in answered if (reply := self._reply(*answer))]
         self.unanswered += len(cards) - len(answered)
         if self._review.decide_all(replies, Reviewer(self._llm.name, "llm")):
-            self._learn()
+            self._has_learnt = False
         return len(answered)
 
     def _to_choose(self, cards: Sequence[Card], descriptions: Sequence[Json]) -> list[Question]:
@@ -141,12 +144,14 @@ class Consultation:
             return None
         return Reply(card, node, CONFIDENCES[word], description["name"] or None)
 
-    def _learn(self) -> None:
+    def _learn(self, recode: bool = False) -> None:
         """Learn from every reviewer's decisions, and from the plain names that came with a language model's."""
-        review = self._review
+        if self._has_learnt and not recode:
+            return
+        review, self._has_learnt = self._review, True
         with review.locked():
             decisions = list({d.id: d for d, _ in review.state.current_texts() if d.choice.code}.values())
         nodes = review.codebook.nodes_of([decision.choice.code for decision in decisions])
         if decisions := [decision for decision, node in zip(decisions, nodes, strict=True) if node >= 0]:
             names = [(d.note, str(d.choice.code)) for d in decisions if d.note and not d.by_person]
-            review.learn(names)
+            review.learn(names, recode)

@@ -95,10 +95,16 @@ class Questions:
         tree = self._tree
         siblings = np.flatnonzero(tree.parents == tree.parents[node])
         nearest = siblings[np.argsort(np.abs(siblings - node), kind="stable")[1 : _NEIGHBOURS + 1]]
-        around = {"above": tree.path(node)[:-1], "beside": np.sort(nearest), "below": np.flatnonzero(tree.parents == node)}
+        around = {
+            "above": tree.path(node)[:-1],
+            "beside": np.sort(nearest),
+            "below": np.flatnonzero(tree.parents == node),
+        }
         names = {where: [self._name(other) for other in nodes[:_NEIGHBOURS]] for where, nodes in around.items()}
         item = {"class": self._names[node][:_LONGEST_TEXT]} | {k: v for k, v in names.items() if v} | {"count": count}
-        return Question(digest(self._codes[node], item["class"], names["above"], count, language), item, {"names": _STRINGS})
+        return Question(
+            digest(self._codes[node], item["class"], names["above"], count, language), item, {"names": _STRINGS}
+        )
 
     def _name(self, node: int) -> str:
         return str(self._names[node][:_LONGEST_NAME])

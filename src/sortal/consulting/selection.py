@@ -1,9 +1,81 @@
-"""The texts on which an answer is worth most."""
+"""The texts on which an answer is worth most: those that are doubtful, heavy, and like many others that are too.
 
-from sortal.core import Array
+The most doubtful texts alone are often oddities, or a hundred variants of one item, and teach the classifier little.
+So texts are picked to cover the table's doubt: a greedy solution of the facility location problem on cosine similarity.
+"""
+
+import heapq
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from sortal.clustering.terms import terms_of
+from sortal.clustering.vocabulary import Matrix, Vocabulary
+from sortal.core import Array, uniform
 from sortal.reviewing import Card, Review
+
+_POOL, _CANDIDATES = 15_000, 3_000  # Texts whose doubt is to be covered, and those of them that may be picked.
+_DOUBT_POWER = 2  # Learning mends grave doubts more than it mends slight ones.
+_SIMILARITY_POWER, _LEAST_SIMILARITY = 2, 0.2
+_TERMS, _CHUNK = 50_000, 250
 
 
 def select(review: Review, most: int, skipped: Array) -> list[Card]:
     """The next cards to ask about, without those that hold a `skipped` entry."""
-    return review.next_cards(most, skipped)
+    if review.table.kind == "audit":  # There an answer settles its own rows, and few others.
+        return review.next_cards(most, skipped)
+    with review.locked():
+        queue = review.queue
+        entries = np.flatnonzero(
+            queue.doubtful & review.state.is_open() & ~np.isin(queue.groups, queue.groups[skipped])
+        )
+        if not len(entries):
+            return []
+        _, firsts, cards = np.unique(queue.groups[entries], return_index=True, return_inverse=True)
+        values = np.bincount(cards, queue.weights[entries] * queue.doubts[entries] ** _DOUBT_POWER)
+        picked = covering(review.table.texts.take(entries[firsts]), values, most)
+        return [review.card(entry) for entry in entries[firsts[picked]].tolist()]
+
+
+def covering(texts: pa.Array, values: Array, most: int) -> Array:
+    """The places of `most` texts that cover the most value. A text covers all its own, and part of a similar text's."""
+    # Priority sampling (Duffield et al. 2007): every heavy text is in the pool, and a light one stands for several.
+    priorities = values / (1 - uniform(np.arange(len(values)), len(values)))
+    order = np.argsort(-priorities, kind="stable")
+    pool = order[:_POOL]
+    weights = np.maximum(values[pool], priorities[order[_POOL]] if len(order) > _POOL else 0)
+    picked = pool[_greedy(_similarities(texts.take(pool)), weights, min(most, _CANDIDATES // 2))]
+    by_value = np.argsort(-values, kind="stable")
+    return np.append(picked, by_value[~np.isin(by_value, picked)][: most - len(picked)])
+
+
+def _similarities(texts: pa.Array) -> Matrix:
+    """A sparse row for each candidate, which are the first texts, with the share of each text that it covers."""
+    terms = terms_of(texts)
+    vectors = Vocabulary.learn(terms, np.ones(len(texts)), _TERMS).vectors(terms)
+    candidates, columns, parts = vectors[:_CANDIDATES], vectors.T.tocsr(), []
+    for start in range(0, candidates.shape[0], _CHUNK):
+        part = candidates[start : start + _CHUNK] @ columns
+        part.data[part.data < _LEAST_SIMILARITY] = 0
+        part.eliminate_zeros()
+        parts.append(part.power(_SIMILARITY_POWER))
+    return sparse.vstack(parts, "csr").maximum(sparse.eye_array(candidates.shape[0], len(texts), dtype=np.float32))
+
+
+def _greedy(covers: Matrix, weights: Array, most: int) -> list[int]:
+    """Gains only fall as texts are picked, so a candidate's is worked out again only when it leads."""
+    covered, picked = np.zeros(len(weights)), list[int]()
+    heap = [(-gain, row) for row, gain in enumerate((covers @ weights).tolist())]
+    heapq.heapify(heap)
+    while heap and len(picked) < most:
+        _, row = heapq.heappop(heap)
+        span = slice(covers.indptr[row], covers.indptr[row + 1])
+        texts, shares = covers.indices[span], covers.data[span]
+        gain = float((shares - covered[texts]).clip(0) @ weights[texts])
+        if heap and gain < -heap[0][0]:
+            heapq.heappush(heap, (-gain, row))
+        else:
+            picked.append(row)
+            covered[texts] = np.maximum(covered[texts], shares)
+    return picked

@@ -34,7 +34,7 @@ class ServerModel(LanguageModel):
         super().__init__(name, store)
         address = _address(url)
         self.destination, self._parallel, self._progress = address.geturl(), parallel, progress
-        self._openai, self._key = need("openai", "llm"), _key_for(address)
+        self._openai, self._key = need("openai", "llm"), key_for(address)
         # A redirect, or a proxy for a local server, would take the texts to a host that the user did not name.
         http = self._openai.DefaultHttpxClient(
             follow_redirects=False, trust_env=not _is_local(address), event_hooks={"request": [self._set_headers]}
@@ -146,7 +146,7 @@ def _is_local(address: SplitResult) -> bool:
     return host.is_loopback or host.is_unspecified
 
 
-def _key_for(address: SplitResult) -> str:
+def key_for(address: SplitResult) -> str:
     """OPENAI_API_KEY goes only to this machine, or to the host that it is meant for."""
     meant_for = urlsplit(os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com")
     shared = _is_local(address) or (address.scheme, address.netloc) == (meant_for.scheme, meant_for.netloc)

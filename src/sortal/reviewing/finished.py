@@ -18,7 +18,7 @@ from sortal.tables import codes_of, with_columns
 from sortal.tables.cells import decoded, strings_of, whole
 
 _ANSWER = pa.schema(
-    dict.fromkeys(("code", "name", "status", "decided", "reviewer", "time", "words"), pa.string())
+    dict.fromkeys(("code", "guess", "name", "status", "decided", "reviewer", "time", "words"), pa.string())
     | {"level": pa.int32(), "confidence": pa.float64()}
 )
 # Columns of `classify` that explain the code which it gave, and would mislead beside another.
@@ -91,9 +91,11 @@ def _rows_to_leave(state: ReviewState) -> Array:
 
 
 def _classify_columns(state: ReviewState, entries: Array, answers: pa.Table) -> dict[str, Any]:
-    table, has_code = state.table, answers["code"].is_valid()
+    table, guessed = state.table, answers["guess"].is_valid()
     columns = {f"sortal_{name}": answers[name] for name in ("code", "name", "level", "confidence", "status")}
-    columns["sortal_confidence"] = pc.if_else(has_code, answers["confidence"], None)
+    columns["sortal_confidence"] = pc.if_else(pc.or_(answers["code"].is_valid(), guessed), answers["confidence"], None)
+    if "sortal_guess" in table.headings and pc.any(guessed).as_py():
+        columns["sortal_guess"] = pc.coalesce(answers["guess"], table.column("sortal_guess").take(entries))
     unchanged = pa.array(as_mask(pc.equal(answers["code"], pc.coalesce(table.coded, table.proposed).take(entries))))
     for name in filter(_ABOUT_THE_CODE.fullmatch, table.headings):
         if name.startswith("sortal_confidence"):

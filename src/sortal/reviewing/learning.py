@@ -10,17 +10,20 @@ import pyarrow as pa
 from sortal.core import Array, Settings
 from sortal.model import Classifier, Labelled
 from sortal.model.adapting import adapted
+from sortal.model.classifier import Answers
 from sortal.model.reasons import reasons, worded
-from sortal.model.statuses import rounded_confidence
+from sortal.model.statuses import COARSE, STATUSES, rounded_confidence
 from sortal.model.training import Material, train_model
 from sortal.reviewing.codebook import Codebook
-from sortal.reviewing.records import Decision, now
-from sortal.reviewing.table import ReviewTable
+from sortal.reviewing.records import Decision
+from sortal.reviewing.table import ReviewTable, as_mask
+from sortal.tables import with_columns
 
 _TEXTS_PER_CARD = 3  # Or a card of a thousand near-equal texts would count as a thousand examples.
 _TEXTS_PER_BULK = 200
 _EPOCHS = 8  # Decisions are few, so more passes than usual cost little, and clear a few more cards.
 _AUDIT_ENTRIES = 50_000  # The most that a model for an audit is trained on.
+_USUAL_THRESHOLD = 0.5  # The default `min_confidence` of `classify`.
 _SUREST = 0.9999  # Confidence 1 is kept for what a person has decided.
 
 
@@ -29,7 +32,7 @@ class Lesson(NamedTuple):
 
     model: Classifier
     doubts: Array  # For every entry.
-    answers: pa.Table  # Those of which the model has become sure, so that they need no reviewer.
+    answers: pa.Table  # Those that take the place of the file's.
 
 
 def examples_from(texts: Sequence[tuple[Decision, str]], codebook: Codebook) -> list[dict[str, str]]:
@@ -55,20 +58,24 @@ def model_of_audit(table: ReviewTable, codebook: Codebook) -> Classifier:
     return train_model(Material(Labelled(rows) if len(rows) else None, taxonomy=codebook.tree), Settings())
 
 
-def learn(
+def taught(base: Classifier, examples: list[dict[str, str]]) -> Classifier:
+    """`base`, adapted to the examples as `train(base=)` does."""
+    return adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings(epochs=_EPOCHS))
+
+
+def sure_answers(
     base: Classifier,
-    examples: list[dict[str, str]],
+    model: Classifier,
     table: ReviewTable,
     codebook: Codebook,
     entries: Array,
     sure: float,
     decided: Array,
 ) -> Lesson:
-    """Adapt `base` to the examples, as `train(base=)` does, and ask the new model about some entries.
+    """Ask the new model about some entries, and keep the answers of which it has become sure.
 
     `decided` is the node that a reviewer gave to each entry of the table, or -1.
     """
-    model = adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings(epochs=_EPOCHS))
     texts = table.texts.take(entries)
     after, before = model.answers(texts, codebook.level, 0), base.answers(texts, codebook.level, 0)
     nodes, confidences = after.guesses, after.confidences.astype(np.float64)
@@ -79,20 +86,60 @@ def learn(
         answered &= _has_precedent(table, codebook, entries, nodes, decided)
     else:
         doubts[entries] = np.where(confidences < sure, 1 - confidences, doubts[entries])
-    entries, nodes, tree = entries[answered], nodes[answered], codebook.tree
+    return Lesson(model, doubts, _answer_table(model, table, codebook, entries, after, answered))
+
+
+def changed_answers(model: Classifier, table: ReviewTable, codebook: Codebook, entries: Array, sure: float) -> Lesson:
+    """Code some entries of an output of `classify` again, and keep the answers that differ or have become sure.
+
+    Entries that the file owes to a rule or to a person's correction are left alone.
+    """
+    fixed = (
+        (table.confidences >= 1)
+        | table.is_in("sortal_status", "rule")
+        | as_mask(table.column("sortal_rule").is_valid())
+    )
+    entries = entries[~fixed[entries]]
+    found = model.answers(table.texts.take(entries), codebook.level, _threshold_of(table))
+    doubts = table.doubts.copy()
+    doubts[entries] = np.maximum(1 - found.confidences, np.where(found.statuses == COARSE, 0.5, 0))
+    differs = (found.codes != codebook.coded[entries]) | (found.guesses != codebook.proposed[entries])
+    changed = differs | ((doubts[entries] <= 1 - sure) & (table.doubts[entries] > 1 - sure))
+    answers, kept = _answer_table(model, table, codebook, entries, found, changed), entries[changed]
+    more = {"guess": _taken(codebook.tree.codes, found.guesses[changed]), "file_doubt": pa.array(table.doubts[kept])}
+    return Lesson(model, doubts, with_columns(answers, more))
+
+
+def _threshold_of(table: ReviewTable) -> float:
+    """The `min_confidence` with which the file was coded: the default, unless its rows show another."""
+    has_code, confidences = as_mask(table.coded.is_valid()), np.nan_to_num(table.confidences)
+    lowest = float(confidences[has_code].min(initial=1))
+    withheld = (confidences >= _USUAL_THRESHOLD) & table.is_in("sortal_status", "unsure")
+    return lowest if lowest < _USUAL_THRESHOLD or withheld.any() else _USUAL_THRESHOLD
+
+
+def _answer_table(
+    model: Classifier, table: ReviewTable, codebook: Codebook, entries: Array, found: Answers, chosen: Array
+) -> pa.Table:
+    """The chosen ones of the entries' answers, as the columns of `classify` would give them."""
+    entries, found, tree = entries[chosen], Answers(*(values[chosen] for values in found)), codebook.tree
+    shown = np.where(found.codes >= 0, found.codes, found.guesses)
     answers = {
         "text": table.texts.take(entries),
         "given": table.labels.take(entries),
-        "code": tree.codes.take(nodes),
-        "name": codebook.names.take(nodes),
-        "level": tree.levels[nodes],
-        "status": pa.array(codebook.statuses(nodes), pa.string()),
-        "confidence": rounded_confidence(confidences[answered].clip(max=_SUREST)),
-        "time": pa.repeat(now(), len(nodes)),
+        "code": _taken(tree.codes, found.codes),
+        "name": _taken(codebook.names, shown),
+        "level": pa.array(tree.levels[shown], mask=shown < 0),
+        "status": pa.array(STATUSES).take(found.statuses),
+        "confidence": rounded_confidence(found.confidences.astype(np.float64).clip(max=_SUREST)),
     }
-    if words := deciding_words(model, table, entries, nodes):
+    if words := deciding_words(model, table, entries, shown):
         answers["words"] = pa.array(words, pa.string())
-    return Lesson(model, doubts, pa.table(answers))
+    return pa.table(answers)
+
+
+def _taken(values: pa.Array, nodes: Array) -> pa.Array:
+    return values.take(pa.array(nodes, mask=nodes < 0))
 
 
 def _has_precedent(table: ReviewTable, codebook: Codebook, entries: Array, nodes: Array, decided: Array) -> Array:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from sortal.core import Array
 from sortal.errors import InputError
@@ -193,29 +194,39 @@ class Review:
         with self._changing_rules():
             self.state.store.restore_rule(rule)
 
-    def learn(self, more_examples: Sequence[tuple[str, str]] = ()) -> int:
+    def learn(self, more_examples: Sequence[tuple[str, str]] = (), recode: bool = False) -> int:
         """Teach `model` the decisions so far, and score the doubtful cards again. Gives an id for `undo_learning`.
 
         `more_examples` are further texts with their codes. Each round starts from the original model. Other threads
-        can go on deciding meanwhile.
+        can go on deciding meanwhile. Only sure answers replace the file's, unless `recode` has every open row of an
+        output of `classify` coded again.
         """
         state, queue = self.state, self.queue
         if not self.can_learn:
             raise Refusal("not_in_sample") if self.table.kind == "sample" else Refusal("needs_model", "Give `model=`.")
         with self.locked():
             texts = state.current_texts()
-            entries = np.flatnonzero((queue.doubtful | (state.learnt_places >= 0)) & state.is_open())
+            recode = recode and self.table.kind == "classify"
+            entries = np.flatnonzero((queue.doubtful | (state.learnt_places >= 0) | recode) & state.is_open())
             decided, with_decision = np.full(len(self.table), -1), np.flatnonzero(state.decision_ids)
             decided[with_decision] = self.current_nodes(with_decision)
         examples = [{"text": text, "label": code, "decided": "llm"} for text, code in more_examples]
         if not (examples := examples + learning.examples_from(texts, self.codebook)):
             raise Refusal("nothing_to_learn")
-        lesson = learning.learn(self._base_model, examples, self.table, self.codebook, entries, queue.sure, decided)
+        model, scope = learning.taught(self.base_model, examples), (self.table, self.codebook, entries, queue.sure)
+        if recode:
+            lesson = learning.changed_answers(model, *scope)
+        else:
+            lesson = learning.sure_answers(self.base_model, model, *scope, decided)
+        time = max(
+            (decision.time for decision, _ in texts), default=now()
+        )  # So the same decisions give the same table.
+        answers = lesson.answers.append_column("time", pa.repeat(time, len(lesson.answers)))
         with self.locked(writes=True):
             used = {decision.id for decision, _ in texts}
             if used - {decision.id for decision, _ in state.current_texts()}:
                 raise Conflict
-            number = state.store.add_learnt(lesson.answers, max([0, *used]))
+            number = state.store.add_learnt(answers, max([0, *used]))
             self._lessons = dict([*self._lessons.items()][-1:]) | {number: lesson}
             self._use_latest_lesson()
             return number
@@ -226,7 +237,8 @@ class Review:
             self._use_latest_lesson()
 
     @cached_property
-    def _base_model(self) -> Classifier:
+    def base_model(self) -> Classifier:
+        """The model that each round of learning starts from."""
         return self.codebook.model or learning.model_of_audit(self.table, self.codebook)
 
     def _add(self, entries: Array, node: int | None, **signed: Any) -> Decision:

@@ -167,13 +167,19 @@ class ReviewState:
         return places >= 0, pa.array(codes, pa.string()).take(pa.array(places, mask=places < 0))
 
     def read_learnt(self) -> None:
-        """A learnt answer counts only where it is surer than the file's, which a newer model may have written."""
+        """A learnt answer counts where it is surer than the file's, which a newer model may have written.
+
+        One from coding the whole file again also counts while the file has the answer that it replaced.
+        """
         (self.learnt_id, learnt), self.learnt_places = self.store.learnt(), np.full(len(self.table), -1)
         self.learnt = learnt
         if learnt is not None and len(learnt):
             found = self.table.find(learnt["text"].combine_chunks(), learnt["given"].combine_chunks())
-            surer = (found >= 0) & (1 - learnt["confidence"].to_numpy() < self.table.doubts[found])
-            self.learnt_places[found[surer]] = np.flatnonzero(surer)
+            counts = 1 - learnt["confidence"].to_numpy() < self.table.doubts[found]
+            if "file_doubt" in learnt.schema.names:
+                counts |= learnt["file_doubt"].to_numpy() == self.table.doubts[found]
+            counts &= found >= 0
+            self.learnt_places[found[counts]] = np.flatnonzero(counts)
 
     def _apply(self, entries: Array, decisions: list[Decision]) -> None:
         """Work out which of some decisions applies to each of some entries."""
