@@ -61,7 +61,7 @@ def test_a_model_that_never_answers_is_given_up(batch):
             replies = [reply_line(request, lambda _: (200, completion("No."), {})) for request in requests]
             requests = batch(replies)
             assert batch(replies) == requests
-    assert sizes == [1, 1, 5]
+    assert sizes == [1, 3, 5]
 
 
 def test_a_damaged_line_loses_no_other(batch, tmp_path):

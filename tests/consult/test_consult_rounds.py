@@ -5,6 +5,7 @@ import logging
 from contextlib import closing
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 from stand_in import answers_to, completion, items_of, step_of
@@ -56,7 +57,7 @@ def test_the_run_says_first_what_it_sends_and_sends_only_the_text(consult, serve
     said, answer = [], server.reply
     server.reply = lambda body: (said.append(caplog.text), answer(body))[1]
     consult()
-    assert f"up to 5 texts, through {server.url}: about " in said[0]
+    assert f"about 5 texts (7 at most), through {server.url}: about " in said[0]
     assert not any(private in json.dumps(server.bodies) for private in ("Private Buyer", "900"))
 
 
@@ -164,6 +165,15 @@ def test_a_sample_and_a_file_without_its_model_are_refused(tmp_path, coded, shop
     sortal.sample(coded, n=5, output=tmp_path / "sample.csv")
     with pytest.raises(sortal.InputError, match="only a person"):
         sortal.consult(tmp_path / "sample.csv", shop_model, llm="m", url=server.url)
+
+
+def test_a_frame_needs_a_store(tmp_path, shop_model, server):
+    frame, options = shop_model.classify(pl.DataFrame({"text": ["zorblat"]})), {"llm": "m", "url": server.url}
+    with pytest.raises(sortal.InputError, match="`store=`"):
+        sortal.consult(frame, shop_model, **options)
+    for _ in range(2):
+        assert sortal.consult(frame, shop_model, store=tmp_path / "s", **options)["sortal_code"].to_list() == ["0102"]
+    assert len(server.bodies) == 2
 
 
 def test_the_commands(tmp_path, coded, shop_model, server):

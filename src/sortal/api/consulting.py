@@ -1,16 +1,17 @@
 """`consult` and `synonyms`: what a language model is asked."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from sortal.api.model import ModelSource
-from sortal.api.output import Output, input_files, table_output
+from sortal.api.output import Output, input_files, same_place, table_output
 from sortal.api.reviewing import open_review
 from sortal.consulting import AnswerStore, BatchModel, Consultation, LanguageModel, ServerModel, write_synonyms
 from sortal.core import Progress
@@ -19,7 +20,7 @@ from sortal.model.decisions import BY_LEARNING, BY_LLM
 from sortal.model.store import write_model
 from sortal.reviewing import EXPORTS, Review
 from sortal.reviewing.store import DecisionStore
-from sortal.tables import Columns, ReadOptions, atomic_path
+from sortal.tables import Columns, ReadOptions, Source, atomic_path, open_output, open_table
 from sortal.taxonomy import Taxonomy, files_of
 
 Replies = str | Path | Sequence[str | Path] | None
@@ -31,7 +32,7 @@ _log = logging.getLogger("sortal")
 
 
 def consult(
-    file: str | Path,
+    file: Any,
     model: ModelSource | None = None,
     *,
     llm: str,
@@ -69,12 +70,15 @@ def consult(
     rounds = rounds or min(max(budget // _TEXTS_PER_ROUND, 1), _MOST_ROUNDS if url else _MOST_BATCH_ROUNDS)
     reading: dict[str, Any] = {"text": text, "label": label, "sheet": sheet, "encoding": encoding}
     money: dict[str, Any] = {"amount": amount, "quantity": quantity, "unit_price": unit_price}
-    with closing(open_review(file, model, taxonomy=taxonomy, **money, sure=sure, store=store, **reading)) as review:
+    with (
+        _as_file(file, store) as (path, source),
+        closing(open_review(path, model, taxonomy=taxonomy, **money, sure=sure, store=store, **reading)) as review,
+    ):
         state = review.state
-        inputs = [file, state.store.path, model, files_of(taxonomy), route.reply_files]
-        _check_distinct([output, requests, save_model], inputs)
+        inputs = [file, state.store.path, model, files_of(taxonomy)]
+        _check_distinct([output, requests, save_model], inputs, route.reply_files)
         with (
-            table_output(output, state.table.source, exact=exact, inputs=inputs) as out,
+            table_output(output, source or state.table.source, exact=exact, inputs=inputs) as out,
             atomic_path(save_model, input_files(*inputs)) if save_model else nullcontext() as model_path,
         ):
             language_model = route.open(AnswerStore(state.store, review.locked), progress)
@@ -119,13 +123,13 @@ def synonyms(
     _check_least(0, budget=budget)
     if not 1 <= names <= _MOST_NAMES:
         raise InputError(f"`names=` is from 1 to {_MOST_NAMES} for each node, not {names}.")
-    if store is None and str(output or "-") == "-":
+    if store is None and (not isinstance(output, str | Path) or str(output) == "-"):
         raise InputError(
             "Answers are kept beside the output, so that none is lost. Name a file: `output=` or `store=`."
         )
     tree, kept = Taxonomy.read(taxonomy, ReadOptions(sheet, encoding)), Path(store or f"{output}.replies.sqlite")
-    inputs = [files_of(taxonomy), route.reply_files]
-    _check_distinct([output, requests, kept], inputs)
+    inputs = [files_of(taxonomy)]
+    _check_distinct([output, requests, kept], inputs, route.reply_files)
     with (
         table_output(output, exact=exact, inputs=inputs, rows=0) as out,
         closing(DecisionStore(kept.expanduser())) as answers,
@@ -182,14 +186,25 @@ def _check_least(least: int, **numbers: int) -> None:
             raise InputError(f"`{name}=` is a whole number, at least {least}, not {number!r}.")
 
 
-def _check_distinct(outputs: list[Output], inputs: list[Any]) -> None:
-    paths = [Path(path).expanduser().resolve() for path in outputs if path]
-    taken = {path.resolve() for path in [*input_files(*inputs), *inputs[-1]]}
-    for path in paths:
-        if path in taken or paths.count(path) > 1:
-            raise InputError(
-                f"{path.name} is named twice, and an output never replaces another file. Give each its own."
-            )
+def _check_distinct(outputs: list[Output], inputs: list[Any], replies: list[Path]) -> None:
+    if same_place(*outputs, *{path.resolve() for path in [*input_files(*inputs), *replies]}):
+        raise InputError("A file is named twice, and an output never replaces an input or another. Give each its own.")
+
+
+@contextmanager
+def _as_file(data: Any, store: str | Path | None) -> Iterator[tuple[str | Path, Source | None]]:
+    """A review needs a file. The rows of a query or a frame are copied to one, which is given with their source."""
+    if isinstance(data, str | Path):
+        yield data, None
+        return
+    if store is None:
+        raise InputError("These rows are in no file that the answers could be kept beside. Name one with `store=`.")
+    source = open_table(data)
+    with TemporaryDirectory() as folder:
+        with open_output(path := Path(folder, "rows.parquet"), source) as writer:
+            for batch in source.batches():
+                writer.write(batch)
+        yield path, source
 
 
 def _summary(review: Review, consultation: Consultation, llm: LanguageModel) -> dict[str, int]:

@@ -19,7 +19,9 @@ Url = Annotated[
         help="An OpenAI-compatible server, such as http://127.0.0.1:8080/v1. Any key comes from SORTAL_LLM_KEY.",
     ),
 ]
-Requests = Annotated[Path | None, Option(metavar="OUT", help="In place of --url: the batch file of requests to write.")]
+Requests = Annotated[
+    Path | None, Option(metavar="FILE", help="In place of --url: the batch file of requests to write.")
+]
 Replies = Annotated[
     list[Path] | None, Option(metavar="FILE", help="The output or error file of an earlier batch. It can be repeated.")
 ]

@@ -13,7 +13,7 @@ from sortal.cli.consult import Llm, Parallel, Replies, Requests, Timeout, Url
 
 def command(
     taxonomy: Annotated[list[str], Argument(metavar="TAXONOMY...", help="A taxonomy file, or several to merge.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="CATALOGUE", help="The table to write: text and label.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The table to write: text and label.")],
     llm: Llm,
     url: Url = None,
     requests: Requests = None,
@@ -24,7 +24,7 @@ def command(
     names: Annotated[int, Option(metavar="N", min=1, help="Names for each leaf. Other nodes get a quarter.")] = 20,
     budget: Annotated[int, Option(metavar="N", min=0, help="The most nodes to ask about, from the top down.")] = 1000,
     store: Annotated[
-        Path | None, Option(metavar="FILE", help="Where answers are kept. Default: CATALOGUE.replies.sqlite.")
+        Path | None, Option(metavar="FILE", help="Where answers are kept. Default: OUT.replies.sqlite.")
     ] = None,
     timeout: Timeout = 300,
     parallel: Parallel = 1,

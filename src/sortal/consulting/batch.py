@@ -63,7 +63,7 @@ class BatchModel(LanguageModel):
             due = [
                 question for question, mark in zip(questions, marks, strict=True) if failures.get(mark, 0) == attempt
             ]
-            for group in packed(due, request_size(prompt, attempt)):
+            for group in packed(due, request_size(prompt, attempt, len(due))):
                 body, keys = request_body(self.name, prompt, group), [self.key(prompt, question) for question in group]
                 name = f"{prompt.name}-{digest(body, keys, attempt)}"
                 records[name] = {"keys": keys, "fields": [question.fields for question in group], "attempt": attempt}

@@ -1,4 +1,4 @@
-"""A language model as a reviewer: rounds in which it describes some texts and chooses their codes, and Sortal learns."""
+"""A language model as a reviewer: in each round it describes some texts and chooses their codes, and Sortal learns."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -91,11 +91,12 @@ class Consultation:
         cards = unfinished + (self._review.next_cards(room, self._skipped()) if room else [])
         if not cards:
             return
+        most = min(len(unfinished) + room, self._review.queue.left(confident=True).cards)
         some = cards[:: -(-len(cards) // _ESTIMATED_FROM)]
         tokens = estimated_tokens(self._questions.describe, [self._questions.to_describe(card.text) for card in some])
         tokens += estimated_tokens(CHOOSE, self._to_choose(some, [{"name": card.text[:60]} for card in some]))
         _log.warning(
-            f"Asking {self._llm.name} about up to {len(unfinished) + room if room else len(cards):,} texts, through "
+            f"Asking {self._llm.name} about {len(cards):,} texts ({most:,} at most), through "
             f"{self._llm.destination}: about {round(tokens * len(cards) / len(some), -2):,.0f} tokens. It is sent the "
             f"column {', '.join(map(repr, self._review.table.text_columns))} and names from the taxonomy."
         )

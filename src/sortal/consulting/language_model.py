@@ -73,6 +73,6 @@ class LanguageModel(ABC):
         return {key: answer for key, answer in answers if answer is not None}
 
 
-def request_size(prompt: Prompt, attempt: int) -> int:
+def request_size(prompt: Prompt, attempt: int, questions: int) -> int:
     """Each attempt makes smaller requests, so that a text which the model refuses takes no others with it."""
-    return (prompt.per_request, max(prompt.per_request // 4, 1), 1)[attempt]
+    return (prompt.per_request, -(-min(prompt.per_request, questions) // 4), 1)[attempt]

@@ -52,7 +52,7 @@ class ServerModel(LanguageModel):
         answered_before, self._answered = self._answered, False
         for attempt in range(ATTEMPTS):
             self._progress.begin(f"Asking {self.name}", len(questions))
-            self._exchange_all(prompt, list(packed(questions, request_size(prompt, attempt))))
+            self._exchange_all(prompt, list(packed(questions, request_size(prompt, attempt, len(questions)))))
             if not (questions := self.unanswered(prompt, questions)) or (attempt and not self._answered):
                 break
         if questions and self._problem:
@@ -81,7 +81,7 @@ class ServerModel(LanguageModel):
         plain = {name: value for name, value in body.items() if name != "response_format"}
         for sent in {None: [body, plain], True: [body], False: [plain]}[self._structured]:
             try:
-                text = self._client.chat.completions.with_raw_response.create(**sent).text
+                text = self._client.post("/chat/completions", body=sent, cast_to=str)
             except self._openai.APIError as error:
                 self._note(error)
                 if getattr(error, "status_code", None) in _REJECTED:
@@ -129,9 +129,9 @@ def _address(url: str) -> SplitResult:
     """Messages do not repeat a faulty address, which may hold a password."""
     with suppress(ValueError):
         address = urlsplit(url.strip().rstrip("/").removesuffix("/chat/completions"))
-        if address.scheme in ("http", "https") and address.hostname and address.port != 0:
-            if "@" not in address.netloc and not address.query and not address.fragment:
-                return address
+        has_more = "@" in address.netloc or address.query or address.fragment
+        if address.scheme in ("http", "https") and address.hostname and address.port != 0 and not has_more:
+            return address
     raise InputError(
         "`url=` is the server's base address, such as http://127.0.0.1:8080/v1, with no password or query in it. "
         f"A key goes in the environment variable {KEY_VARIABLE}."

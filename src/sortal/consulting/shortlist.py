@@ -10,6 +10,8 @@ from sortal.core import Array
 from sortal.model import Classifier
 
 _SUGGESTED_CODES = 3
+_CANDIDATES, _FLAT_CANDIDATES = 4, 6  # For each wording of an item.
+_FAINT = 0.15  # A candidate is left out if its confidence is under this share of the best one's.
 _SIBLINGS = 12
 _WHOLE_TREE = 25  # A taxonomy with no more nodes than this is offered whole.
 
@@ -26,13 +28,11 @@ def shortlists(
     if len(offered := np.flatnonzero(tree.levels <= level)) <= _WHOLE_TREE:
         return [offered.tolist() for _ in texts]
     names, categories = ([found.get(field, "") for found in descriptions] for field in ("name", "category"))
-    ranked = [
-        model.ranked(pa.array(some, pa.large_string()), depth, most).nodes
-        for some, most in ((names, 4), (categories, 3), (texts, 3))
-        for depth in (level, max(level - 1, 1))
-    ]
-    if level == 1:  # With no parents to stop at, the list is longer.
-        ranked += [model.ranked(pa.array(some, pa.large_string()), 1, 6).nodes for some in (names, categories, texts)]
+    wordings = [pa.array(some, pa.large_string()) for some in (names, categories, texts)]
+    if level == 1:  # Classes without paths take few tokens, so more are listed.
+        ranked = [_likeliest(model, wordings, 1, _FLAT_CANDIDATES, 0)]
+    else:
+        ranked = [_likeliest(model, wordings, depth, _CANDIDATES, _FAINT) for depth in (level, level - 1)]
     at_level, lists = np.append(tree.ancestors_at(level), -1), []
     for found, likeliest, own in zip(descriptions, np.hstack(ranked), in_file, strict=True):
         suggested = tree.resolve(pa.array(found.get("codes", [])[:_SUGGESTED_CODES], pa.string()))
@@ -41,6 +41,13 @@ def shortlists(
         near = _around(model, int(nodes[0]), level) if len(nodes) else np.flatnonzero(tree.levels == 1)[:_WHOLE_TREE]
         lists.append(sorted({step for node in (*nodes, *near) for step in tree.path(node)}))
     return lists
+
+
+def _likeliest(model: Classifier, wordings: list[pa.Array], level: int, most: int, faint: float) -> Array:
+    """A row of nodes for each item, with -1 in place of the faint ones."""
+    rankings = [model.ranked(texts, level, most) for texts in wordings]
+    nodes, confidences = (np.hstack(parts) for parts in zip(*rankings, strict=True))
+    return np.where(confidences >= faint * confidences.max(axis=1, keepdims=True), nodes, -1)
 
 
 def _around(model: Classifier, node: int, level: int) -> Array:
