@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sortal.api.diffing import diff as diff
     from sortal.api.evaluating import evaluate as evaluate
     from sortal.api.exporting import export as export
+    from sortal.api.matching import match as match
     from sortal.api.model import Model as Model
     from sortal.api.model import ask as ask
     from sortal.api.model import info as info
@@ -53,6 +54,7 @@ _MODULES = {
     "export": "api.exporting",
     "info": "api.model",
     "load": "api.model",
+    "match": "api.matching",
     "report": "api.reporting",
     "review": "web.reviewing",
     "sample": "api.sampling",

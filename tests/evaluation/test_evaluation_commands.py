@@ -58,8 +58,10 @@ def test_classify_counts_statuses_and_drops_stale_columns(run, shop):
     assert "rule 1 (50.0%), unknown 1 (50.0%)" in said and "Answered 50.0% of the rows: 50.0% at level 2." in said
     assert open_table("first.csv").read()["sortal_item_text"][0].as_py() == word_of("A1x")
     run("classify", "first.csv", "-m", classifier_of(shop).name, "-o", "second.csv", "--top", 2)
-    fresh = shop.classify("rows.csv", top=2).column_names
-    assert open_table("second.csv").schema.names == shop.classify("first.csv", top=2).column_names == fresh
+    second = open_table("second.csv").schema.names
+    assert second == shop.classify("first.csv", top=2).column_names
+    items = {"sortal_item", "sortal_item_guess", "sortal_item_text", "sortal_item_confidence"}  # They need no model.
+    assert set(second) == set(shop.classify("rows.csv", top=2).column_names) | items
 
 
 def test_classify_takes_a_table_of_no_rows(run, shop):

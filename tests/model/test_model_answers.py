@@ -83,13 +83,6 @@ def test_deciding_words_are_shown_as_typed_for_and_against(shop_model):
     assert shop_model.classify(["large Stool"], explain=True)["sortal_words"][0].as_py().startswith("Stool (+")
 
 
-def test_the_nearest_catalogue_item_lies_under_the_chosen_node(shop_model):
-    items = [("i1", "copy paper A3", "0201"), ("i2", "copy paper A4", "0201"), ("i3", "A4 paper folder", "0299")]
-    catalogue = dict(zip(("code", "text", "label"), map(list, zip(*items, strict=True)), strict=True))
-    found = shop_model.classify(["paper A4", "chair", ""], catalogue=catalogue)
-    assert found["sortal_item"].to_pylist() == ["i2", None, None]
-
-
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_the_kind_of_table_given_comes_back(shop_model, kind):
     table = kind({"id": ["007"], "Descrição": ["chair"]})

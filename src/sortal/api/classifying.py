@@ -146,12 +146,12 @@ def completed(
     catalogue: Any,
     options: ReadOptions,
 ) -> Choices:
-    """The choices with a promise in place of the threshold, and with the nearest catalogue items, where asked for."""
+    """The choices with a promise in place of the threshold, and with the catalogue's items, where asked for."""
     if precision is not None and sample is not None:
         promised = promise(classifier, sample, precision, choices.level)
         choices = replace(choices, level=promised.level, decide=promised)
     if catalogue is not None:
-        from sortal.model.nearest import NearestItems
+        from sortal.matching import Catalogue
 
-        choices = replace(choices, more=NearestItems(catalogue, classifier.taxonomy, options))
+        choices = replace(choices, more=Catalogue.read(catalogue, encoding=options.encoding))
     return choices

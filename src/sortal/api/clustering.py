@@ -5,15 +5,14 @@ from contextlib import nullcontext
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sortal.api.model import ModelSource, classifier_of
 from sortal.api.output import Output, input_files, same_place, table_output
 from sortal.clustering import Clusters, cluster_texts
 from sortal.core import Progress
 from sortal.errors import InputError
-from sortal.tables import Columns, ReadOptions, open_output, open_texts, texts_of, with_columns
-from sortal.tables.totals import total_rows
+from sortal.tables import Columns, ReadOptions, open_output, open_texts, with_columns
+from sortal.tables.totals import item_texts
 
 _log = logging.getLogger("sortal")
 
@@ -47,7 +46,7 @@ def cluster(
         if taxonomy_out
         else nullcontext() as draft,
     ):
-        texts = pa.concat_arrays([_item_texts(batch, columns) for batch in source.batches()])
+        texts = pa.concat_arrays([item_texts(batch, columns) for batch in source.batches()])
         found = find_clusters(texts, k, model=model, encoder=encoder, seed=seed, threads=threads, progress=progress)
         if draft:
             if not len(found):
@@ -60,12 +59,6 @@ def cluster(
     if taxonomy_out:
         _log.info(f"Wrote a draft taxonomy to {taxonomy_out}.")
     return out.result(found.to_dict())
-
-
-def _item_texts(batch: pa.RecordBatch, columns: list[str]) -> pa.Array:
-    """Each row's text. That of a total or a footer is emptied, so that it joins no cluster."""
-    texts = texts_of(batch, columns)
-    return pc.if_else(total_rows(batch, columns), pa.scalar("", texts.type), texts)
 
 
 def find_clusters(

@@ -31,6 +31,7 @@ COMMANDS = (
     "diff",
     "serve",
     "cluster",
+    "match",
     "crosswalk",
     "compare",
     "collect",

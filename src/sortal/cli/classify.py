@@ -17,7 +17,7 @@ Precision = Annotated[
     float | None, Option(metavar="P", help="Promise that this share of the answers is right. Needs --checked.")
 ]
 Catalogue = Annotated[
-    Path | None, Option("--catalogue", "--catalog", metavar="FILE", help="Add the nearest item of this catalogue.")
+    Path | None, Option("--catalogue", "--catalog", metavar="FILE", help="Add each row's item, as match does.")
 ]
 
 

@@ -36,7 +36,7 @@ class Choices:
     explain: bool = False
     language: str | None = None
     decide: Callable[[pa.Array], Answers] | None = None  # In place of the threshold: a promise's way to answer.
-    more: Callable[[pa.Array, Array], dict[str, pa.Array]] | None = None  # Further columns, from texts and nodes.
+    more: Callable[[pa.Array], dict[str, pa.Array]] | None = None  # Further columns, from the texts.
 
     def __post_init__(self) -> None:
         if not isinstance(self.top, int | np.integer) or not 1 <= self.top <= MOST_TOP:
@@ -79,7 +79,7 @@ def _result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) -
         columns["sortal_words"] = pa.array(
             [worded(found) or None for found in reasons(classifier, texts, shown)], pa.string()
         )
-    return columns | (choices.more(texts, shown) if choices.more else {})
+    return columns | (choices.more(texts) if choices.more else {})
 
 
 def classified_batch(
@@ -90,7 +90,7 @@ def classified_batch(
     totals: Array | None = None,
 ) -> pa.RecordBatch:
     """A batch with its result columns. `totals` marks the rows that are no items; by default their own words do."""
-    checked = bool(choices.explain or classifier.has_encoder)  # The tokeniser itself is safe on broken UTF-8.
+    checked = bool(choices.explain or choices.more or classifier.has_encoder)  # The tokeniser is safe on bad UTF-8.
     texts = _emptied(texts_of(batch, text, checked), total_rows(batch, text) if totals is None else totals)
     return with_columns(_without_earlier_results(batch), _result_columns(classifier, texts, choices))
 

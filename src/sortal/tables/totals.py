@@ -100,6 +100,12 @@ def total_cells(cells: pa.Array) -> Mask:
     return found
 
 
+def item_texts(batch: pa.RecordBatch, text: Sequence[str]) -> pa.Array:
+    """Each row's text. That of a total or a footer is emptied, since it names no item."""
+    texts = texts_of(batch, text)
+    return pc.if_else(total_rows(batch, text), pa.scalar("", texts.type), texts)
+
+
 def total_rows(batch: pa.RecordBatch | pa.Table, text: Sequence[str]) -> Mask:
     """Which rows are totals or footers, each judged by its own cells. `text` names the columns of the description.
 

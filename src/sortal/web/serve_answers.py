@@ -12,7 +12,7 @@ from fastapi import HTTPException
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from sortal.core import Array, in_order
+from sortal.core import in_order
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Promise, promise
 from sortal.model import Choices, Classifier, Rules, result_columns
@@ -28,7 +28,7 @@ _SHAPE = 'The body is JSON such as {"texts": ["green coffee"]}.'
 
 @dataclass(frozen=True, eq=False)
 class Service:
-    """A served model. `checked` is the sample behind `precision`, and `items` adds the nearest catalogue item."""
+    """A served model. `checked` is the sample behind `precision`, and `items` adds the columns of `match`."""
 
     model: Classifier
     language: str
@@ -36,7 +36,7 @@ class Service:
     max_bytes: int
     threads: int | None = None
     checked: Checked | None = None
-    items: Callable[[pa.Array, Array], dict[str, pa.Array]] | None = None
+    items: Callable[[pa.Array], dict[str, pa.Array]] | None = None
 
     @property
     def name(self) -> str:

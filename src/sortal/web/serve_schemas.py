@@ -60,7 +60,9 @@ class Result(BaseModel):
     sortal_rule: str | None = Field(None, description=say("about_rule"))
     sortal_words: str | None = Field(None, description=say("about_words"))
     sortal_item: str | None = Field(None, description=say("about_item"))
+    sortal_item_guess: str | None = Field(None, description=say("about_item_guess"))
     sortal_item_text: str | None = Field(None, description=say("about_item_text"))
+    sortal_item_confidence: float | None = Field(None, description=say("about_item_confidence"))
 
 
 class Results(BaseModel):

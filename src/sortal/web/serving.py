@@ -7,7 +7,7 @@ from typing import Any
 from sortal.api.model import ModelSource, classifier_of
 from sortal.errors import InputError
 from sortal.evaluation import read_checked
-from sortal.model.nearest import NearestItems
+from sortal.matching import Catalogue
 from sortal.tables import Columns, column_names
 from sortal.web.guard import LOOPBACK, Guard, listen, run
 from sortal.web.serve_answers import Service
@@ -39,7 +39,7 @@ def serve(
     with listen(host, port) as listener:
         classifier = classifier_of(model, rules, encoder)
         sample = None if checked is None else read_checked(checked, text, label, labels_will_do=True)
-        items = None if catalogue is None else NearestItems(catalogue, classifier.taxonomy)
+        items = None if catalogue is None else Catalogue.read(catalogue, threads=threads)
         service = Service(classifier, language or "en", max_texts, max_megabytes << 20, threads, sample, items)
         guard = Guard(serve_app(service), host, token, service.max_bytes, column_names(allow_host))
         gc.freeze()  # Or each full garbage collection would walk everything loaded so far, while a request waits.
