@@ -1,5 +1,6 @@
 """Every word on every page comes from the catalogue, which has it in both languages."""
 
+import ast
 import re
 from html.parser import HTMLParser
 from pathlib import Path
@@ -12,7 +13,6 @@ from sortal.messages import LANGUAGES, PLACEHOLDER, Messages, entries
 
 SOURCE = Path(sortal.__file__).parent
 AREAS = sorted(file.stem for file in (SOURCE / "messages").glob("*.toml"))
-NOT_YET_MOVED = ("reporting/templates/",)
 NAMES = re.compile(
     r"Sortal|SHA-256|JSON|API|ROC|AMI|F1|GET|POST|Bearer|Enter|Esc(ape)?|Tab|Shift|Ctrl|Alt(Graph)?|OpenAPI"
 )
@@ -21,7 +21,7 @@ KEY_NAMES = re.compile(r"Arrow\w+|Backspace|Delete|Home|End|Space|Page(Up|Down)|
 
 def sources(*suffixes):
     found = (file for suffix in suffixes for file in sorted(SOURCE.rglob(f"*{suffix}")))
-    return [pytest.param(file, id=name) for file in found if not (name := named(file)).startswith(NOT_YET_MOVED)]
+    return [pytest.param(file, id=named(file)) for file in found]
 
 
 def named(file):
@@ -69,6 +69,19 @@ def words_in_script(source):
     return [token[1:-1] for token in tokens if token[0] != "/" and is_prose(token[1:-1])]
 
 
+def words_in_module(source):
+    """The prose in Python, other than docstrings and the errors that only the terminal shows."""
+    found, waiting = [], [ast.parse(source)]
+    while waiting:
+        node = waiting.pop()
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            found += filter(is_prose, Readable(node.value).texts)
+        elif not (is_docstring or isinstance(node, ast.Raise)):
+            waiting += ast.iter_child_nodes(node)
+    return found
+
+
 @pytest.mark.parametrize("area", AREAS)
 def test_every_entry_is_in_both_languages_with_the_same_values(area):
     for key, entry in entries(area).items():
@@ -95,8 +108,16 @@ def test_no_template_or_script_has_words_of_its_own(file):
     assert find(file.read_text("utf-8")) == []
 
 
+def test_no_module_that_fills_a_page_has_words_of_its_own():
+    modules = [*SOURCE.glob("reporting/*/page.py"), *SOURCE.glob("reporting/*/summary.py")]
+    modules += [SOURCE / "reporting" / "charts.py"]
+    assert len(modules) > 6
+    assert [(named(file), word) for file in modules for word in words_in_module(file.read_text("utf-8"))] == []
+
+
 def test_hard_coded_words_would_be_found():
     template = '<p title="hint" class="soft note">of {{ say("rows") }}<code>-m</code>{{ tile("Error rate") }}</p>'
+    assert words_in_module('"""A page."""\nchart(f"Level {n}", say("rows"))') == ["Level "]
     assert words_in_template(template) == ["hint", "of", "Error rate"]
     assert words_in_script('a.append("Undone", say("undone")); // A "Comment"\nb("tbody tr", "Enter")') == ["Undone"]
 

@@ -1,6 +1,7 @@
 """What lets a report be defended: where it came from, who coded it, and its margins."""
 
 import hashlib
+import sqlite3
 
 import numpy as np
 import pyarrow as pa
@@ -59,6 +60,13 @@ def test_the_page_names_its_inputs_by_digest_and_its_options(tmp_path):
     assert "sortal report --amount awarded_value --text text --by buyer --keep-cancelled --language en" in text
     assert f"by Sortal {sortal.__version__}" in text and str(tmp_path) not in text
     assert "No margin of error is known" in text and "<code>--checked</code>" in text
+
+
+def test_the_page_names_a_database_and_its_query(tmp_path):
+    query = sortal.Query(f"sqlite:///{tmp_path}/shop.db", "SELECT 'X' AS sortal_code, 5 AS amount WHERE 1 < 2")
+    sqlite3.connect(tmp_path / "shop.db").close()
+    page = sortal.report(query).html
+    assert "shop.db <code>SELECT" in page and "1 &lt; 2" in page
 
 
 def test_money_is_given_by_who_coded_it():

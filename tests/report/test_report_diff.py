@@ -67,9 +67,9 @@ def test_equal_rows_in_another_order_have_not_moved():
 
 def test_a_table_that_a_spreadsheet_has_saved_again_still_pairs():
     old = run(("pen", 1, "2025-01-15", "A"), ("ink", 2, "2025-01-16", "A"), columns="text amount date sortal_code")
-    new = run(("pen", 1, "15/01/2025", "A"), ("ink", 2, "16/01/2025", "B"), columns="text amount date SORTAL_CODE")
+    new = run(("pen", 1, "15/01/2025", "A"), ("ink", 2, "16/01/2025", "B"), columns="Text AMOUNT Date SORTAL_CODE")
     found = sortal.diff(old, new)
-    assert (moves(found), found["matched_by"]) == ([("A", "B", 1, 2)], ["text"])
+    assert (moves(found), found["matched_by"]) == ([("A", "B", 1, 2)], ["Text"])
 
 
 def test_an_id_follows_a_row_whose_cells_change():

@@ -14,7 +14,7 @@ from sortal.reporting.codes import CODE, CodeColumns
 from sortal.reporting.diff.changes import Changes, Diff
 from sortal.reporting.diff.page import diff_page
 from sortal.reporting.page import open_page
-from sortal.reporting.provenance import provenance
+from sortal.reporting.provenance import origins, provenance
 from sortal.reporting.spending.rows import Spending
 from sortal.reporting.spending.scan import Request, Scan
 from sortal.tables import Columns, ReadOptions, Source, column_names, open_table
@@ -72,7 +72,12 @@ def diff(
             raise InputError("`level=` needs the tree of the codes. Give it with `model=` or `taxonomy=`.")
         found = Changes(before, after, level).to_json()
         if report:
-            inputs = {"old": sources[0].paths, "new": sources[1].paths, "model": model, "taxonomy": taxonomy}
+            inputs = {
+                "old": origins(sources[0], old),
+                "new": origins(sources[1], new),
+                "model": model,
+                "taxonomy": taxonomy,
+            }
             options = {"ids": column_names(ids), "level": level, "label": label, "text": after.request.text}
             record = provenance("diff", inputs, (after.money.options if after.money else {}) | options)
             write_page(diff_page(found, record, language))

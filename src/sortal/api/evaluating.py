@@ -14,7 +14,7 @@ from sortal.evaluation import CheckedTable, Evaluation, Tally, evaluate_table, m
 from sortal.model.labelled import with_labels
 from sortal.reporting.evaluation.page import evaluation_page
 from sortal.reporting.page import open_page
-from sortal.reporting.provenance import provenance
+from sortal.reporting.provenance import origins, provenance
 from sortal.tables import Columns, ReadOptions
 from sortal.tables.money import money_of
 
@@ -57,7 +57,9 @@ def evaluate(
         if report:
             options = {"text": table.text, "label": table.label, "level": level, "exclude": exclude, "encoder": encoder}
             options |= money.options if money else {}
-            record = provenance("evaluate", {"data": table.source.paths, "model": model, "rules": rules}, options)
+            record = provenance(
+                "evaluate", {"data": origins(table.source, data), "model": model, "rules": rules}, options
+            )
             write_page(evaluation_page(found, record, language))
     if report:
         _log.info(f"Wrote the report {report}.")

@@ -16,7 +16,7 @@ from sortal.messages import Messages
 from sortal.model.builtin import BUILT_IN
 from sortal.reporting.codes import CODE, CodeColumns
 from sortal.reporting.page import open_page
-from sortal.reporting.provenance import provenance
+from sortal.reporting.provenance import origins, provenance
 from sortal.reporting.spending.checking import estimates_of
 from sortal.reporting.spending.page import spending_page
 from sortal.reporting.spending.rows import Spending
@@ -103,7 +103,7 @@ def report(
         summary, estimates = Summary(spending), estimates_of(spending, sample) if sample else None
         record = provenance(
             "report",
-            {"data": source.paths, "model": model, "taxonomy": taxonomy, "checked": checked},
+            {"data": origins(source, data), "model": model, "taxonomy": taxonomy, "checked": checked},
             _options(request) | {"measure": measure, "sheet": sheet, "encoding": encoding},
         )
         stage = measure or (request.money.stage if request.money else None)

@@ -23,9 +23,7 @@ from markupsafe import Markup, escape
 
 from sortal import __version__
 from sortal.errors import InputError, with_flags
-from sortal.messages import Messages, script
-from sortal.messages import number as number
-from sortal.messages import percent as percent
+from sortal.messages import Messages, number, percent, script
 from sortal.reporting.provenance import command_line
 from sortal.tables import atomic_path
 
@@ -38,12 +36,6 @@ def render_page(folder: str, language: str | None = None, **values: Any) -> str:
     template = _environment(messages.language).get_template(f"{folder}/page.html")
     say = partial(_markup, messages)
     return template.render({"title": say("title"), "language": messages.language, "say": say, "shell": shell} | values)
-
-
-def render(template: str, title: str, language: str = "en", **values: Any) -> str:
-    """A page whose template is in `templates/`."""
-    shell = _shell(_asset("templates/page.css"), "")
-    return _environment(language).get_template(template).render(title=title, language=language, shell=shell, **values)
 
 
 def _shell(css: str, code: str) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from typing import Any
 from sortal import __version__
 from sortal.errors import with_flags
 from sortal.model.builtin import BUILT_IN
+from sortal.tables import Source
+from sortal.tables.databases import Query
 from sortal.tables.files import files_in
 from sortal.taxonomy import Taxonomy
 
@@ -29,6 +31,12 @@ def provenance(command: str, inputs: Mapping[str, Any], options: Mapping[str, An
     }
 
 
+def origins(source: Source, data: Any) -> list[Path | Query]:
+    """The files and the queries that a table was read from, given the argument that opened it."""
+    items = data if isinstance(data, list | tuple) else [data]
+    return [*source.paths, *(item for item in items if isinstance(item, Query))]
+
+
 def command_line(record: Mapping[str, Any]) -> str:
     """A record's command and options as they are typed."""
     words = ["sortal", record["command"]]
@@ -46,9 +54,16 @@ def _described(given: Any) -> list[dict[str, Any]]:
     if isinstance(given, str) and given == BUILT_IN:
         return [{"name": BUILT_IN, "bytes": None, "sha256": Taxonomy.data_digest()}]
     items = given if isinstance(given, list | tuple) else [given]
-    if not items or not all(isinstance(item, str | os.PathLike) and Path(item).expanduser().exists() for item in items):
+    if not items or not all(isinstance(item, Query) or _is_path(item) for item in items):
         return [{"name": None, "bytes": None, "sha256": None}]
-    return [_file(path) for item in items for path in files_in(Path(item).expanduser())]
+    queries = [
+        {"name": str(one), "bytes": None, "sha256": None, "sql": one.sql} for one in items if isinstance(one, Query)
+    ]
+    return [*(_file(path) for item in filter(_is_path, items) for path in files_in(Path(item).expanduser())), *queries]
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike) and Path(item).expanduser().exists()
 
 
 def _file(path: Path) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from sortal.core import Array
 from sortal.errors import InputError
 from sortal.reporting.columns import row_hashes
 from sortal.reporting.spending.rows import Spending
-from sortal.tables import Source, fold
+from sortal.tables import Source
 from sortal.tables.cells import decoded, is_text
+from sortal.tables.names import key
 
 _MIXER = np.int64(-0x61C8864680B583EB)  # An odd number with well-mixed bits, to join a hash and a number.
 
@@ -68,9 +69,9 @@ def _paired(runs: tuple[Run, Run], keys: list[list[Array]]) -> tuple[Array, Arra
     """Pair rows by the first key, then those that are left by the next. Each key has an array for each run."""
     free = [np.arange(len(run.numbers)) for run in runs]
     paired: list[list[Array]] = [[], []]
-    for key in keys:
+    for hashes in keys:
         # Among equal rows, those that kept their category pair first, so that no move is made up.
-        for own in ([some * _MIXER + run.categories for some, run in zip(key, runs, strict=True)], key):
+        for own in ([some * _MIXER + run.categories for some, run in zip(hashes, runs, strict=True)], hashes):
             for side, found in enumerate(_equal_keys(own[0][free[0]], own[1][free[1]])):
                 paired[side].append(free[side][found])
                 free[side] = np.delete(free[side], found)
@@ -80,11 +81,14 @@ def _paired(runs: tuple[Run, Run], keys: list[list[Array]]) -> tuple[Array, Arra
 def _comparable_columns(old: Spending, new: Spending) -> list[str]:
     """The user's columns that both have, less the money, the labels, and any that only one file holds as text."""
     changing = [*(new.money.columns if new.money else ()), new.request.label, new.source.find("label")]
-    columns = []
+    columns, old_names = [], {key(name): name for name in old.source.schema.names}
     for name in new.source.schema.names:
-        if fold(name).startswith("sortal") or name in changing or name not in old.source.schema.names:
+        if key(name).startswith("sortal ") or name in changing or key(name) not in old_names:
             continue
-        if _is_spelt_out(old.source, name) == _is_spelt_out(new.source, name) or name in new.request.text:
+        if (
+            _is_spelt_out(old.source, old_names[key(name)]) == _is_spelt_out(new.source, name)
+            or name in new.request.text
+        ):
             columns.append(name)
     return columns
 
