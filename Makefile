@@ -1,16 +1,38 @@
 # Needs only Python 3.11+ and make. Each target sets up what it needs in .venv, at the versions in requirements.lock.
 PYTHON ?= python3
+NEWEST_PYTHON ?= 3.15
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+PYTEST := -m pytest -q --numprocesses 2 --dist loadfile
+# A little of everything, for other versions of Python and of the libraries.
+QUICK := tests/cli tests/databases tests/serve/test_serve_api.py tests/tables/test_tables_formats.py \
+	tests/tables/test_tables_output.py
 
-.PHONY: demo test lint benchmark lock
+.PHONY: demo test test-slow test-lowest test-newest lint benchmark lock
 
 demo: .venv/core
 	$(BIN)/sortal classify examples/purchases.csv -o coded.csv
 	@cat coded.csv
 
 test: .venv/dev
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
+	$(BIN)/python $(PYTEST) -m "not slow"
+
+# Firefox, Spark Connect, a real language model and network namespaces: .ci/run installs what they need.
+test-slow: .venv/dev
+	$(BIN)/python $(PYTEST) -m slow
+
+# The lowest versions that pyproject.toml states, laid over the test tools and torch of .venv.
+test-lowest: .venv/lowest
+	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/python $(PYTEST) $(QUICK) tests/integrations/test_integrations_spark_connect.py \
+		tests/integrations/test_integrations_spark.py::test_promises_catalogues_and_spark_s_own_types_pass_through \
+		tests/dense/test_dense_encoder.py::test_an_encoder_gets_the_prompt_that_it_declares
+
+# The newest libraries on the newest Python. NEWEST_PYTHON is a version for uv to find, or the path of an interpreter.
+test-newest: .venv/dev
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/newest
+	$(BIN)/uv pip install --quiet --python .venv/newest --editable ".[duckdb,postgresql]" \
+		hypothesis openpyxl pandas playwright polars pytest pytest-xdist
+	.venv/newest/bin/python $(PYTEST) -m "not slow and not encoder" $(QUICK)
 
 lint: .venv/dev
 	$(BIN)/ruff check src tests benchmarks
@@ -32,3 +54,10 @@ lock: .venv/dev
 .venv/dev: .venv/core
 	$(INSTALL) --editable ".[dev]"
 	@touch $@
+
+.venv/lowest: .venv/dev
+	rm -rf $@
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct --no-annotate --no-header --python $(BIN)/python \
+		$(foreach extra,duckdb llm postgresql semantic sklearn spark,--extra $(extra)) pyproject.toml \
+		| grep -vE '^(torch|triton|nvidia-.*|cuda-.*)==' > $@.txt
+	$(BIN)/uv pip install --quiet --no-deps --python $(BIN)/python --target $@ --requirements $@.txt

@@ -96,6 +96,14 @@ def test_promises_catalogues_and_spark_s_own_types_pass_through(spread, shop_mod
     ]
 
 
+def test_an_encoder_scores_on_the_executors(spread):
+    texts, labels = ["apples", "pears", "boots", "sandals"], ["1", "1", "2", "2"]
+    model = sortal.train(texts, labels, encoder="sentence-transformers/all-MiniLM-L6-v2")
+    table = numbered(pa.table({"text": ["ripe fruit", "shoes"]}))
+    rows = rows_of(spark.classify(spread(table, 1), model))
+    assert rows == rows_of(model.classify(table)) and [row["sortal_guess"] for row in rows] == ["1", "2"]
+
+
 def test_a_checked_sample_is_evaluated_with_its_weights(spread, shop_model):
     truths = shop.rows(60, seed=7)
     table = truths.append_column("sortal_checked", with_wrong_labels(truths, 2)["label"])

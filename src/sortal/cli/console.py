@@ -4,19 +4,15 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 import sortal
 from sortal.errors import InputError, with_flags
-
-if TYPE_CHECKING:
-    from sortal.core import Progress
 
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
 
@@ -33,8 +29,12 @@ def call(name: str, arguments: dict[str, Any], **more: Any) -> Any:
         given["language"] = language_of(given["language"])
     if "taxonomy" in given:
         given["taxonomy"] = taxonomy_of(given["taxonomy"])
-    with progress_bars() as progress:
-        return function(**given, **({"progress": progress} if "progress" in signature(function).parameters else {}))
+    if "progress" not in signature(function).parameters:
+        return function(**given)
+    from sortal.cli.progress import ProgressBar, ProgressLines
+
+    with closing(ProgressBar() if sys.stderr.isatty() else ProgressLines()) as progress:
+        return function(**given, progress=progress)
 
 
 class Messages(logging.Handler):
@@ -79,46 +79,7 @@ def start_arrow(threads: int | None = None) -> None:
 
     if threads:
         pa.set_cpu_count(threads)
-    sys.meta_path.insert(0, _NoPandas())
-    try:
-        pa.array([0])  # Arrow looks for pandas once.
-    finally:
-        del sys.meta_path[0]
-
-
-class _NoPandas:
-    def find_spec(self, name: str, *_: Any) -> None:
-        if name == "pandas":
-            raise ImportError(name)
-
-
-@contextmanager
-def progress_bars() -> Iterator["Progress"]:
-    """Progress with the time left, for stages that last: a bar on a terminal, and a line now and then in a log."""
-    from tqdm import tqdm
-
-    from sortal.core import Progress
-
-    class Bars(Progress):
-        bar: Any = None
-
-        def begin(self, stage: str, rows: int | None = None) -> None:
-            self.close()
-            wait = 0.5 if sys.stderr.isatty() else 10
-            self.bar = tqdm(
-                desc=stage, total=rows, unit=" rows", unit_scale=True, delay=wait, mininterval=wait, leave=False
-            )
-
-        def advance(self, rows: int) -> None:
-            if self.bar is not None:
-                self.bar.update(rows)
-
-        def close(self) -> None:
-            if self.bar is not None:
-                self.bar.close()
-
-    bars = Bars()
-    try:
-        yield bars
-    finally:
-        bars.close()
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]  # Python's documented way to make an import fail.
+        pa.array([0])  # Arrow looks for pandas once, and importing it takes longer than a small job.
+        del sys.modules["pandas"]

@@ -4,6 +4,7 @@ import operator
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
+from inspect import signature
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
 from sortal.errors import InputError
-from sortal.integrations.packing import Parcel
+from sortal.integrations.spark.shipping import shipped_to
 from sortal.tables import Source
 from sortal.tables.part import MemoryPart
 
@@ -30,12 +31,12 @@ class Frame:
     """Spark sees the columns under plain numbered names, so that dots, backticks and repeats in theirs do no harm."""
 
     def __init__(self, data: Any) -> None:
-        if not isinstance(data, DataFrame) or "connect" in type(data).__module__ or data.isStreaming:
+        if not isinstance(data, DataFrame) or data.isStreaming:
             raise InputError(
-                f"This takes a batch DataFrame of a classic Spark session, not this {type(data).__module__}."
+                f"This takes a batch DataFrame of Spark, not this {type(data).__module__}."
                 f"{type(data).__name__}. For files and tables on one machine, use `sortal` itself."
             )
-        empty = to_arrow_schema(data.schema, timezone="UTC").empty_table()
+        empty = _arrow_schema(data.schema).empty_table()
         self.source = source_of(empty)  # Finds the columns by name.
         self._names: list[str] = self.source.schema.names
         self._fields = dict(zip(self._names, data.schema.fields, strict=True))
@@ -57,16 +58,16 @@ class Frame:
         new = from_arrow_schema(pa.schema(list(made)[made.names.index(first) :]))
         fields = [new[name] if name in new.names else self._fields[name] for name in made.names]
         plain = StructType([StructField(f"c{at}", f.dataType, True, f.metadata) for at, f in enumerate(fields)])
-        task = partial(_extended, work, to_arrow_schema(new))
+        task = partial(_extended, work, _arrow_schema(new))
         return self.mapped(task, self._names, plain).toDF(*(field.name for field in fields))
 
     def mapped(self, work: Callable[[Batches], Batches], columns: Sequence[str], schema: Any) -> Any:
-        """The lazy result of a function on each partition's batches. It is broadcast, with any model that it holds."""
+        """The lazy result of a function on each partition's batches. It is shipped once, with any model that it holds."""
         columns = list(dict.fromkeys(columns))
-        shipped = self._data.sparkSession.sparkContext.broadcast(Parcel(work))
+        shipped = shipped_to(self._data.sparkSession, work)
 
         def task(batches: Batches) -> Iterator[pa.RecordBatch]:
-            yield from shipped.value(batch.rename_columns(columns) for batch in batches)
+            yield from shipped()(batch.rename_columns(columns) for batch in batches)
 
         return self._selected(columns).mapInArrow(task, schema)
 
@@ -90,6 +91,13 @@ class Frame:
 
     def _alias(self, name: str) -> str:
         return f"c{self._names.index(name)}"
+
+
+def _arrow_schema(schema: StructType) -> pa.Schema:
+    """Spark 4.2 began to ask for the time zone, which earlier versions take to be UTC."""
+    return to_arrow_schema(
+        schema, **({"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {})
+    )
 
 
 def source_of(table: pa.Table) -> Source:
