@@ -32,7 +32,7 @@ test-newest: .venv/dev
 	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/newest
 	$(BIN)/uv pip install --quiet --python .venv/newest --editable ".[duckdb,postgresql]" \
 		hypothesis openpyxl pandas playwright polars pytest pytest-xdist
-	.venv/newest/bin/python $(PYTEST) -m "not slow and not encoder" $(QUICK)
+	.venv/newest/bin/python $(PYTEST) -k "not encoder" $(QUICK)
 
 lint: .venv/dev
 	$(BIN)/ruff check src tests benchmarks

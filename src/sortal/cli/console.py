@@ -4,15 +4,18 @@ import json
 import logging
 import os
 import sys
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 import sortal
 from sortal.errors import InputError, with_flags
+
+if TYPE_CHECKING:
+    from sortal.core import Progress
 
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], " ")
 
@@ -31,10 +34,15 @@ def call(name: str, arguments: dict[str, Any], **more: Any) -> Any:
         given["taxonomy"] = taxonomy_of(given["taxonomy"])
     if "progress" not in signature(function).parameters:
         return function(**given)
+    with progress_bars() as progress:
+        return function(**given, progress=progress)
+
+
+def progress_bars() -> AbstractContextManager["Progress"]:
+    """A bar on a terminal, and plain lines in a log."""
     from sortal.cli.progress import ProgressBar, ProgressLines
 
-    with closing(ProgressBar() if sys.stderr.isatty() else ProgressLines()) as progress:
-        return function(**given, progress=progress)
+    return closing(ProgressBar() if sys.stderr.isatty() else ProgressLines())
 
 
 class Messages(logging.Handler):
