@@ -43,7 +43,7 @@ def report(
     data: Any,
     model: ModelSource | None = None,
     *,
-    output: Output = None,
+    output: str | Path | None = None,
     totals: Output = None,
     amount: str | None = None,
     quantity: str | None = None,
