@@ -1,13 +1,19 @@
-"""The decorators of every Numba kernel."""
+"""The decorators that compile Sortal's inner loops with Numba.
 
-from collections.abc import Callable
-from contextlib import suppress
+Numba renews a cached function only when that function's own file changes. It overlooks changes to callees and
+constants from other files, although it has compiled them in. So `kernel` adds a digest of those to the function's
+name, under which Numba files it: after an edit or an upgrade, the old machine code is no longer found.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -19,31 +25,61 @@ u64: Any = np.uint64
 i64: Any = np.int64
 f32: Any = np.float32
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-# Once glibc has freed a block this large it keeps smaller ones for reuse, where it would hand each batch's buffers back
-# to the system and fault them in again. The block is never touched, so it costs nothing.
-np.empty(31 << 20, np.uint8)
-
-
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads compiled code without first importing all that Numba needs only to compile, which takes half a second."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a serial function that releases the GIL, cached on disk where some folder is writable."""
-    compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):
-        compiled._cache = _QuickCache(function)
-    return cast(Function, compiled)
+    """Compile a serial function that releases the GIL. It is cached on disk if Numba finds a writable folder."""
+    function.__qualname__ += "_" + _digest(function.__globals__)
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 def step(function: Function) -> Function:
-    """Compile a part of a kernel. It may not allocate, so it need not count references, which is slow in a loop."""
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    """Compile a helper that is inlined into the kernels that call it. It cannot allocate, or be called from Python.
+
+    `_nrt=False`, which the documentation of `register_jitable` describes, turns off reference counting.
+    """
+    return cast(Function, numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def _digest(namespace: dict[str, Any]) -> str:
+    """A digest of all that a module's kernels can compile in, and of this file's options."""
+    seen = {namespace.get("__name__"), __name__}
+    parts = [Path(__file__).read_bytes(), *_ingredients(namespace, seen)]
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+
+
+def _ingredients(namespace: dict[str, Any], seen: set[Any]) -> Iterator[bytes]:
+    """A module's source and constants, and the same for each module from which it imports compiled code."""
+    if Path(namespace.get("__file__", "")).is_file():
+        yield Path(namespace["__file__"]).read_bytes()
+    package = namespace.get("__name__", "").partition(".")[0]
+    for name, value in namespace.items():
+        if not name.startswith("__") and (constant := _constant(value)):
+            yield name.encode() + constant
+        module = _module_to_follow(value)
+        if module and module.__name__.partition(".")[0] == package and module.__name__ not in seen:
+            seen.add(module.__name__)
+            yield from _ingredients(vars(module), seen)
+
+
+def _module_to_follow(value: object) -> ModuleType | None:
+    """An imported module itself, or the module of an imported function or class if it uses Numba."""
+    if isinstance(value, ModuleType):
+        return value
+    module = sys.modules.get(getattr(value, "__module__", ""))
+    return module if module and {"kernel", "step", "intrinsic"} & vars(module).keys() else None
+
+
+def _constant(value: object) -> bytes:
+    """The content of a value that Numba would freeze into the code. Empty for any other."""
+    if isinstance(value, tuple):
+        return b",".join(map(_constant, value))
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return repr((value.dtype, value.shape)).encode() + value.tobytes()
+    if isinstance(value, type) and issubclass(value, tuple):  # The fields of a named tuple are compiled to positions.
+        return repr(getattr(value, "_fields", "")).encode()
+    return repr(value).encode() if isinstance(value, int | float | str | bytes | np.generic | np.dtype) else b""

@@ -7,7 +7,7 @@ from sortal.core.tokeniser import uniform
 
 
 def held_keys(duplicate_keys: Array, groups: Array | None) -> Array:
-    """The keys by which rows are held out together: a row's group, or where it has none, its duplicates' key."""
+    """The keys by which rows are held out together: a row's group, or else its key from `duplicate_keys`."""
     return duplicate_keys if groups is None else np.where(groups, groups, duplicate_keys)
 
 

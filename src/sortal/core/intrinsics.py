@@ -1,6 +1,7 @@
-"""Processor instructions that Numba has no name for. LLVM maps them onto whatever the machine has.
+"""Prefetching and SIMD searches for kernels, written in LLVM IR because Numba has no functions for them.
 
-Numba's cache does not notice a change to this file: after one, delete the `__pycache__` folders.
+LLVM maps each onto the instructions that the machine has. The searches read whole vectors and check no bounds, so
+their arrays must be padded.
 """
 
 from collections.abc import Callable
@@ -11,15 +12,15 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-BLOCK = 64  # Scores are searched in blocks of this many. The array must hold the whole block.
-LANES = 16  # Cells are searched in runs of this many, likewise.
+BLOCK = 64  # The elements that `above` compares at once.
+LANES = 16  # The elements that `highest` and `matching` read at once.
 _INT, _LONG, _FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any, array: int = 0) -> Any:
-    """The address in one of the arguments, an array, at the index that follows it."""
-    data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
-    return builder.bitcast(builder.gep(data, [arguments[array + 1]]), kind.as_pointer())
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    """A pointer to `array[index]`, where these are the first two arguments."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -27,13 +28,13 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _repeated(builder: Any, value: Any, count: int) -> Any:
+def _broadcast(builder: Any, value: Any, count: int) -> Any:
     one = builder.insert_element(ir.Constant(ir.VectorType(value.type, count), None), value, _INT(0))
     return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT, count), None))
 
 
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Ask for an element ahead of its use. Any index is safe."""
+    """Start loading `array[index]` into the processor's cache. An index out of range does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments, ir.IntType(8))
@@ -44,7 +45,7 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 
 def _highest(_typing: Any, scores: Any, first: Any, end: Any) -> Any:
-    """The highest of some float32 scores, or zero. Positive floats sort as their bits do."""
+    """`max(0, *scores[first:end])` of float32 scores. It compares their bits, which sort as positive floats do."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind, (array, start, stop) = ir.VectorType(_INT, LANES), arguments
@@ -52,7 +53,7 @@ def _highest(_typing: Any, scores: Any, first: Any, end: Any) -> Any:
         builder.store(ir.Constant(kind, None), peaks)
         with cgutils.for_range_slice(builder, start, stop, _LONG(LANES)) as (at, _):
             bits = builder.load(_address(context, builder, signature, (array, at), kind), align=4)
-            left = _repeated(builder, builder.trunc(builder.sub(stop, at), _INT), LANES)
+            left = _broadcast(builder, builder.trunc(builder.sub(stop, at), _INT), LANES)
             inside = builder.icmp_signed("<", ir.Constant(kind, list(range(LANES))), left)
             bits = builder.select(inside, bits, ir.Constant(kind, None))
             builder.store(_call(builder, f"llvm.smax.v{LANES}i32", kind, builder.load(peaks), bits), peaks)
@@ -64,61 +65,24 @@ def _highest(_typing: Any, scores: Any, first: Any, end: Any) -> Any:
 
 
 def _above(_typing: Any, scores: Any, first: Any, floor: Any) -> Any:
-    """A bit for each score of the block at `first`, set where it is above the floor."""
+    """`scores[first : first + BLOCK] > floor` as a bit mask, with the first score in the lowest bit."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         block = builder.load(_address(context, builder, signature, arguments, ir.VectorType(_FLOAT, BLOCK)), align=4)
-        return builder.bitcast(builder.fcmp_ordered(">", block, _repeated(builder, arguments[2], BLOCK)), _LONG)
+        return builder.bitcast(builder.fcmp_ordered(">", block, _broadcast(builder, arguments[2], BLOCK)), _LONG)
 
     return numba.int64(scores, numba.int64, numba.float32), generate
 
 
 def _matching(_typing: Any, numbers: Any, first: Any, wanted: Any) -> Any:
-    """A bit for each of the 32-bit numbers in the run at `first`, set where it is the wanted one."""
+    """`numbers[first : first + LANES] == wanted` as a bit mask, for 32-bit integers."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         run = builder.load(_address(context, builder, signature, arguments, ir.VectorType(_INT, LANES)), align=4)
-        equal = builder.icmp_signed("==", run, _repeated(builder, arguments[2], LANES))
+        equal = builder.icmp_signed("==", run, _broadcast(builder, arguments[2], LANES))
         return builder.zext(builder.bitcast(equal, ir.IntType(LANES)), _LONG)
 
     return numba.int64(numbers, numba.int64, numba.int32), generate
-
-
-def _stopping(_typing: Any, slots: Any, first: Any, tag: Any, mask: Any) -> Any:
-    """A bit for each of the 64-bit slots in the half run at `first`, set where it is empty or, masked, is the tag."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.VectorType(_LONG, LANES // 2)
-        run = builder.load(_address(context, builder, signature, arguments, kind), align=8)
-        wanted, kept = (_repeated(builder, value, kind.count) for value in arguments[2:])
-        found = builder.icmp_signed("==", builder.and_(run, kept), wanted)
-        stops = builder.or_(found, builder.icmp_signed("==", run, ir.Constant(kind, None)))
-        return builder.zext(builder.bitcast(stops, ir.IntType(kind.count)), _LONG)
-
-    return numba.int64(slots, numba.int64, numba.uint64, numba.uint64), generate
-
-
-def _copy_run(_typing: Any, target: Any, at: Any, source: Any, first: Any) -> Any:
-    """Copy a run of 32-bit elements. A short row copied this way costs no loop, and so no mispredicted branch."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.VectorType(_INT, LANES)
-        run = builder.load(_address(context, builder, signature, arguments, kind, 2), align=4)
-        builder.store(run, _address(context, builder, signature, arguments, kind), align=4)
-        return context.get_dummy_value()
-
-    return numba.void(target, numba.int64, source, numba.int64), generate
-
-
-def _fill_run(_typing: Any, target: Any, at: Any, value: Any) -> Any:
-    """Set a run of float32 elements to one value."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        run = _repeated(builder, arguments[2], LANES)
-        builder.store(run, _address(context, builder, signature, arguments, run.type), align=4)
-        return context.get_dummy_value()
-
-    return numba.void(target, numba.int64, numba.float32), generate
 
 
 def _lowest_bit(_typing: Any, bits: Any) -> Any:
@@ -135,6 +99,3 @@ highest: Callable[[Any, Any, Any], Any] = intrinsic(_highest)
 above: Callable[[Any, Any, Any], int] = intrinsic(_above)
 matching: Callable[[Any, Any, Any], int] = intrinsic(_matching)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
-copy_run: Callable[[Any, Any, Any, Any], None] = intrinsic(_copy_run)
-fill_run: Callable[[Any, Any, Any], None] = intrinsic(_fill_run)
-stopping: Callable[[Any, Any, Any, Any], int] = intrinsic(_stopping)

@@ -1,9 +1,8 @@
-"""Lists of lists, held as one flat array and the offsets at which each list starts."""
+"""Lists of lists, held as one flat array and the offsets at which each list starts, as in a CSR matrix."""
 
 import numpy as np
 
 from sortal.core.compiled import Array, kernel, u64
-from sortal.core.intrinsics import prefetch
 
 
 def starts_of(lengths: Array) -> Array:
@@ -26,7 +25,6 @@ def take_lists(starts: Array, values: Array, chosen: Array) -> tuple[Array, Arra
 @kernel
 def _copy_lists(origins: Array, source: Array, starts: Array, target: Array) -> None:
     for i in range(len(origins)):
-        prefetch(source, origins[min(i + 8, len(origins) - 1)])
         origin, start = u64(origins[i]), u64(starts[i])
         for j in range(u64(starts[i + 1] - starts[i])):
             target[start + j] = source[origin + j]

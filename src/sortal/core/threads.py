@@ -1,4 +1,4 @@
-"""Threads that cannot change a result: fixed pieces of work, merged in order."""
+"""A thread pool whose results come in the order of its inputs, so that the number of threads changes no result."""
 
 import os
 from collections import deque
@@ -17,7 +17,7 @@ def thread_count(threads: int | None) -> int:
     if threads is None:
         return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
     if threads < 1:
-        raise InputError(f"--threads must be at least 1, not {threads}.")
+        raise InputError(f"`threads=` must be at least 1, not {threads}.")
     return threads
 
 

@@ -1,4 +1,4 @@
-"""The tokeniser: Arrow's UTF-8 bytes to words, with case and accents folded away."""
+"""The tokeniser: splits Arrow's UTF-8 bytes into lower-case words without accents, and hashes each word."""
 
 import unicodedata
 from functools import cache
@@ -13,10 +13,12 @@ from sortal.core.ragged import take_lists
 
 TOKENISER_VERSION = 1
 MOST_WORDS = 40  # The learner reads no further into a text.
-BASE = u64(0xD6E8FEB86659FD93)  # A word's hash is its letters as a number in this base, so hashes can be joined.
-NUMERIC = 128  # In a word's shape, above its length: it holds a digit.
+BASE = u64(0xD6E8FEB86659FD93)  # Of the polynomial hash of a word's letters, modulo 2**64.
+NUMERIC = 128  # The flag in `Words.shapes` for a word that holds a digit.
 
-_BREAK, _SILENT, _DIGIT, _ALONE = 0, 1, 1 << 16, 1 << 17
+# An entry of the folding table is _BREAK, which ends a word; _IGNORED, such as a combining accent; or a code point,
+# with the flag _DIGIT for a digit and _ALONE for a character that is a word by itself.
+_BREAK, _IGNORED, _DIGIT, _ALONE = 0, 1, 1 << 16, 1 << 17
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so each character is a word.
 _UNSPACED = ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0xA000), (0xF900, 0xFB00))
 # In the scripts of South and East Asia, a mark on a letter makes another word.
@@ -26,11 +28,11 @@ _UNFOLDED = ((0x0900, 0x10A0), (0x1100, 0x1AB0), (0x3040, 0xFB00))
 class Words(NamedTuple):
     """The words of a batch of texts."""
 
-    row_starts: Array
+    row_starts: Array  # Text i has the words from `row_starts[i]` up to `row_starts[i + 1]`.
     hashes: Array
-    shapes: Array
-    letter_starts: Array
-    letters: Array
+    shapes: Array  # Each word's length, up to 127, plus NUMERIC if it holds a digit.
+    letter_starts: Array  # Each word's offset in `letters`.
+    letters: Array  # Folded code points.
 
     def take(self, chosen: Array) -> "Words":
         """Some of the words, as one row."""
@@ -40,10 +42,10 @@ class Words(NamedTuple):
 
 @cache
 def folding_table() -> Array:
-    """For each code point of the basic plane: its plain lower-case letter with flags, a break, or silence."""
+    """What each code point below 65,536 becomes: its lower-case letter without accents, a word break, or nothing."""
     table = np.array([_folded(chr(point)) for point in range(0x10000)], np.uint32)
     for first, end in _UNSPACED:
-        table[first:end] |= np.where(table[first:end] > _SILENT, np.uint32(_ALONE), np.uint32(0))
+        table[first:end] |= np.where(table[first:end] > _IGNORED, np.uint32(_ALONE), np.uint32(0))
     return frozen(table)
 
 
@@ -59,7 +61,7 @@ def _folded(char: str) -> int:
     if category[0] in "LM" and any(first <= ord(char) < end for first, end in _UNFOLDED):
         return ord(char)
     if unicodedata.combining(char) or category == "Cf" or "\ufe00" <= char <= "\ufe0f":
-        return _BREAK if char == "\u200b" else _SILENT
+        return _BREAK if char == "\u200b" else _IGNORED
     if category[0] not in "LNM":
         return _BREAK
     letter = unicodedata.normalize("NFKD", char).casefold().lstrip("( ")[:1] or char
@@ -94,7 +96,7 @@ def spellings(text: str, folding: Array) -> list[str]:
         if entry == _BREAK or entry & _ALONE:
             typed += [word] * bool(word) + [char] * (entry != _BREAK)
             word = ""
-        elif word or entry != _SILENT:
+        elif word or entry != _IGNORED:
             word += char
     return typed + [word] * bool(word)
 
@@ -114,7 +116,11 @@ def _decode(data: Array, at: np.uint64, end: np.uint64) -> tuple[np.uint64, np.u
 
 @kernel
 def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Array, Array, Array, Array, Array]:
-    """Each character writes the word in progress, and a break moves on to the next: a loop with no branch to miss."""
+    """The fields of `Words`.
+
+    A branch at each word's end would often be mispredicted. So every character overwrites the current word's hash and
+    end, and arithmetic on `is_letter` moves `count` on at a break. `inside` is 1 within a word.
+    """
     rows, size = len(offsets) - 1, offsets[-1] - offsets[0]
     room = min(rows * (most + 1), size) + 2
     row_starts, letter_starts = np.empty(rows + 1, np.int64), np.empty(room + 1, np.int64)
@@ -128,13 +134,13 @@ def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Arra
             point, width = _decode(data, at, end)
             entry = u64(folding[point])
             at += width
-            if entry == _SILENT:
+            if entry == _IGNORED:
                 continue
             if entry >= _ALONE:
                 count, value, flags, inside = count + inside, zero, zero, zero
                 if count == last:
                     break
-            is_letter = u64(entry > _SILENT)
+            is_letter = u64(entry > _IGNORED)
             letters[written], count, keep = entry, count + (inside & ~is_letter), zero - is_letter
             value, flags = (value * BASE + entry) & keep, (flags | entry) & keep
             written, inside = written + is_letter, is_letter

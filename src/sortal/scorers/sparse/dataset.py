@@ -1,4 +1,4 @@
-"""A corpus made ready for training: its features numbered and weighed, and its rows served in shuffled chunks."""
+"""The second pass of training: numbers a corpus's features, finds their IDF, and serves rows as TF-IDF vectors."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,156 +11,141 @@ from sortal.core.key_table import KeyTable, frozen
 from sortal.core.ragged import starts_of, take_lists
 from sortal.core.threads import in_order
 from sortal.core.tokeniser import NUMERIC
-from sortal.scorers.sparse.corpus import Corpus, Spill, Ticket, tallied
-from sortal.scorers.sparse.features import (
-    LINK_WEIGHTS,
-    link_keys,
-    own_weights,
-    piece_keys,
-    stem_keys,
-    word_places,
-)
-from sortal.scorers.sparse.lexicon import RARITY_STEP
-from sortal.scorers.sparse.recipe import Recipe
-from sortal.scorers.sparse.spelling import UNKNOWN, rejoin
+from sortal.scorers.sparse import features
+from sortal.scorers.sparse.corpus import Corpus, Handle, SpillStore, add_counts
+from sortal.scorers.sparse.hyperparameters import Hyperparameters
+from sortal.scorers.sparse.lexicon import IDF_STEP
+from sortal.scorers.sparse.sgd import SparseRows
+from sortal.scorers.sparse.spelling import UNKNOWN_IDF, rejoin
 
-_BYTES_PER_FEATURE = 170  # Of the budget: a slot, a count, a head and a few cells, with room to spare.
-_ROWS_FOR_A_MIX = 5_000
-_FEW = 8  # The tokens of a coming row that are fetched ahead.
-PART = np.dtype([("feature", np.int32), ("value", np.float32)])
+_BYTES_PER_FEATURE = 170  # Of the memory budget: a hash slot, a count, a header and a few weights, with room to spare.
+_MIN_ROWS_FOR_INTERCEPT = 5_000  # Fewer real rows estimate class frequencies too poorly to get a SOURCE feature.
+_PREFETCHED = 8  # This many words and context features of a coming row are prefetched.
+_PART = np.dtype([("feature", np.int32), ("value", np.float32)])
 
 
 class Bucket(NamedTuple):
-    """Rows with their word ids and link ids, and the place of each."""
+    """Rows, of type `corpus.ROW`, with the ids and positions of their words and of their context features."""
 
     rows: Array
     word_starts: Array
     words: Array
-    word_places: Array
-    link_starts: Array
-    links: Array
-    link_places: Array
+    word_positions: Array
+    context_starts: Array
+    context: Array
+    context_positions: Array
 
     def take(self, chosen: Array) -> "Bucket":
-        words, links = self[1:4], self[4:]
-        parts = [(*take_lists(s, ids, chosen), take_lists(s, places, chosen)[1]) for s, ids, places in (words, links)]
-        return Bucket(self.rows[chosen], *parts[0], *parts[1])
+        return Bucket(
+            self.rows[chosen],
+            *take_lists(self.word_starts, self.words, chosen),
+            take_lists(self.word_starts, self.word_positions, chosen)[1],
+            *take_lists(self.context_starts, self.context, chosen),
+            take_lists(self.context_starts, self.context_positions, chosen)[1],
+        )
 
 
 class Chunk(NamedTuple):
-    """Rows as sparse vectors of features."""
+    """Rows ready for gradient descent."""
 
-    starts: Array
-    features: Array
-    values: Array
+    vectors: SparseRows
     nodes: Array
     weights: Array
 
 
 class Dataset:
-    """Features are numbered like a lexicon's tokens: words, then pieces, then links."""
+    """Features are numbered as a lexicon's tokens are: words, then subwords, then context features.
 
-    def __init__(self, corpus: Corpus, recipe: Recipe, memory: int, threads: int | None) -> None:
-        self.recipe, self.rows, self._seed = recipe, corpus.rows, corpus.seed
-        # A few rows say little of the mix of classes, which would then decide texts that say nothing.
-        self._real_source = np.int8(0 if corpus.real_rows >= _ROWS_FOR_A_MIX else -1)
-        self.words, self.others = corpus.table, KeyTable()
-        self.vocabulary = corpus.vocabulary()
+    Rows keep word ids only. A word's *parts*, which are itself and its subwords, are looked up when a chunk is made.
+    """
+
+    def __init__(self, corpus: Corpus, parameters: Hyperparameters, memory: int, threads: int | None) -> None:
+        self.parameters, self.rows, self._seed = parameters, corpus.rows, corpus.seed
+        self._real_source = np.int8(0 if corpus.real_rows >= _MIN_ROWS_FOR_INTERCEPT else -1)
+        self.words, self.derived = corpus.table, KeyTable()
+        self.vocabulary = vocabulary = corpus.vocabulary()
         self.counts = corpus.counts[: self.words.size]
-        self.rarities = frozen(self.rarity(self.counts))
-        self.stems = frozen(stem_keys(*self.vocabulary[3:]) if recipe.window else np.empty(0, np.int32))
-        self._most_others = max(memory // _BYTES_PER_FEATURE - self.words.size, 1 << 16)
-        self.others.reserve(min(corpus.length // 3, self._most_others))
-        self._add_pieces()
-        self._spill = Spill(memory // 14)
-        self._tickets: list[list[Ticket]] = []
-        self.held: list[Bucket] = []
-        self._add_links(corpus, threads)
+        self.idf = frozen(self._idf(self.counts))
+        self.stems = frozen(np.empty(0, np.int32))
+        if parameters.skipgram_window:
+            self.stems = frozen(features.stem_keys(vocabulary.letter_starts, vocabulary.letters))
+        self._max_derived = max(memory // _BYTES_PER_FEATURE - self.words.size, 1 << 16)
+        self.derived.reserve(min(corpus.length // 3, self._max_derived))
+        self._add_subwords()
+        self._spill = SpillStore(memory // 14)
+        self._handles: list[list[Handle]] = []
+        self.held: list[Bucket] = []  # A copy of each bucket's rows that are in some fold.
+        self._add_context(corpus, threads)
 
     def __len__(self) -> int:
-        return len(self._tickets)
+        """The number of buckets."""
+        return len(self._handles)
 
     @property
     def features(self) -> int:
-        return self.words.size + self.others.size
+        return self.words.size + self.derived.size
 
     def bucket(self, number: int) -> Bucket:
-        return Bucket(*map(self._spill.get, self._tickets[number]))
+        return Bucket(*map(self._spill.get, self._handles[number]))
 
     def close(self) -> None:
         self._spill.close()
 
-    def rarity(self, counts: Array) -> Array:
-        """Inverse document frequency, in steps."""
-        table = np.maximum(np.log((1 + self.rows) / np.arange(1, 4097)), 0) + 1
-        rarities: Array = (table / RARITY_STEP).round().clip(max=UNKNOWN - 1).astype(np.uint8).take(counts, mode="clip")
-        common = np.flatnonzero(counts >= len(table))
-        rarities[common] = ((np.maximum(np.log((1 + self.rows) / (1 + counts[common])), 0) + 1) / RARITY_STEP).round()
-        return rarities
-
-    def chunk(self, bucket: Bucket, chosen: Array, place_weights: Array) -> Chunk:
-        """The chosen rows of a bucket, with every word opened into itself and its pieces."""
-        vectors = _vectors(
-            tuple(bucket[1:]),
-            chosen,
-            (self.part_starts, self.parts["feature"], self.parts["value"]),
-            self.other_values,
-            place_weights,
-            46 if self.recipe.grams else 2 + len(self.recipe.prefixes),
-        )
+    def chunk(self, bucket: Bucket, chosen: Array, position_decay: bool) -> Chunk:
+        """The chosen rows of a bucket as TF-IDF vectors, scaled so that words and subwords have unit norm."""
+        max_parts = 1 + (features.MAX_SUBWORDS if self.parameters.char_ngrams else 5)
+        by_position = features.position_weights(position_decay)
+        vectors = _vectors(bucket, chosen, self.part_starts, self.parts, self.derived_values, by_position, max_parts)
         rows = bucket.rows.take(chosen)
-        return Chunk(*vectors, rows["node"].copy(), rows["weight"].copy())
+        return Chunk(SparseRows(*vectors), rows["node"].copy(), rows["weight"].copy())
 
-    def _add_pieces(self) -> None:
-        """List each word's parts: the word itself, then its pieces."""
+    def _idf(self, counts: Array) -> Array:
+        """Smoothed inverse document frequency, in units of IDF_STEP. Occurrences stand in for documents."""
+        idf = np.maximum(np.log((1 + self.rows) / (1 + counts)), 0) + 1
+        steps: Array = (idf / IDF_STEP).round().clip(max=UNKNOWN_IDF - 1).astype(np.uint8)
+        return steps
+
+    def _add_subwords(self) -> None:
         size = self.words.size
-        starts, keys, weights = piece_keys(self.vocabulary, np.arange(size), self.recipe)
-        pieces = self.others.add(keys)[0]
-        self.pieces = self.others.size
-        counts = np.bincount(pieces, np.repeat(self.counts, np.diff(starts)), self.pieces).astype(np.int64)
-        self.other_values = self.rarity(counts)
+        starts, keys, weights = features.subwords(self.vocabulary, np.arange(size), self.parameters)
+        ids = self.derived.add(keys)[0]
+        self.subwords = self.derived.size
+        # By derived feature: its IDF, and for a context feature that times its kind's weight.
+        self.derived_values = self._idf(np.bincount(ids, np.repeat(self.counts, np.diff(starts)), self.subwords))
         self.part_starts = starts + np.arange(size + 1)
-        self.parts = np.empty(size + len(pieces), PART)
-        is_piece = np.ones(len(self.parts), bool)
-        is_piece[self.part_starts[:-1]] = False
-        self.parts["feature"][is_piece], self.parts["feature"][~is_piece] = size + pieces, np.arange(size)
-        own = own_weights(self.vocabulary.shapes, self.recipe) * self.rarities
-        self.parts["value"][is_piece], self.parts["value"][~is_piece] = weights * self.other_values[pieces], own
-        self.parts["value"] *= RARITY_STEP
+        self.parts = parts = np.empty(size + len(ids), _PART)
+        is_word = np.zeros(len(parts), bool)
+        is_word[self.part_starts[:-1]] = True
+        parts["feature"][is_word], parts["feature"][~is_word] = np.arange(size), size + ids
+        parts["value"][is_word] = features.word_kind_weights(self.vocabulary.shapes, self.parameters) * self.idf
+        parts["value"][~is_word] = weights * self.derived_values[ids]
+        parts["value"] *= IDF_STEP
 
-    def _add_links(self, corpus: Corpus, threads: int | None) -> None:
+    def _add_context(self, corpus: Corpus, threads: int | None) -> None:
         counts, kinds = np.zeros(0, np.int32), [np.empty(0, np.uint8)]
-        for bucket in in_order(self._linked, corpus.drain(), threads):
-            keys = bucket.links
-            links, fresh = self.others.add(keys, max(self._most_others, self.pieces * 2))
-            kinds.append((keys[fresh] >> u64(60)).astype(np.uint8))
-            counts = tallied(counts, links, self.others.size)
-            bucket = bucket._replace(links=links)
-            self._tickets.append([self._spill.put(array) for array in bucket])
+        for bucket in in_order(self._with_context_keys, corpus.drain(), threads):
+            ids, fresh = self.derived.add(bucket.context, max(self._max_derived, self.subwords * 2))
+            kinds.append(features.context_kinds(bucket.context[fresh]))
+            counts = add_counts(counts, ids, self.derived.size)
+            bucket = bucket._replace(context=ids)
+            self._handles.append([self._spill.put(array) for array in bucket])
             self.held.append(bucket.take(np.flatnonzero(bucket.rows["fold"])))
-        values = self.rarity(counts[self.pieces : self.others.size]) * LINK_WEIGHTS[np.concatenate(kinds)]
-        self.other_values = np.concatenate([self.other_values, (values + 0.5).clip(max=255).astype(np.uint8)])
+        values = self._idf(counts[self.subwords : self.derived.size]) * features.CONTEXT_WEIGHTS[np.concatenate(kinds)]
+        self.derived_values = np.concatenate([self.derived_values, (values + 0.5).clip(max=255).astype(np.uint8)])
 
-    def _linked(self, raw: tuple[Array, Array]) -> Bucket:
-        """A bucket shuffled, with its broken words rejoined, and with the keys of its links in place of their ids."""
-        (rows, ids), recipe = raw, self.recipe
+    def _with_context_keys(self, raw: tuple[Array, Array]) -> Bucket:
+        """A bucket shuffled, with its split words rejoined, and with keys for context features in place of ids."""
+        (rows, ids), parameters, vocabulary = raw, self.parameters, self.vocabulary
         order = np.random.default_rng([self._seed, len(ids)]).permutation(len(rows))
         (starts, ids), rows = take_lists(starts_of(rows["length"]), ids, order), rows.take(order)
-        if recipe.join_rarity < UNKNOWN and self.words.size:
-            hashes, shapes = (
-                self.vocabulary.hashes[ids],
-                np.where(ids < 0, np.uint8(NUMERIC), self.vocabulary.shapes[ids]),
-            )
-            starts, ids, _ = rejoin(starts, ids, hashes, shapes, self.words, self.rarities, recipe.join_rarity)
-        links = link_keys(
-            starts,
-            np.where(rows["source"], rows["source"], self._real_source),
-            ids,
-            self.stems,
-            recipe.window,
-            recipe.near_words,
-        )
-        return Bucket(rows, starts, ids, word_places(starts, ids), links[0], links[1], links[2].copy())
+        if parameters.min_idf_to_join < UNKNOWN_IDF and self.words.size:
+            # A word that found no room in the vocabulary has no hash here. Marked as a number, it is never joined.
+            hashes, shapes = vocabulary.hashes[ids], np.where(ids < 0, np.uint8(NUMERIC), vocabulary.shapes[ids])
+            starts, ids, _ = rejoin(starts, ids, hashes, shapes, self.words, self.idf, parameters.min_idf_to_join)
+        sources = np.where(rows["source"], rows["source"], self._real_source)
+        around = features.context(starts, ids, sources, self.stems, parameters)
+        positions = features.word_positions(starts, ids)
+        return Bucket(rows, starts, ids, positions, around.starts, around.keys, around.positions.copy())
 
 
 def in_chunks(order: Array, size: int) -> Iterator[Array]:
@@ -169,49 +154,45 @@ def in_chunks(order: Array, size: int) -> Iterator[Array]:
 
 @kernel
 def _vectors(
-    bucket: tuple[Array, ...],
+    bucket: Bucket,
     chosen: Array,
-    parts: tuple[Array, Array, Array],
-    other_values: Array,
-    place_weights: Array,
-    most_parts: int,
+    part_starts: Array,
+    parts: Array,
+    derived_values: Array,
+    by_position: Array,
+    max_parts: int,
 ) -> tuple[Array, Array, Array]:
-    word_starts, words, places, link_starts, links, link_places = bucket
-    part_starts, part_features, part_values = parts
-    first_other, room, last = len(part_starts) - 1, 1, len(chosen) - 1
-    one, last_word, last_link = u64(1), u64(len(words) - 1), u64(len(links) - 1)
+    word_starts, words, context_starts, context = bucket.word_starts, bucket.words, bucket.context_starts, bucket.context
+    first_derived, room, last = len(part_starts) - 1, 1, len(chosen) - 1
     for row in chosen:
-        room += (word_starts[row + 1] - word_starts[row]) * most_parts + link_starts[row + 1] - link_starts[row]
-    starts, features, values = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
-    count, starts[0] = u64(0), 0
+        room += (word_starts[row + 1] - word_starts[row]) * max_parts + context_starts[row + 1] - context_starts[row]
+    starts, ids, values = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+    count, one, starts[0] = u64(0), u64(1), 0
     for i in range(len(chosen)):
+        # A row takes three dependent look-ups, which are prefetched nine, six and three rows ahead.
         far, near, soon, row = chosen[min(i + 9, last)], chosen[min(i + 6, last)], chosen[min(i + 3, last)], chosen[i]
         prefetch(words, word_starts[far])
-        prefetch(places, word_starts[far])
-        prefetch(links, link_starts[far])
-        prefetch(link_places, link_starts[far])
-        for j in range(u64(_FEW if len(links) else 0)):
-            prefetch(part_starts, words[min(u64(word_starts[near]) + j, last_word)])
-            prefetch(other_values, links[min(u64(link_starts[near]) + j, last_link)])
-            prefetch(part_features, 2 * part_starts[max(words[min(u64(word_starts[soon]) + j, last_word)], 0)])
-        norm = f32(1e-9)
+        prefetch(bucket.word_positions, word_starts[far])
+        prefetch(context, context_starts[far])
+        prefetch(bucket.context_positions, context_starts[far])
+        for j in range(_PREFETCHED if len(context) else 0):
+            prefetch(part_starts, words[u64(min(word_starts[near] + j, len(words) - 1))])
+            prefetch(derived_values, context[u64(min(context_starts[near] + j, len(context) - 1))])
+            prefetch(parts, part_starts[max(words[u64(min(word_starts[soon] + j, len(words) - 1))], 0)])
+
+        squared_norm = f32(1e-9)
         for j in range(u64(word_starts[row]), u64(word_starts[row + 1])):
-            weight, word = place_weights[places[j]], u64(max(words[j], 0))
-            first, end = u64(part_starts[word]), u64(part_starts[word + one])
-            is_used, k = (words[j] >= 0) & (weight > 0), first
-            while k < first + u64(3) or k < end:  # Three steps at least, so that the loop's end is foreseen.
-                at, is_part = min(k, end - one), is_used & (k < end)
-                features[count], values[count] = part_features[at], part_values[at] * weight
-                norm, count, k = (
-                    norm + values[count] * values[count] * f32(is_part),
-                    count + u64(is_part),
-                    k + one,
-                )
-        for j in range(u64(link_starts[row]), u64(link_starts[row + 1])):
-            value = other_values[np.uint32(max(links[j], 0))] * f32(RARITY_STEP) * place_weights[link_places[j]]
-            features[count], values[count], count = first_other + links[j], value, count + u64(links[j] >= 0)
-        scale = f32(1) / np.sqrt(norm)
-        for j in range(u64(starts[i]), u64(count)):
+            weight = by_position[bucket.word_positions[j]]
+            if words[j] >= 0 and weight > 0:
+                for k in range(u64(part_starts[u64(words[j])]), u64(part_starts[u64(words[j] + 1)])):
+                    ids[count], values[count] = parts[k].feature, parts[k].value * weight
+                    squared_norm, count = squared_norm + values[count] * values[count], count + one
+        for j in range(u64(context_starts[row]), u64(context_starts[row + 1])):
+            if context[j] >= 0:
+                value = derived_values[u64(context[j])] * f32(IDF_STEP) * by_position[bucket.context_positions[j]]
+                ids[count], values[count], count = first_derived + context[j], value, count + one
+        scale = f32(1) / np.sqrt(squared_norm)
+        for j in range(u64(starts[i]), count):
             values[j] *= scale
         starts[i + 1] = count
-    return starts, features[:count], values[:count]
+    return starts, ids[:count], values[:count]

@@ -1,7 +1,7 @@
-"""Learning on: a trained scorer takes in new rows, and a revised tree, without the rows that it was trained on.
+"""Fine-tuning: a trained scorer learns new rows, and a revised tree, without the rows that it was trained on.
 
-Rarities stay as they were. A token's row is trained as one feature, from its stored Adagrad sum, so that well-known
-words hardly move and new ones move freely.
+IDFs stay as they were. Each token's row of weights is trained as one feature, from its stored Adagrad sum, so that
+well-known words hardly move and new ones move freely.
 """
 
 from dataclasses import replace
@@ -15,147 +15,135 @@ from sortal.core.key_table import KeyTable, frozen
 from sortal.core.ragged import take_lists
 from sortal.core.settings import Settings
 from sortal.core.tokeniser import split_words
-from sortal.scorers.sparse.descent import Descent
-from sortal.scorers.sparse.features import LINK_WEIGHTS, PAIR, REAL_ROWS, link_keys, piece_keys, stem_keys
-from sortal.scorers.sparse.layout import Layer, Layout
-from sortal.scorers.sparse.lexicon import RARITY_STEP, Lexicon
+from sortal.scorers.sparse.features import BIGRAM, CONTEXT_WEIGHTS, REAL_ROWS, context, stem_keys, subwords
+from sortal.scorers.sparse.layout import Layout, SoftmaxHead
+from sortal.scorers.sparse.lexicon import IDF_STEP, Lexicon
 from sortal.scorers.sparse.scorer import SparseScorer
+from sortal.scorers.sparse.sgd import SoftmaxSGD, SparseRows
 from sortal.scorers.sparse.spelling import rejoin
-from sortal.scorers.sparse.weights import MOST_CELLS, Weights, packed, packed_squares, strongest, unpacked_squares
+from sortal.scorers.sparse.weights import MAX_ROW_ENTRIES, Weights, packed, pruned
 from sortal.taxonomy import Taxonomy
 
-_EPOCHS, _RATE, _MARGIN, _CELLS = 4, 5.0, 8.0, 256
-_RATE_FOR_NEW_CLASS = 1.5  # Times the usual: it starts from nothing.
+_EPOCHS, _LEARNING_RATE, _MARGIN, _MAX_CLASSES, _PRUNE_BELOW = 4, 5.0, 8.0, 256, 0.1
+_NEW_CLASS_WEIGHT = 1.5  # The sample weight of a row whose class starts with no weights.
 
 
-class Heritage(NamedTuple):
-    """For each node of the old tree, numbers in the new one, or -1."""
+class NodeMapping(NamedTuple):
+    """For each node of the old tree, its number in the new one, or -1."""
 
     same: Array  # The node itself.
-    heirs: Array  # The node itself, or else the one that takes over its texts.
+    successors: Array  # The node itself, or else the one that takes over its texts.
+
+
+class _NewRows(NamedTuple):
+    texts: pa.Array
+    nodes: Array
+    weights: Array
 
 
 def extended(
-    scorer: SparseScorer, tree: Taxonomy, heritage: Heritage, texts: pa.Array, nodes: Array, settings: Settings
+    scorer: SparseScorer, tree: Taxonomy, mapping: NodeMapping, texts: pa.Array, nodes: Array, settings: Settings
 ) -> SparseScorer:
     """The scorer after learning these rows."""
-    layout = Layout(tree, scorer.lexicon.recipe.lean)
-    matrix = scorer.weights.matrix(scorer.layout.columns) @ _column_map(scorer.layout, layout, heritage)
-    lexicon, rows = _grown(scorer.lexicon, texts)
-    is_old = np.zeros(len(lexicon), bool)
-    is_old[: scorer.lexicon.words.size] = is_old[
-        lexicon.words.size : lexicon.words.size + scorer.lexicon.others.size
-    ] = True
-    squares = np.zeros(len(lexicon), np.float32)
-    squares[is_old] = unpacked_squares(scorer.weights.squares)
-    matrix = rows @ matrix
+    old, layout = scorer.lexicon, Layout(tree, scorer.lexicon.parameters.large_corpus)
+    lexicon, row_map = _grown(old, texts)
+    matrix = row_map @ (scorer.weights.matrix(scorer.layout.columns) @ _column_map(scorer.layout, layout, mapping))
+    old_tokens = np.append(np.arange(old.words.size), lexicon.words.size + np.arange(old.derived.size))
+    adagrad_sums = np.zeros(len(lexicon), np.float32)
+    adagrad_sums[old_tokens] = scorer.weights.adagrad_sums()
     if len(nodes):
-        weights = np.where(np.isin(nodes, heritage.heirs), 1.0, _RATE_FOR_NEW_CLASS).astype(np.float32)
-        matrix = matrix + _changes(lexicon, layout, matrix, squares, (texts, nodes, weights), settings)
-    matrix = strongest(matrix.tocsr(), 0.1, MOST_CELLS)
-    return SparseScorer(
-        lexicon,
-        Weights.of(np.diff(matrix.indptr), [packed(matrix)], packed_squares(squares)),
-        layout,
-        scorer.inverse_temperature,
-    )
+        row_weights = np.where(np.isin(nodes, mapping.successors), 1.0, _NEW_CLASS_WEIGHT).astype(np.float32)
+        matrix = matrix + _changes(lexicon, layout, matrix, adagrad_sums, _NewRows(texts, nodes, row_weights), settings)
+    matrix = pruned(matrix.tocsr(), _PRUNE_BELOW, MAX_ROW_ENTRIES)
+    weights = Weights.of(np.diff(matrix.indptr), [packed(matrix)], adagrad_sums)
+    return SparseScorer(lexicon, weights, layout, scorer.inverse_temperature)
 
 
-def _column_map(old: Layout, new: Layout, heritage: Heritage) -> Any:
-    """Old columns by new. In each layer, a new class takes the mean of the classes in which its nodes used to be."""
+def _column_map(old: Layout, new: Layout, mapping: NodeMapping) -> Any:
+    """A matrix of old columns by new. A new class gets the mean of the classes in which its nodes used to be."""
     from scipy.sparse import csr_array
 
-    before, gone = np.append(np.flatnonzero(heritage.same >= 0), -1), np.flatnonzero(heritage.same < 0)
-    after = np.append(heritage.same[before[:-1]], -1)
-    earlier, mapping = (
-        {layer.name: layer for layer in old.layers},
-        csr_array((old.columns, new.columns), dtype=np.float32),
-    )
-    for layer in new.layers:
-        source = earlier.get(layer.name, old.layers[-1])
-        classes = layer.classes[after]
+    before, gone = np.append(np.flatnonzero(mapping.same >= 0), -1), np.flatnonzero(mapping.same < 0)
+    after = np.append(mapping.same[before[:-1]], -1)
+    earlier = {head.name: head for head in old.heads}
+    matrix = csr_array((old.columns, new.columns), dtype=np.float32)
+    for head in new.heads:
+        source = earlier.get(head.name, old.heads[-1])
+        classes = head.classes[after]
         # A class that is a kept node follows that node alone; a new parent follows the nodes moved under it.
-        is_head = np.append(np.diff(layer.classes, prepend=-1)[after[:-1]] > 0, True)
-        used = is_head | ~np.isin(classes, classes[is_head])
-        origins, targets = source.columns[source.classes[before[used]]], layer.columns[classes[used]]
-        shares = (layer.weight / source.weight / np.bincount(targets)[targets]).astype(np.float32)
-        mapping = mapping + csr_array((shares, (origins, targets)), shape=mapping.shape)
-        # A class that is gone adds its weights to its heir's, or to those of the texts that get no code.
+        is_class = np.append(np.diff(head.classes, prepend=-1)[after[:-1]] > 0, True)
+        used = is_class | ~np.isin(classes, classes[is_class])
+        origins, targets = source.columns[source.classes[before[used]]], head.columns[classes[used]]
+        shares = (head.weight / source.weight / np.bincount(targets)[targets]).astype(np.float32)
+        matrix = matrix + csr_array((shares, (origins, targets)), shape=matrix.shape)
+        # A class that is gone adds its weights to its successor's, or to those of the texts that get no code.
         ended = gone[np.diff(source.classes, prepend=-1)[gone] > 0]
-        places = source.columns[source.classes[ended]], layer.columns[layer.classes[heritage.heirs[ended]]]
-        shares = np.full(len(ended), layer.weight / source.weight, np.float32)
-        mapping = mapping + csr_array((shares, places), shape=mapping.shape)
-    return mapping
+        indices = source.columns[source.classes[ended]], head.columns[head.classes[mapping.successors[ended]]]
+        shares = np.full(len(ended), head.weight / source.weight, np.float32)
+        matrix = matrix + csr_array((shares, indices), shape=matrix.shape)
+    return matrix
 
 
 def _grown(old: Lexicon, texts: pa.Array) -> tuple[Lexicon, Any]:
-    """The lexicon with the texts' words and links, and new tokens by old. A new word starts as its pieces' sum."""
+    """The lexicon with the texts' words and context features, and a matrix that maps old tokens' rows to the new.
+
+    A new word starts as the sum of its known subwords, and a new context feature at zero.
+    """
     from scipy.sparse import csr_array, eye_array, vstack
 
-    recipe, split = old.recipe, split_words(texts, old.folding)
-    words, others = (KeyTable(frozen(table.slots), table.size) for table in (old.words, old.others))
+    parameters, split = old.parameters, split_words(texts, old.folding)
+    words, derived = (KeyTable(frozen(table.slots), table.size) for table in (old.words, old.derived))
     ids, fresh = words.add(split.hashes)
-    rarities = frozen(np.append(old.rarities, np.full(len(fresh), old.rarities.max(), np.uint8)))
-    stems = frozen(np.append(old.stems, stem_keys(*split.take(fresh)[3:]))) if recipe.window else old.stems
-    starts, ids, _ = rejoin(split.row_starts, ids, split.hashes, split.shapes, words, rarities, recipe.join_rarity)
-    others.add(link_keys(starts, REAL_ROWS, ids, stems, recipe.window, recipe.near_words)[1])
-    piece_starts, keys, shares = piece_keys(split, fresh, recipe)
-    pieces = old.others.find(keys)
+    idf, new, stems = frozen(np.append(old.idf, np.full(len(fresh), old.idf.max()))), split.take(fresh), old.stems
+    if parameters.skipgram_window:
+        stems = frozen(np.append(stems, stem_keys(new.letter_starts, new.letters)))
+    starts, ids, _ = rejoin(split.row_starts, ids, split.hashes, split.shapes, words, idf, parameters.min_idf_to_join)
+    derived.add(context(starts, ids, REAL_ROWS, stems, parameters).keys)
+    parts = subwords(split, fresh, parameters)
+    known = old.derived.find(parts.keys)
     inherited = csr_array(
-        (shares * (pieces >= 0), old.words.size + pieces.clip(0), piece_starts), shape=(len(fresh), len(old) + 1)
+        (parts.weights * (known >= 0), old.words.size + known.clip(0), parts.starts), shape=(len(fresh), len(old) + 1)
     )
     same = eye_array(len(old), dtype=np.float32, format="csr")
-    blank = csr_array((others.size - old.others.size, len(old)), dtype=np.float32)
-    rows = vstack([same[: old.words.size], inherited[:, :-1], same[old.words.size :], blank], format="csr")
-    words, others = (table.renumbered(np.arange(table.size), table.size) for table in (words, others))
-    masses = frozen(np.append(old.masses, np.full(len(fresh), old.masses[-1])))
-    return replace(old, words=words, others=others, rarities=rarities, masses=masses, stems=stems), rows
+    blank = csr_array((derived.size - old.derived.size, len(old)), dtype=np.float32)
+    row_map = vstack([same[: old.words.size], inherited[:, :-1], same[old.words.size :], blank], format="csr")
+    words, derived = (table.renumbered(np.arange(table.size), table.size) for table in (words, derived))
+    squared_norms = frozen(np.append(old.squared_norms, np.full(len(fresh), old.squared_norms[-1])))
+    return replace(old, words=words, derived=derived, idf=idf, squared_norms=squared_norms, stems=stems), row_map
 
 
 def _changes(
-    lexicon: Lexicon,
-    layout: Layout,
-    matrix: Any,
-    squares: Array,
-    rows: tuple[pa.Array, Array, Array],
-    settings: Settings,
+    lexicon: Lexicon, layout: Layout, matrix: Any, adagrad_sums: Array, rows: _NewRows, settings: Settings
 ) -> Any:
-    """What the rows add to the weights. `squares` is brought up to date."""
+    """What the rows add to the weights. `adagrad_sums` is updated in place."""
     from scipy.sparse import csr_array, diags_array, eye_array
 
-    (texts, nodes, row_weights), tokens = rows, lexicon.tokens(rows[0])
+    tokens = lexicon.tokens(rows.texts)
     used, features = np.unique(tokens.ids, return_inverse=True)
-    link_value = float(lexicon.rarities.max()) * RARITY_STEP * LINK_WEIGHTS[PAIR]
-    sizes = np.where(used < lexicon.words.size, np.sqrt(lexicon.masses.take(used, mode="clip")), link_value).astype(
-        np.float32
-    )
-    vectors = tokens.starts, features.astype(np.int32), tokens.values * sizes[features]
-    change, known = csr_array((len(used), layout.columns), dtype=np.float32), squares[used]
-    settings.progress.begin("Training", len(texts) * len(layout.layers))
-    for layer in reversed(layout.layers):
-        columns = eye_array(layout.columns, dtype=np.float32, format="csr")[layer.columns]
-        start = strongest((diags_array(1 / (sizes * layer.weight)) @ matrix[used] @ columns.T).tocsr(), 0, _CELLS)
-        descent = Descent(
-            len(used), len(layer.columns), replace(lexicon.recipe, rate=_RATE, margin=_MARGIN, cells=_CELLS), 1 << 30
-        )
-        descent.load(start, known)
-        _descend(descent, layer, vectors, nodes, row_weights, settings)
-        change = change + diags_array(sizes * layer.weight) @ (descent.matrix(np.arange(len(used))) - start) @ columns
-        squares[used] = descent.squares
+    # Stored weights have the TF-IDF values and the head's weight multiplied in. Training needs them divided out.
+    word_norms = np.sqrt(lexicon.squared_norms.take(used, mode="clip"))
+    rare_bigram = float(lexicon.idf.max()) * IDF_STEP * CONTEXT_WEIGHTS[BIGRAM]
+    norms = np.where(used < lexicon.words.size, word_norms, rare_bigram).astype(np.float32)
+    vectors = SparseRows(tokens.starts, features.astype(np.int32), tokens.values * norms[features])
+    parameters = replace(lexicon.parameters, learning_rate=_LEARNING_RATE, margin=_MARGIN, max_classes=_MAX_CLASSES)
+    change, sums_before = csr_array((len(used), layout.columns), dtype=np.float32), adagrad_sums[used]
+    settings.progress.begin("Training", len(rows.nodes) * len(layout.heads))
+    for head in reversed(layout.heads):  # The branch head comes last, since its Adagrad sums are the ones kept.
+        columns = eye_array(layout.columns, dtype=np.float32, format="csr")[head.columns]
+        start = pruned((diags_array(1 / (norms * head.weight)) @ matrix[used] @ columns.T).tocsr(), 0, _MAX_CLASSES)
+        model = SoftmaxSGD(len(used), len(head.columns), parameters, 1 << 30)
+        model.warm_start(start, sums_before)
+        _train(model, head, vectors, rows, settings)
+        change = change + diags_array(norms * head.weight) @ (model.weights(np.arange(len(used))) - start) @ columns
+        adagrad_sums[used] = model.adagrad_sums
     return eye_array(len(lexicon), dtype=np.float32, format="csr")[used].T @ change
 
 
-def _descend(
-    descent: Descent,
-    layer: Layer,
-    vectors: tuple[Array, Array, Array],
-    nodes: Array,
-    weights: Array,
-    settings: Settings,
-) -> None:
+def _train(model: SoftmaxSGD, head: SoftmaxHead, vectors: SparseRows, rows: _NewRows, settings: Settings) -> None:
     random = np.random.default_rng(settings.seed)
     for _ in range(settings.epochs or _EPOCHS):
-        order = random.permutation(len(nodes))
-        (starts, features), (_, values) = (take_lists(vectors[0], part, order) for part in vectors[1:])
-        descent.learn(starts, features, values, layer.classes[nodes[order]], weights[order])
-    settings.progress.advance(len(nodes))
+        order = random.permutation(len(rows.nodes))
+        starts, features = take_lists(vectors.starts, vectors.features, order)
+        _, values = take_lists(vectors.starts, vectors.values, order)
+        model.partial_fit(SparseRows(starts, features, values), head.classes[rows.nodes[order]], rows.weights[order])
+    settings.progress.advance(len(rows.nodes))

@@ -1,101 +1,125 @@
-"""The features besides whole words: pieces of one word, and links between two."""
+"""The 64-bit keys of the features other than whole words.
 
-from typing import Any
+*Subwords* come from one word: its prefixes, its singular form and its character n-grams. *Context features* come from
+a word's surroundings: bigrams, skip-grams, the first and the last word, and the source of the example.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sortal.core.compiled import Array, i64, kernel, step, u64
 from sortal.core.tokeniser import BASE, NUMERIC, Words
-from sortal.scorers.sparse.recipe import LINK, REPEAT, Recipe
+from sortal.scorers.sparse.hyperparameters import Hyperparameters
 
-_PREFIX, _GRAM = u64(0xC2B2AE3D27D4EB4F), u64(0x165667B19E3779F9)
-_SINGULAR = u64(0x27D4EB2F165667C5)
-_LONGEST = 20  # Letters of a word that give pieces.
-_STEM = 5
-NOWHERE = 63  # The position of a token that comes from no word.
-REAL_ROWS = np.empty(0, np.int8)
+_PREFIX_SEED, _NGRAM_SEED, _SINGULAR_SEED = u64(0xC2B2AE3D27D4EB4F), u64(0x165667B19E3779F9), u64(0x27D4EB2F165667C5)
+_MAX_LETTERS = 20  # Subwords come from this many of a word's first letters.
+_STEM_LETTERS = 5
+MAX_SUBWORDS = 5 + 2 * _MAX_LETTERS  # Of one word: four prefixes, a singular, and n-grams of two lengths.
+# A position is a word's index in its text, plus REPEATED if the same word came earlier.
+REPEATED, NO_POSITION = 64, 63
+REAL_ROWS = np.empty(0, np.int8)  # As `sources`: every text is a real row.
 
-# What each kind of feature counts for, beside its rarity.
+# A feature's value is its IDF times the weight of its kind.
 WORD_WEIGHT, NUMBER_WEIGHT, SINGULAR_WEIGHT = 1.15, 0.75, 1.2
-PREFIX_WEIGHT, GRAM_WEIGHT = 1.3, 1.4  # Shared by all the pieces of that kind in a word.
-# A SOURCE link stands for where an example came from. It takes up each source's own mix of classes, so that a
-# catalogue's mix does not sway real rows.
-PAIR, FIRST, LAST, NEAR, SOURCE = range(5)
-LINK_WEIGHTS = np.array([0.7, 0.8, 0.65, 0.4, 2.5], np.float32)
+PREFIX_WEIGHT, NGRAM_WEIGHT = 1.3, 1.4  # Shared by all of a word's subwords of that kind.
+# The SOURCE feature is an intercept for each source of examples. It absorbs that source's class frequencies, so that
+# those of a catalogue do not bias the answers for real rows.
+BIGRAM, FIRST_WORD, LAST_WORD, SKIPGRAM, SOURCE = range(5)
+CONTEXT_WEIGHTS = np.array([0.7, 0.8, 0.65, 0.4, 2.5], np.float32)
 
 
-def own_weights(shapes: Array, recipe: Recipe) -> Array:
-    """What each word counts for in itself. One that has a singular leaves most of its say to that."""
-    has_singular = recipe.singulars & (shapes >= 3)
+class Subwords(NamedTuple):
+    """Word i has the subwords from `starts[i]` up to `starts[i + 1]`."""
+
+    starts: Array
+    keys: Array
+    weights: Array
+
+
+class Context(NamedTuple):
+    """Text i has the context features from `starts[i]` up to `starts[i + 1]`."""
+
+    starts: Array
+    keys: Array
+    positions: Array  # Of the feature's later word.
+    partners: Array  # The position of its earlier word, which may be the same one. NO_POSITION for SOURCE.
+
+
+def position_weights(decay: bool) -> Array:
+    """What a token counts for at each position. With decay, later words count for less; without, repeats count 0."""
+    return _DECAYING if decay else _FLAT
+
+
+_DECAYING = ((1.0 + np.arange(2 * REPEATED) % REPEATED) ** -0.3).astype(np.float32)
+_FLAT = (np.arange(2 * REPEATED) < REPEATED).astype(np.float32)
+
+
+def word_kind_weights(shapes: Array, parameters: Hyperparameters) -> Array:
+    """The weight of each word as a feature of its own. It is halved if the word also has a singular form."""
+    has_singular = parameters.singulars & (shapes >= 3)
     return np.where(shapes >= NUMERIC, NUMBER_WEIGHT, np.where(has_singular, WORD_WEIGHT / 2, WORD_WEIGHT))
 
 
-def piece_keys(words: Words, chosen: Array, recipe: Recipe) -> tuple[Array, Array, Array]:
-    """The offsets, keys and weights of the prefixes and letter runs of the chosen words."""
-    share = PREFIX_WEIGHT / len(recipe.prefixes) ** 0.5
-    return _pieces(
-        words.letter_starts,
-        words.letters,
-        words.shapes,
-        chosen,
-        recipe.prefix_mask,
-        share,
-        recipe.grams,
-        recipe.singulars,
-    )
+def subwords(words: Words, chosen: Array, parameters: Hyperparameters) -> Subwords:
+    """The subwords of the words with these indices."""
+    prefixes = parameters.prefix_mask, PREFIX_WEIGHT / len(parameters.prefix_lengths) ** 0.5
+    spelt = words.letter_starts, words.letters, words.shapes
+    return Subwords(*_subwords(*spelt, chosen, *prefixes, parameters.char_ngrams, parameters.singulars))
 
 
 @kernel
-def _pieces(
+def _subwords(
     letter_starts: Array,
     letters: Array,
     shapes: Array,
     chosen: Array,
-    prefixes: int,
-    share: float,
-    grams: bool,
+    prefix_mask: int,
+    prefix_weight: float,
+    ngrams: bool,
     singulars: bool,
 ) -> tuple[Array, Array, Array]:
-    room = len(chosen) * (5 + 2 * _LONGEST * grams)
+    room = len(chosen) * (MAX_SUBWORDS if ngrams else 5)
     starts, keys, weights = np.empty(len(chosen) + 1, np.int64), np.empty(room, np.uint64), np.empty(room, np.float32)
     count = starts[0] = 0
     for i in range(len(chosen)):
         first = letter_starts[chosen[i]]
-        length = min(letter_starts[chosen[i] + 1] - first, _LONGEST)
+        length = min(letter_starts[chosen[i] + 1] - first, _MAX_LETTERS)
         damping = NUMBER_WEIGHT / WORD_WEIGHT if shapes[chosen[i]] >= NUMERIC else 1.0
-        value = _PREFIX
+        value = _PREFIX_SEED
         for size in range(1, min(length, 6) + 1):
             value = value * BASE + u64(letters[first + size - 1])
-            if prefixes >> size & 1 and count - starts[i] < 4:
-                keys[count], weights[count] = value, share * damping
+            if prefix_mask >> size & 1 and count - starts[i] < 4:
+                keys[count], weights[count] = value, prefix_weight * damping
                 count += 1
         if singulars and shapes[chosen[i]] < NUMERIC and length >= 3:
-            keys[count], weights[count] = _singular(letters, first, length, _LONGEST), SINGULAR_WEIGHT
+            keys[count], weights[count] = _singular(letters, first, length, _MAX_LETTERS), SINGULAR_WEIGHT
             count += 1
-        for size in range(3, 5 if grams else 3):
+        for size in range(3, 5 if ngrams else 3):
             for start in range(-1, length + 2 - size):
-                keys[count] = _gram(letters, first, length, start, size)
-                weights[count] = GRAM_WEIGHT * damping / (2.0 * length) ** 0.35 / 1.5
+                keys[count] = _ngram(letters, first, length, start, size)
+                weights[count] = NGRAM_WEIGHT * damping / (2.0 * length) ** 0.35 / 1.5
                 count += 1
         starts[i + 1] = count
     return starts, keys[:count], weights[:count]
 
 
 @step
-def _singular(letters: Array, first: int, length: int, most: int) -> Any:
-    """A key of at most so many letters that a word shares with its regular plural: bus and buses, luva and luvas."""
+def _singular(letters: Array, first: int, length: int, max_letters: int) -> Any:
+    """A hash that a word shares with its regular plural: bus and buses, city and cities, luva and luvas."""
     end = first + length
     end -= length > 3 and letters[end - 1] == ord("s") and letters[end - 2] != ord("s")
     end -= end - first > 3 and letters[end - 1] == ord("e")
-    value = _SINGULAR
-    for at in range(first, min(end, first + most)):
+    value = _SINGULAR_SEED
+    for at in range(first, min(end, first + max_letters)):
         value = (value + u64(ord("i") if letters[at] == ord("y") else letters[at])) * BASE
     return value
 
 
 @step
-def _gram(letters: Array, first: int, length: int, start: int, size: int) -> Any:
-    value = _GRAM
+def _ngram(letters: Array, first: int, length: int, start: int, size: int) -> Any:
+    """The hash of some letters of a word that is padded with a space at each end."""
+    value = _NGRAM_SEED
     for at in range(start, start + size):
         value = value * BASE + u64(letters[first + at] if 0 <= at < length else 32)
     return value
@@ -103,76 +127,76 @@ def _gram(letters: Array, first: int, length: int, start: int, size: int) -> Any
 
 @kernel
 def stem_keys(letter_starts: Array, letters: Array) -> Array:
-    """A 30-bit hash of each word's first letters. Words near each other are linked by these."""
+    """A 30-bit hash of the first five letters of each word's singular. Skip-grams and LAST_WORD use these stems."""
     stems = np.empty(len(letter_starts) - 1, np.int32)
     for word in range(len(stems)):
         first = letter_starts[word]
-        stems[word] = _singular(letters, first, letter_starts[word + 1] - first, _STEM) >> u64(34)
+        stems[word] = _singular(letters, first, letter_starts[word + 1] - first, _STEM_LETTERS) >> u64(34)
     return stems
 
 
+def context(row_starts: Array, ids: Array, sources: Array, stems: Array, parameters: Hyperparameters) -> Context:
+    """The context features of rows of word ids. Unknown words (-1) have none, and source -1 has no SOURCE feature."""
+    return Context(*_context(row_starts, ids, sources, stems, parameters.skipgram_window, parameters.skipgram_words))
+
+
+def context_kinds(keys: Array) -> Array:
+    """The kind of each context feature: an index into CONTEXT_WEIGHTS."""
+    kinds: Array = (keys >> u64(60)).astype(np.uint8)
+    return kinds
+
+
 @step
-def _link(kind: int, left: int, right: int) -> Any:
+def _context_key(kind: int, left: int, right: int) -> Any:
     return u64(kind << 60 | i64(left) << 30 | i64(right))
 
 
 @kernel
-def link_keys(
-    row_starts: Array, sources: Array, ids: Array, stems: Array, window: int, near_words: int
+def _context(
+    row_starts: Array, ids: Array, sources: Array, stems: Array, window: int, skipgram_words: int
 ) -> tuple[Array, Array, Array, Array]:
-    """The offsets, keys and places of each row's links, and the position of each link's other word.
-
-    A key's top bits are its kind. Unknown words have no links, and nor has source -1.
-    With no `sources`, every text is a real row.
-    """
     rows = len(row_starts) - 1
-    room = len(ids) + 2 * rows + window * min(len(ids), rows * near_words)
+    room = len(ids) + 2 * rows + window * min(len(ids), rows * skipgram_words)
     starts, keys = np.empty(rows + 1, np.int64), np.empty(room, np.uint64)
-    places, partners = np.empty(room, np.uint8), np.empty(room, np.uint8)
+    positions, partners = np.empty(room, np.uint8), np.empty(room, np.uint8)
     count = starts[0] = 0
     for row in range(rows):
         first, end = row_starts[row], row_starts[row + 1]
         source = sources[row] if len(sources) else 0
         if window and end > first and source >= 0:
-            keys[count], places[count], partners[count] = (
-                _link(SOURCE, 0, source),
-                LINK,
-                NOWHERE,
-            )
+            keys[count], positions[count], partners[count] = _context_key(SOURCE, 0, source), 0, NO_POSITION
             count += 1
         for i in range(first, end):
             if ids[i] < 0:
                 continue
-            place, before = i - first, count
-            if place == 0 or ids[i - 1] >= 0:
-                keys[count] = _link(PAIR, ids[i - 1], ids[i]) if place else _link(FIRST, 0, ids[i])
-                partners[count] = max(place - 1, 0)
-                count += 1
+            at, before = i - first, count
+            if at == 0 or ids[i - 1] >= 0:
+                keys[count] = _context_key(BIGRAM, ids[i - 1], ids[i]) if at else _context_key(FIRST_WORD, 0, ids[i])
+                partners[count], count = max(at - 1, 0), count + 1
             if window and i == end - 1:
-                keys[count], partners[count] = _link(LAST, 0, stems[ids[i]]), place
-                count += 1
-            for j in range(max(first, i - window), i if place < near_words else 0):
+                keys[count], partners[count], count = _context_key(LAST_WORD, 0, stems[ids[i]]), at, count + 1
+            for j in range(max(first, i - window), i if at < skipgram_words else 0):
                 if ids[j] >= 0:
                     own, other = stems[ids[i]], stems[ids[j]]
-                    keys[count], partners[count] = _link(NEAR, min(own, other), max(own, other)), j - first
-                    count += 1
+                    keys[count] = _context_key(SKIPGRAM, min(own, other), max(own, other))
+                    partners[count], count = j - first, count + 1
             for k in range(before, count):
-                places[k] = LINK + place
+                positions[k] = at
         starts[row + 1] = count
-    return starts, keys[:count], places[:count], partners[:count]
+    return starts, keys[:count], positions[:count], partners[:count]
 
 
 @kernel
-def word_places(row_starts: Array, ids: Array) -> Array:
-    """Each word's position in its text, flagged where the word has stood there before."""
-    places = np.empty(len(ids), np.uint8)
+def word_positions(row_starts: Array, ids: Array) -> Array:
+    """Each word's index in its text, plus REPEATED if the same word came earlier."""
+    positions = np.empty(len(ids), np.uint8)
     for row in range(len(row_starts) - 1):
-        first, seen = row_starts[row], 0
+        first, seen = row_starts[row], 0  # `seen` is a 64-bit Bloom filter, which spares most words the search.
         for i in range(first, row_starts[row + 1]):
-            places[i], bit = i - first, 1 << (ids[i] & 63)
+            positions[i], bit = i - first, 1 << (ids[i] & 63)
             if seen & bit and ids[i] >= 0:
                 for j in range(first, i):
                     if ids[j] == ids[i]:
-                        places[i] |= REPEAT
+                        positions[i] |= REPEATED
             seen |= bit
-    return places
+    return positions

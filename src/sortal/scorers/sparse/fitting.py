@@ -1,4 +1,4 @@
-"""Training from start to end: examples in, a scorer out, and on the way scorers that have not seen the held rows."""
+"""Training from start to end: a scorer for each held-out fold, for calibration, and then one from all examples."""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -14,10 +14,10 @@ from sortal.errors import InputError
 from sortal.scorers.sparse.corpus import Corpus, Examples
 from sortal.scorers.sparse.dataset import Dataset
 from sortal.scorers.sparse.layout import Layout
-from sortal.scorers.sparse.merging import merged
-from sortal.scorers.sparse.recipe import Recipe, recipe_for
+from sortal.scorers.sparse.merging import build_scorer
+from sortal.scorers.sparse.hyperparameters import Hyperparameters, for_corpus
 from sortal.scorers.sparse.scorer import SparseScorer
-from sortal.scorers.sparse.trainer import Trainer, tried_recipe
+from sortal.scorers.sparse.trainer import Trainer, position_decay_helps
 from sortal.taxonomy import Taxonomy
 
 HeldOut = Callable[[SparseScorer, pa.Array, Array, int], object]
@@ -41,29 +41,29 @@ def fit(
     pa.default_memory_pool().release_unused()
     if not corpus.table.size or (corpus.real_rows and not corpus.real_length):
         raise InputError("There is nothing to learn from: no text has a letter or a digit. Check the text column.")
-    recipe = recipe_for(corpus.length, corpus.real_rows / corpus.rows, settings.quick)
-    recipe = replace(recipe, epochs=settings.epochs or recipe.epochs)
-    layout = Layout(tree, recipe.lean)
-    with closing(Dataset(corpus, recipe, settings.working_memory, settings.threads)) as dataset:
-        recipe = tried_recipe(dataset, layout, settings)
+    parameters = for_corpus(corpus.length, corpus.real_rows / corpus.rows, settings.quick)
+    parameters = replace(parameters, epochs=settings.epochs or parameters.epochs)
+    layout = Layout(tree, parameters.large_corpus)
+    with closing(Dataset(corpus, parameters, settings.working_memory, settings.threads)) as dataset:
+        parameters = replace(parameters, position_decay=position_decay_helps(dataset, layout, settings))
         held = {fold: corpus.held_texts(fold) for fold in range(1, folds + 1)} if held_out else {}
         held = {fold: texts for fold, texts in held.items() if len(texts[1])}
-        passes = len(held) + (0 if recipe.lean and held else recipe.runs)
-        settings.progress.begin("Training", corpus.rows * recipe.epochs * passes)
+        passes = len(held) + (0 if parameters.large_corpus and held else parameters.runs)
+        settings.progress.begin("Training", corpus.rows * parameters.epochs * passes)
         for fold, texts in held.items():
-            trainer = _trained(dataset, layout, replace(recipe, runs=1), settings, fold)
+            trainer = _trained(dataset, layout, replace(parameters, runs=1), settings, fold)
             assert held_out
-            held_out(merged(trainer, settings.threads, fold), *texts, fold)
-            if recipe.lean:
-                trainer.train(dataset.held.__getitem__, len(dataset), partial(np.equal, fold))
-                return merged(trainer, settings.threads)
+            held_out(build_scorer(trainer, settings.threads, fold), *texts, fold)
+            if parameters.large_corpus:  # Training again would double the time, so this model learns the fold too.
+                trainer.train(dataset.held.__getitem__, partial(np.equal, fold))
+                return build_scorer(trainer, settings.threads)
             del trainer
-        return merged(_trained(dataset, layout, recipe, settings, -1), settings.threads)
+        return build_scorer(_trained(dataset, layout, parameters, settings, -1), settings.threads)
 
 
-def _trained(dataset: Dataset, layout: Layout, recipe: Recipe, settings: Settings, left_out: int) -> Trainer:
-    trainer = Trainer(dataset, layout, recipe, settings)
-    trainer.train(dataset.bucket, len(dataset), partial(np.not_equal, left_out))
+def _trained(dataset: Dataset, layout: Layout, parameters: Hyperparameters, settings: Settings, left_out: int) -> Trainer:
+    trainer = Trainer(dataset, layout, parameters, settings)
+    trainer.train(dataset.bucket, partial(np.not_equal, left_out))
     return trainer
 
 

@@ -1,4 +1,9 @@
-"""What a model knows of words, and the weighted tokens that it makes of a text."""
+"""A trained model's vocabulary, which turns texts into sparse vectors of tokens.
+
+A token is a row of the weight matrix: a word, a subword or a context feature. IDF is already part of the weights, and
+a known word's row includes its subwords' (see merging.py). So a token's value is only the weight of its position,
+divided by the norm of the text's TF-IDF vector. An unknown word gives its spelling suggestions and its subwords.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,143 +15,164 @@ from sortal.core.compiled import Array, f32, kernel, step, u64
 from sortal.core.intrinsics import prefetch
 from sortal.core.key_table import KeyTable
 from sortal.core.tokeniser import NUMERIC, split_words
-from sortal.scorers.sparse.features import NOWHERE, REAL_ROWS, link_keys, piece_keys, word_places
-from sortal.scorers.sparse.recipe import REPEAT, Recipe
-from sortal.scorers.sparse.spelling import READINGS, Speller, rejoin
+from sortal.scorers.sparse.features import NO_POSITION, REAL_ROWS, context, position_weights, subwords, word_positions
+from sortal.scorers.sparse.hyperparameters import Hyperparameters
+from sortal.scorers.sparse.spelling import SUGGESTIONS, Speller, rejoin
 
-RARITY_STEP = 1 / 12  # Inverse document frequencies are kept as bytes, in steps of this size.
-_READING = 0.75  # What a respelt word counts for, beside the word spelt right.
-_PIECES_BESIDE_READING = 0.4
+IDF_STEP = 1 / 12  # Inverse document frequencies are kept as bytes, in units of this size.
+_SUGGESTION_WEIGHT = 0.75  # Of a misspelt word's suggestions together, against the word spelt right.
+_SUBWORDS_BESIDE_SUGGESTIONS = 0.4  # The weight of an unknown word's subwords if it has suggestions too.
+_UNKNOWN_NUMBER_NORM = 0.4  # An unknown number's squared norm, against an unknown word's.
+# For `known_shares`: how far an unknown word counts as known if it has suggestions, or else if at least half of its
+# subwords are known; and a number's weight against a word's.
+_KNOWN_BY_SUGGESTION, _KNOWN_BY_SUBWORDS, _NUMBER_SHARE = 0.5, 0.25, 0.1
 
 
 class Tokens(NamedTuple):
-    """Each text as rows of the weight table, with what each counts for."""
+    """A CSR matrix of texts by tokens, and facts about each."""
 
     starts: Array
     ids: Array
     values: Array
-    sources: Array  # Two bytes for each token: the positions, among the words as typed, that it came from.
-    known: Array  # For each text, the share of its words that the model knows, weighted by rarity.
-    lengths: Array
+    positions: Array  # By token: the index, among the words as typed, of the word that it came from.
+    partners: Array  # The same for the other word of a pair. Both are NO_POSITION for a token from no word.
+    known_shares: Array  # By text: the share of its words that the model knows, weighted by their squared norms.
+    lengths: Array  # By text: its number of words.
+
+
+class _TextWords(NamedTuple):
+    """The words of some texts, after rejoining. `origins` index `shapes`, which is of the words as they were split."""
+
+    row_starts: Array
+    ids: Array
+    positions: Array
+    origins: Array
+    shapes: Array
+
+
+class _UnknownWords(NamedTuple):
+    """For each word with id -1, in order: its suggestions, and its subwords with their ids among the derived."""
+
+    suggestions: Array
+    starts: Array
+    ids: Array
+    weights: Array
+
+
+class _ContextIds(NamedTuple):
+    """A `Context` with ids among the derived features in place of keys."""
+
+    starts: Array
+    ids: Array
+    positions: Array
+    partners: Array
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Words take the ids from 0 up. Pieces and links, the `others`, follow them."""
+    """Words are the tokens from 0 up. The `derived` features, subwords and context, follow them."""
 
-    recipe: Recipe
+    parameters: Hyperparameters
     folding: Array
     words: KeyTable
-    others: KeyTable
+    derived: KeyTable
     speller: Speller
-    rarities: Array
-    masses: Array  # The squared length of each word with its pieces. The last is that of an unknown word.
-    stems: Array
+    idf: Array  # By word, in units of IDF_STEP.
+    squared_norms: Array  # By word: of the TF-IDF vector of the word with its subwords. The last is for unknown words.
+    stems: Array  # By word, if there are skip-grams.
 
     def __len__(self) -> int:
-        return self.words.size + self.others.size
+        return self.words.size + self.derived.size
+
+    @property
+    def recipe(self) -> Hyperparameters:
+        return self.parameters
 
     def tokens(self, texts: pa.Array | str) -> Tokens:
-        recipe = self.recipe
-        words = split_words(texts, self.folding)
+        parameters, split = self.parameters, split_words(texts, self.folding)
+        ids = self.words.find(split.hashes)
         row_starts, ids, origins = rejoin(
-            words.row_starts,
-            self.words.find(words.hashes),
-            words.hashes,
-            words.shapes,
-            self.words,
-            self.rarities,
-            recipe.join_rarity,
+            split.row_starts, ids, split.hashes, split.shapes, self.words, self.idf, parameters.min_idf_to_join
         )
         unknown = (ids < 0).nonzero()[0]
-        chosen, linked = origins[unknown], ids.copy()
-        readings = self.speller.readings(words, chosen, self.rarities)
-        linked[unknown] = readings[:, 0]
-        piece_starts, pieces, piece_weights = piece_keys(words, chosen, recipe)
-        link_starts, links, *link_places = link_keys(
-            row_starts, REAL_ROWS, linked, self.stems, recipe.window, recipe.near_words
-        )
+        unknown_origins, corrected = origins[unknown], ids.copy()
+        suggestions = self.speller.suggest(split, unknown_origins, self.idf)
+        corrected[unknown] = suggestions[:, 0]
+        parts = subwords(split, unknown_origins, parameters)
+        around = context(row_starts, corrected, REAL_ROWS, self.stems, parameters)
         return Tokens(
             *_tokens(
-                (row_starts, ids, word_places(row_starts, linked), origins, words.shapes),
-                (readings, piece_starts, self.others.find(pieces), piece_weights),
-                (link_starts, self.others.find(links), link_places[0], link_places[1]),
-                self.masses,
-                recipe.place_weights,
+                _TextWords(row_starts, ids, word_positions(row_starts, corrected), origins, split.shapes),
+                _UnknownWords(suggestions, parts.starts, self.derived.find(parts.keys), parts.weights),
+                _ContextIds(around.starts, self.derived.find(around.keys), around.positions, around.partners),
+                self.squared_norms,
+                position_weights(parameters.position_decay),
             )
         )
 
 
 @step
-def _put(out: tuple[Array, Array, Array], count: int, token: int, value: float, source: int, partner: int) -> int:
-    """Write a token, and count it if it is known."""
+def _append(out: Tokens, count: int, token: int, value: float, position: int, partner: int) -> int:
+    """Write a token, and return the new count. Token -1 is not counted, so the next one overwrites it."""
     at = u64(count)
-    out[0][at], out[1][at], out[2][at] = token, value, source | partner << 8
+    out.ids[at], out.values[at], out.positions[at], out.partners[at] = token, value, position, partner
     return count + (token >= 0)
 
 
 @step
-def _put_unknown(
-    out: tuple[Array, Array, Array],
-    count: int,
-    parts: tuple[Array, ...],
-    word: int,
-    weight: float,
-    source: int,
-    first: int,
+def _append_unknown(
+    out: Tokens, count: int, unknown: _UnknownWords, word: int, weight: float, position: int, first_derived: int
 ) -> tuple[int, float]:
-    """Write an unknown word's readings and pieces, and say how far it counts as known.
-
-    Every reading is scored, so each class gains from the one that suits it.
-    """
-    readings, piece_starts, pieces, piece_weights = parts
+    """Write an unknown word's suggestions and subwords. Returns the new count, and how far the word is known."""
     found = 0
-    for k in range(READINGS):
-        found += readings[word, k] >= 0
+    for k in range(SUGGESTIONS):
+        found += unknown.suggestions[word, k] >= 0
     for k in range(found):
-        count = _put(out, count, readings[word, k], weight * _READING / np.sqrt(found), source, source)
-    before = count
-    for j in range(piece_starts[word], piece_starts[word + 1]):
-        if pieces[j] >= 0:
-            share = piece_weights[j] * (_PIECES_BESIDE_READING if found else 1.0)
-            count = _put(out, count, first + pieces[j], weight * share, source, source)
-    familiar = 2 * (count - before) >= max(piece_starts[word + 1] - piece_starts[word], 1)
-    return count, 0.5 if found else 0.25 * familiar
+        value = weight * _SUGGESTION_WEIGHT / np.sqrt(found)
+        count = _append(out, count, unknown.suggestions[word, k], value, position, position)
+    before, first, end = count, unknown.starts[word], unknown.starts[word + 1]
+    for j in range(first, end):
+        if unknown.ids[j] >= 0:
+            share = unknown.weights[j] * (_SUBWORDS_BESIDE_SUGGESTIONS if found else 1.0)
+            count = _append(out, count, first_derived + unknown.ids[j], weight * share, position, position)
+    return count, _KNOWN_BY_SUGGESTION if found else _KNOWN_BY_SUBWORDS * (2 * (count - before) >= max(end - first, 1))
 
 
 @kernel
 def _tokens(
-    words: tuple[Array, ...], parts: tuple[Array, ...], links: tuple[Array, ...], masses: Array, place_weights: Array
-) -> tuple[Array, Array, Array, Array, Array, Array]:
-    row_starts, ids, places, origins, shapes = words
-    link_starts, link_ids, link_places, partners = links
-    rows, first_other = len(row_starts) - 1, len(masses) - 1
-    room = len(ids) + parts[0].size + len(parts[2]) + len(link_ids) + 1
-    out = np.empty(room, np.int32), np.empty(room, np.float32), np.empty(room, np.uint16)
-    starts, known, lengths = np.empty(rows + 1, np.int64), np.empty(rows, np.float32), np.empty(rows, np.float32)
-    count = unknown = starts[0] = 0
+    words: _TextWords, unknown: _UnknownWords, around: _ContextIds, squared_norms: Array, by_position: Array
+) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
+    rows, first_derived, origins = len(words.row_starts) - 1, len(squared_norms) - 1, words.origins
+    room = len(words.ids) + unknown.suggestions.size + len(unknown.ids) + len(around.ids) + 1
+    starts, ids, values = np.empty(rows + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+    positions, partners = np.empty(room, np.uint8), np.empty(room, np.uint8)
+    out = Tokens(starts, ids, values, positions, partners, np.empty(rows, np.float32), np.empty(rows, np.float32))
+    count = next_unknown = starts[0] = 0
     for row in range(rows):
-        first, norm, total, familiar = row_starts[row], 1e-9, 1e-9, 0.0
-        for i in range(first, row_starts[row + 1]):
-            prefetch(masses, ids[min(i + 32, len(ids) - 1)])
-            weight, source, word, share = place_weights[places[i]], origins[i] - origins[first], ids[i], 1.0
+        first, end = words.row_starts[row], words.row_starts[row + 1]
+        squared_norm, total, known = 1e-9, 1e-9, 0.0
+        for i in range(first, end):
+            prefetch(squared_norms, words.ids[min(i + 32, len(words.ids) - 1)])
+            word, weight, position = words.ids[i], by_position[words.positions[i]], origins[i] - origins[first]
             if word >= 0:
-                count = _put(out, count, word, weight, source, source)
+                count, credit = _append(out, count, word, weight, position, position), 1.0
             else:
-                count, share = _put_unknown(out, count, parts, unknown, weight, source, first_other)
-                word, unknown = parts[0][unknown, 0], unknown + 1
-            mass = masses[word] * weight * weight * (0.4 if word < 0 and shapes[origins[i]] >= NUMERIC else 1.0)
-            norm += mass
-            mass *= 0.1 if shapes[origins[i]] >= NUMERIC else 1.0
-            total, familiar = total + mass, familiar + mass * share
-        for j in range(link_starts[row], link_starts[row + 1]):
-            source = origins[first + (link_places[j] & REPEAT - 1)] - origins[first]
-            token = first_other + link_ids[j] if link_ids[j] >= 0 else -1
-            partner = NOWHERE if partners[j] == NOWHERE else origins[first + partners[j]] - origins[first]
-            source = NOWHERE if partner == NOWHERE else source
-            count = _put(out, count, token, place_weights[link_places[j]], source, partner)
-        scale = f32(1 / np.sqrt(norm))
+                count, credit = _append_unknown(out, count, unknown, next_unknown, weight, position, first_derived)
+                word, next_unknown = unknown.suggestions[next_unknown, 0], next_unknown + 1
+            is_number = words.shapes[origins[i]] >= NUMERIC
+            square = squared_norms[word] * weight * weight * (_UNKNOWN_NUMBER_NORM if word < 0 and is_number else 1.0)
+            squared_norm += square
+            square *= _NUMBER_SHARE if is_number else 1.0
+            total, known = total + square, known + square * credit
+        for j in range(around.starts[row], around.starts[row + 1]):
+            position = partner = NO_POSITION
+            if around.partners[j] != NO_POSITION:
+                position = origins[first + around.positions[j]] - origins[first]
+                partner = origins[first + around.partners[j]] - origins[first]
+            token = first_derived + around.ids[j] if around.ids[j] >= 0 else -1
+            count = _append(out, count, token, by_position[around.positions[j]], position, partner)
+        scale = f32(1 / np.sqrt(squared_norm))
         for j in range(starts[row], count):
-            out[1][j] *= scale
-        starts[row + 1], known[row], lengths[row] = count, familiar / total, row_starts[row + 1] - first
-    return starts, out[0][:count], out[1][:count], out[2][:count], known, lengths
+            values[j] *= scale
+        starts[row + 1], out.known_shares[row], out.lengths[row] = count, known / total, end - first
+    return starts, ids[:count], values[:count], positions[:count], partners[:count], out.known_shares, out.lengths

@@ -1,23 +1,41 @@
-"""A scorer as named arrays and JSON, and back. Nothing reaches a kernel before it has been checked."""
+"""A scorer as named arrays and JSON, and back. Kernels check no bounds, so loading checks every index."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from sortal.core.compiled import Array
-from sortal.core.intrinsics import LANES
 from sortal.core.key_table import KeyTable
 from sortal.core.tokeniser import TOKENISER_VERSION
 from sortal.scorers.sparse.layout import Layout
 from sortal.scorers.sparse.lexicon import Lexicon
-from sortal.scorers.sparse.recipe import Recipe
+from sortal.scorers.sparse.hyperparameters import Hyperparameters
 from sortal.scorers.sparse.scorer import SparseScorer
-from sortal.scorers.sparse.spelling import READINGS, Speller
-from sortal.scorers.sparse.weights import COLUMN_MASK, MOST_CELLS, Weights
+from sortal.scorers.sparse.spelling import SUGGESTIONS, Speller
+from sortal.scorers.sparse.weights import COLUMN_MASK, MAX_ROW_ENTRIES, Weights
 from sortal.taxonomy import Taxonomy
 
+# Format 1's key for each hyperparameter. It may also hold "noisy_rate", which no longer has a use.
+_KEYS = {
+    "prefix_lengths": "prefixes",
+    "char_ngrams": "grams",
+    "singulars": "singulars",
+    "skipgram_window": "window",
+    "skipgram_words": "near_words",
+    "min_idf_to_join": "join_rarity",
+    "min_count_to_suggest": "spelling_count",
+    "position_decay": "head_first",
+    "epochs": "epochs",
+    "runs": "runs",
+    "learning_rate": "rate",
+    "margin": "margin",
+    "max_classes": "cells",
+    "negative_threshold": "rival",
+    "prune_below": "faint",
+    "large_corpus": "lean",
+}
+# Format 1's name and type for each array.
 _TYPES = {
     "folding": np.uint32,
     "words": np.uint64,
@@ -34,59 +52,71 @@ _TYPES = {
 
 
 def to_stored(scorer: SparseScorer) -> tuple[dict[str, Any], dict[str, Array]]:
-    lexicon = scorer.lexicon
-    tables = lexicon.words.slots, lexicon.others.slots, lexicon.speller.table.slots, lexicon.speller.words
-    arrays = lexicon.folding, *tables, lexicon.rarities, lexicon.masses, lexicon.stems, *scorer.weights
-    facts = {"tokeniser": TOKENISER_VERSION, "recipe": asdict(lexicon.recipe), "sharpness": scorer.inverse_temperature}
-    return facts, dict(zip(_TYPES, arrays, strict=True))
+    lexicon, weights = scorer.lexicon, scorer.weights
+    parameters = {key: getattr(lexicon.parameters, name) for name, key in _KEYS.items()}
+    facts = {"tokeniser": TOKENISER_VERSION, "recipe": parameters, "sharpness": scorer.inverse_temperature}
+    return facts, {
+        "folding": lexicon.folding,
+        "words": lexicon.words.slots,
+        "others": lexicon.derived.slots,
+        "spellings": lexicon.speller.table.slots,
+        "readings": lexicon.speller.words,
+        "rarities": lexicon.idf,
+        "masses": lexicon.squared_norms,
+        "stems": lexicon.stems,
+        "starts": weights.starts,
+        "cells": weights.entries,
+        "squares": weights.log_adagrad_sums,
+    }
 
 
 def from_stored(facts: Mapping[str, Any], arrays: Mapping[str, Array], tree: Taxonomy) -> SparseScorer:
     """The scorer that was stored. Raises KeyError, TypeError or ValueError if the parts do not fit together."""
     _require(all(arrays[name].dtype == kind and arrays[name].ndim == 1 for name, kind in _TYPES.items()), "array types")
     _require(facts["tokeniser"] == TOKENISER_VERSION, "tokeniser")
-    recipe = _recipe(facts["recipe"])
+    parameters = _parameters(facts["recipe"])
     weights, words = Weights(arrays["starts"], arrays["cells"], arrays["squares"]), len(arrays["rarities"])
     lexicon = Lexicon(
-        recipe,
+        parameters,
         arrays["folding"],
         KeyTable(arrays["words"], words),
-        KeyTable(arrays["others"], len(weights.squares) - words),
-        Speller(KeyTable(arrays["spellings"], len(arrays["readings"]) // READINGS), arrays["readings"]),
+        KeyTable(arrays["others"], len(weights.log_adagrad_sums) - words),
+        Speller(KeyTable(arrays["spellings"], len(arrays["readings"]) // SUGGESTIONS), arrays["readings"]),
         arrays["rarities"],
         arrays["masses"],
         arrays["stems"],
     )
-    scorer = SparseScorer(lexicon, weights, Layout(tree, recipe.lean), float(facts["sharpness"]))
+    scorer = SparseScorer(lexicon, weights, Layout(tree, parameters.large_corpus), float(facts["sharpness"]))
     _check_lexicon(lexicon)
     _check_weights(scorer)
     return scorer
 
 
-def _recipe(stored: Mapping[str, Any]) -> Recipe:
-    kinds: dict[str, Any] = {name: type(value) for name, value in asdict(Recipe()).items()}
-    recipe = Recipe(**{name: kinds[name](value) for name, value in stored.items()})
-    _require(0 < len(recipe.prefixes) <= 4 and set(recipe.prefixes) <= set(range(1, 7)), "prefixes")
-    _require(0 <= recipe.window <= 64 and 0 <= recipe.near_words <= 64 and 0 <= recipe.join_rarity <= 255, "recipe")
-    return recipe
+def _parameters(stored: Mapping[str, Any]) -> Hyperparameters:
+    defaults = Hyperparameters()
+    read = Hyperparameters(**{name: type(getattr(defaults, name))(stored[key]) for name, key in _KEYS.items()})
+    _require(0 < len(read.prefix_lengths) <= 4 and set(read.prefix_lengths) <= set(range(1, 7)), "prefixes")
+    _require(0 <= read.skipgram_window <= 64 and 0 <= read.skipgram_words <= 64, "skip-grams")
+    _require(0 <= read.min_idf_to_join <= 255, "joining of words")
+    return read
 
 
 def _check_lexicon(lexicon: Lexicon) -> None:
-    words, readings = lexicon.words.size, lexicon.speller.words
+    words, suggested = lexicon.words.size, lexicon.speller.words
     _require(len(lexicon.folding) == 1 << 16, "folding table")
-    _require(lexicon.others.size >= 0 and len(lexicon.masses) == words + 1, "number of words")
-    _require(len(lexicon.stems) == (words if lexicon.recipe.window else 0), "stems")
-    _require(all(table.is_sound() for table in (lexicon.words, lexicon.others, lexicon.speller.table)), "hash tables")
-    _require(readings.min(initial=0) >= -1 and readings.max(initial=-1) < words, "spellings")
-    _require(0 < lexicon.masses.min() <= lexicon.masses.max() < np.inf, "word weights")
+    _require(lexicon.derived.size >= 0 and len(lexicon.squared_norms) == words + 1, "number of words")
+    _require(len(lexicon.stems) == (words if lexicon.parameters.skipgram_window else 0), "stems")
+    _require(all(table.is_sound() for table in (lexicon.words, lexicon.derived, lexicon.speller.table)), "hash tables")
+    _require(suggested.min(initial=0) >= -1 and suggested.max(initial=-1) < words, "spellings")
+    _require(0 < lexicon.squared_norms.min() <= lexicon.squared_norms.max() < np.inf, "word weights")
 
 
 def _check_weights(scorer: SparseScorer) -> None:
-    starts, cells, _ = scorer.weights
-    _require(len(starts) == len(scorer.lexicon) + 1 and starts[-1] == len(cells) - LANES, "number of weights")
-    _require(np.diff(starts).max(initial=0) <= MOST_CELLS and starts.max() == starts[-1], "order of weights")
+    starts, entries = scorer.weights.starts, scorer.weights.entries
+    _require(len(starts) == len(scorer.lexicon) + 1 and starts[-1] == len(entries) - PADDING, "number of weights")
+    _require(np.diff(starts).max(initial=0) <= MAX_ROW_ENTRIES and starts.max() == starts[-1], "order of weights")
     step = 1 << 16
-    highest = max(((cells[at : at + step] & COLUMN_MASK).max() for at in range(0, len(cells), step)), default=0)
+    highest = max(((entries[at : at + step] & COLUMN_MASK).max() for at in range(0, len(entries), step)), default=0)
     _require(highest < scorer.layout.columns, "classes")
     _require(0 < scorer.inverse_temperature < 100, "temperature")
 
