@@ -19,7 +19,7 @@ from sortal.model.rules import Rules
 from sortal.model.training import Material, inner_labels, record
 from sortal.scorers.fusion import sparse_part
 from sortal.scorers.sparse import Examples
-from sortal.scorers.sparse.extending import Heritage, extended
+from sortal.scorers.sparse.extending import NodeMapping, extended
 from sortal.taxonomy import Taxonomy
 from sortal.taxonomy.tree import positions
 
@@ -34,10 +34,13 @@ def adapted(base: Classifier, material: Material, settings: Settings) -> Classif
             f"{material.rows.source.name} has {material.rows.rows:,}. Raise `memory=`, or train afresh on all the rows."
         )
     tree = _with_new_classes(base.taxonomy, material) if material.taxonomy is None else material.taxonomy
-    heritage = _heritage(base.taxonomy, tree, material.label_map)
+    mapping = _node_mapping(base.taxonomy, tree, material.label_map)
     rules = base.rules if material.rules is None else material.rules
     rules = None if rules is None else Rules.read(rules, tree)
-    batches, corrections = [_new_names(base.taxonomy, tree, heritage.same)], base.corrections.renumbered(heritage.heirs)
+    batches, corrections = (
+        [_new_names(base.taxonomy, tree, mapping.same)],
+        base.corrections.renumbered(mapping.successors),
+    )
     if material.catalogue:
         batches.append(catalogue_sample(*material.catalogue.read(tree), 0, settings.seed))
     if material.rows:
@@ -47,12 +50,12 @@ def adapted(base: Classifier, material: Material, settings: Settings) -> Classif
         keys = text_keys(decided.texts, base.scorer.folding)
         corrections = corrections.updated(keys[by_person], decided.lines.nodes[by_person])
     texts, nodes = pa.concat_arrays([b.texts for b in batches]), np.concatenate([b.nodes for b in batches])
-    labelled = np.union1d(heritage.same[base.inner_labels], inner_labels(material.rows, tree))
+    labelled = np.union1d(mapping.same[base.inner_labels], inner_labels(material.rows, tree))
     changes = {"changes": tree.changes_from(base.taxonomy)._asdict(), "held_out": None, "learnt_on_from": base.info}
     classifier = replace(
         base,
         taxonomy=tree,
-        scorer=extended(sparse_part(base.scorer), tree, heritage, texts, nodes, settings),
+        scorer=extended(sparse_part(base.scorer), tree, mapping, texts, nodes, settings),
         curve=curve_for_depth(base.curve, tree.depth),
         inner_labels=labelled[labelled >= 0].astype(np.int32),
         rules=rules,
@@ -60,7 +63,7 @@ def adapted(base: Classifier, material: Material, settings: Settings) -> Classif
         info=record(material, settings, tree) | changes,
         name="unsaved",
     )
-    return with_encoder_of(base, classifier, heritage.heirs)
+    return with_encoder_of(base, classifier, mapping.successors)
 
 
 def _with_new_classes(tree: Taxonomy, material: Material) -> Taxonomy:
@@ -75,21 +78,21 @@ def _with_new_classes(tree: Taxonomy, material: Material) -> Taxonomy:
     return tree.with_labels(labels.filter(pa.array(tree.resolve(labels) < 0)))
 
 
-def _heritage(old: Taxonomy, tree: Taxonomy, label_map: LabelMap | None) -> Heritage:
-    """Nodes are matched by code. A mapped one's heir is its target; a retired one's, its nearest ancestor left."""
+def _node_mapping(old: Taxonomy, tree: Taxonomy, label_map: LabelMap | None) -> NodeMapping:
+    """Nodes are matched by code. A mapped one's successor is its target; a retired one's, its nearest ancestor left."""
     mapped = label_map(old.codes) if label_map else old.codes
     stays = pc.equal(mapped, old.codes).to_numpy(zero_copy_only=False)
     same = np.where(stays, positions(old.codes, tree.codes), -1)
-    heirs = np.where(stays, same, tree.resolve(pc.if_else(stays, None, mapped)))
-    if len(lost := mapped.filter(pa.array(~stays & (heirs < 0)))):
+    successors = np.where(stays, same, tree.resolve(pc.if_else(stays, None, mapped)))
+    if len(lost := mapped.filter(pa.array(~stays & (successors < 0)))):
         raise tree.unmatched_error(Counter(lost.to_pylist()), "the map")
-    if (heirs < 0).all():
+    if (successors < 0).all():
         raise InputError(
             "The taxonomy shares no code with the model's. Give a revision of it, or train without `base=`."
         )
     for _ in range(old.depth):
-        heirs = np.where((heirs < 0) & (old.parents >= 0), heirs[old.parents], heirs)
-    return Heritage(same, heirs)
+        successors = np.where((successors < 0) & (old.parents >= 0), successors[old.parents], successors)
+    return NodeMapping(same, successors)
 
 
 def _new_names(old: Taxonomy, tree: Taxonomy, new_nodes: Array) -> Examples:

@@ -162,7 +162,12 @@ def _vectors(
     by_position: Array,
     max_parts: int,
 ) -> tuple[Array, Array, Array]:
-    word_starts, words, context_starts, context = bucket.word_starts, bucket.words, bucket.context_starts, bucket.context
+    word_starts, words, context_starts, context = (
+        bucket.word_starts,
+        bucket.words,
+        bucket.context_starts,
+        bucket.context,
+    )
     first_derived, room, last = len(part_starts) - 1, 1, len(chosen) - 1
     for row in chosen:
         room += (word_starts[row + 1] - word_starts[row]) * max_parts + context_starts[row + 1] - context_starts[row]

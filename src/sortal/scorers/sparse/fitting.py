@@ -13,9 +13,9 @@ from sortal.core.settings import Settings
 from sortal.errors import InputError
 from sortal.scorers.sparse.corpus import Corpus, Examples
 from sortal.scorers.sparse.dataset import Dataset
+from sortal.scorers.sparse.hyperparameters import Hyperparameters, for_corpus
 from sortal.scorers.sparse.layout import Layout
 from sortal.scorers.sparse.merging import build_scorer
-from sortal.scorers.sparse.hyperparameters import Hyperparameters, for_corpus
 from sortal.scorers.sparse.scorer import SparseScorer
 from sortal.scorers.sparse.trainer import Trainer, position_decay_helps
 from sortal.taxonomy import Taxonomy
@@ -61,7 +61,9 @@ def fit(
         return build_scorer(_trained(dataset, layout, parameters, settings, -1), settings.threads)
 
 
-def _trained(dataset: Dataset, layout: Layout, parameters: Hyperparameters, settings: Settings, left_out: int) -> Trainer:
+def _trained(
+    dataset: Dataset, layout: Layout, parameters: Hyperparameters, settings: Settings, left_out: int
+) -> Trainer:
     trainer = Trainer(dataset, layout, parameters, settings)
     trainer.train(dataset.bucket, partial(np.not_equal, left_out))
     return trainer

@@ -52,9 +52,7 @@ QUICK = Hyperparameters(
     large_corpus=False,
 )
 MEDIUM = replace(QUICK, singulars=True, epochs=4, learning_rate=2.5, margin=13.0)
-NAMES = replace(
-    QUICK, singulars=True, prefix_lengths=(3, 4, 5, 6), min_count_to_suggest=1, epochs=5, learning_rate=5.0
-)
+NAMES = replace(QUICK, singulars=True, prefix_lengths=(3, 4, 5, 6), min_count_to_suggest=1, epochs=5, learning_rate=5.0)
 SMALL = replace(
     NAMES, char_ngrams=True, skipgram_window=10, skipgram_words=32, runs=3, learning_rate=3.5, negative_threshold=0.03
 )

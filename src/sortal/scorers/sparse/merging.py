@@ -44,7 +44,9 @@ def build_scorer(trainer: Trainer, threads: int | None, held_fold: int = 0) -> S
     split = int(np.searchsorted(features, words))
     blocks = [*in_chunks(features[:split], _TOKENS_AT_ONCE), *in_chunks(features[split:], _TOKENS_AT_ONCE)]
     lengths, entries = np.zeros(dataset.features, np.int32), []
-    for block, (block_lengths, block_entries) in zip(blocks, in_order(partial(_rows, trainer), blocks, threads), strict=True):
+    for block, (block_lengths, block_entries) in zip(
+        blocks, in_order(partial(_rows, trainer), blocks, threads), strict=True
+    ):
         lengths[block] = block_lengths
         entries.append(block_entries)
     kept = lengths > 0
@@ -81,14 +83,18 @@ def _rows(trainer: Trainer, tokens: Array) -> tuple[Array, Array]:
     summing = csr_array((values, np.arange(len(values), dtype=np.int32), starts.astype(np.int32)))
     heads, max_entries = [], parameters.max_classes if parameters.large_corpus else parameters.max_classes * 3 // 2
     for number, head in enumerate(trainer.layout.heads):
-        first, *others = ((summing * weight) @ rows for weight, rows in _weighted_matrices(trainer, number, head, features))
+        first, *others = (
+            (summing * weight) @ rows for weight, rows in _weighted_matrices(trainer, number, head, features)
+        )
         heads.append(pruned(sum(others, first), parameters.prune_below, max_entries))
     rows = hstack(heads, format="csr") if len(heads) > 1 else heads[0]
     rows.indices = np.concatenate([head.columns for head in trainer.layout.heads]).astype(np.int32)[rows.indices]
     return np.diff(rows.indptr), packed(rows)
 
 
-def _weighted_matrices(trainer: Trainer, number: int, head: SoftmaxHead, features: Array) -> Iterator[tuple[float, Any]]:
+def _weighted_matrices(
+    trainer: Trainer, number: int, head: SoftmaxHead, features: Array
+) -> Iterator[tuple[float, Any]]:
     for run in trainer.runs:
         yield head.weight / len(trainer.runs), run[number].weights(features)
     if head.name in trainer.centroids:

@@ -8,12 +8,12 @@ import numpy as np
 from sortal.core.compiled import Array
 from sortal.core.key_table import KeyTable
 from sortal.core.tokeniser import TOKENISER_VERSION
+from sortal.scorers.sparse.hyperparameters import Hyperparameters
 from sortal.scorers.sparse.layout import Layout
 from sortal.scorers.sparse.lexicon import Lexicon
-from sortal.scorers.sparse.hyperparameters import Hyperparameters
 from sortal.scorers.sparse.scorer import SparseScorer
 from sortal.scorers.sparse.spelling import SUGGESTIONS, Speller
-from sortal.scorers.sparse.weights import COLUMN_MASK, MAX_ROW_ENTRIES, Weights
+from sortal.scorers.sparse.weights import COLUMN_MASK, MAX_ROW_ENTRIES, PADDING, Weights
 from sortal.taxonomy import Taxonomy
 
 # Format 1's key for each hyperparameter. It may also hold "noisy_rate", which no longer has a use.
