@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-import shop
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
+import shop
 from sortal.core import Settings, assign_folds, held_keys, kernel
 from sortal.core.intrinsics import BLOCK, LANES, above, highest, lowest_bit, matching, prefetch
 from sortal.scorers.protocol import BEST_SCORE, Limits

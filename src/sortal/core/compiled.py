@@ -38,11 +38,8 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Compile a helper that is inlined into the kernels that call it. It cannot allocate, or be called from Python.
-
-    `_nrt=False`, which the documentation of `register_jitable` describes, turns off reference counting.
-    """
-    return cast(Function, numba.extending.register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    """Mark a helper, to be compiled and inlined into the kernels that call it."""
+    return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def _digest(namespace: dict[str, Any]) -> str:

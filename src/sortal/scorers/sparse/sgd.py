@@ -188,7 +188,7 @@ class _Gradient(NamedTuple):
 
     classes: Array
     values: Array
-    count: int
+    length: int
     squared_norm: Any  # Over all classes, and times the square of the sample weight.
     sample_weight: Any
 
@@ -203,7 +203,7 @@ def _update(
         header, value = matrix.headers[u64(rows.features[i])], rows.values[i]
         header.adagrad_sum += gradient.squared_norm * value * value
         step_size = rate * value / np.sqrt(_INITIAL_ACCUMULATOR + header.adagrad_sum)
-        for k in range(u64(gradient.count)):
+        for k in range(u64(gradient.length)):
             at, change = _find_entry(matrix, header, gradient.classes[k]), -step_size * gradient.values[k]
             if at >= 0:
                 matrix.weights[u64(header.start) + u64(header.capacity) + u64(at)] += change
