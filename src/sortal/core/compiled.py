@@ -5,9 +5,11 @@ constants from other files, although it has compiled them in. So `kernel` adds a
 name, under which Numba files it: after an edit or an upgrade, the old machine code is no longer found.
 """
 
+import builtins
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -30,7 +32,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL. It is cached on disk if Numba finds a writable folder."""
-    function.__qualname__ += "_" + _digest(function.__globals__)
+    function.__qualname__ += "_" + _digest(sys.modules.get(function.__module__, builtins))
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:
@@ -42,25 +44,30 @@ def step(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def _digest(namespace: dict[str, Any]) -> str:
+def _digest(module: ModuleType) -> str:
     """A digest of all that a module's kernels can compile in, and of this file's options."""
-    seen = {namespace.get("__name__"), __name__}
-    parts = [Path(__file__).read_bytes(), *_ingredients(namespace, seen)]
+    parts = [_source(sys.modules[__name__]), *_ingredients(module, {module.__name__, __name__})]
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
 
 
-def _ingredients(namespace: dict[str, Any], seen: set[Any]) -> Iterator[bytes]:
+@cache
+def _source(module: ModuleType) -> bytes:
+    """Read once, so that it still describes the loaded code if the file is replaced while the program runs."""
+    path = Path(getattr(module, "__file__", None) or "")
+    return path.read_bytes() if path.is_file() else b""
+
+
+def _ingredients(module: ModuleType, seen: set[str]) -> Iterator[bytes]:
     """A module's source and constants, and the same for each module from which it imports compiled code."""
-    if Path(namespace.get("__file__", "")).is_file():
-        yield Path(namespace["__file__"]).read_bytes()
-    package = namespace.get("__name__", "").partition(".")[0]
-    for name, value in namespace.items():
+    yield _source(module)
+    package = module.__name__.partition(".")[0]
+    for name, value in vars(module).items():
         if not name.startswith("__") and (constant := _constant(value)):
             yield name.encode() + constant
-        module = _module_to_follow(value)
-        if module and module.__name__.partition(".")[0] == package and module.__name__ not in seen:
-            seen.add(module.__name__)
-            yield from _ingredients(vars(module), seen)
+        other = _module_to_follow(value)
+        if other and other.__name__.partition(".")[0] == package and other.__name__ not in seen:
+            seen.add(other.__name__)
+            yield from _ingredients(other, seen)
 
 
 def _module_to_follow(value: object) -> ModuleType | None:
