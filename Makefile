@@ -23,7 +23,8 @@ test-slow: .venv/dev
 
 # The lowest versions that pyproject.toml states, laid over the test tools and torch of .venv.
 test-lowest: .venv/lowest
-	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/python $(PYTEST) $(QUICK) tests/integrations/test_integrations_spark_connect.py \
+	PYTHONPATH=$(CURDIR)/.venv/lowest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python $(PYTEST) -p xdist.plugin $(QUICK) \
+		tests/integrations/test_integrations_spark_connect.py \
 		tests/integrations/test_integrations_spark.py::test_promises_catalogues_and_spark_s_own_types_pass_through \
 		tests/dense/test_dense_encoder.py::test_an_encoder_gets_the_prompt_that_it_declares
 

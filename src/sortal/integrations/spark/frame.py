@@ -62,7 +62,7 @@ class Frame:
         return self.mapped(task, self._names, plain).toDF(*(field.name for field in fields))
 
     def mapped(self, work: Callable[[Batches], Batches], columns: Sequence[str], schema: Any) -> Any:
-        """The lazy result of a function on each partition's batches. It is shipped once, with any model that it holds."""
+        """The lazy result of a function on each partition's batches. It is shipped once, with its model."""
         columns = list(dict.fromkeys(columns))
         shipped = shipped_to(self._data.sparkSession, work)
 
