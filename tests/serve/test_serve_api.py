@@ -227,3 +227,11 @@ def test_a_model_with_an_encoder_answers_as_classify_does(tmp_path):
         results = client.post("/classify", json={"texts": asked}).json()["results"]
     assert [result["sortal_guess"] for result in results] == ["food", "wear"]
     assert results == classified(tmp_path, asked)
+
+
+def test_refusals_are_in_the_servers_language(shop_model):
+    service = Service(classifier_of(shop_model), "pt", max_texts=1, max_bytes=1000)
+    with pytest.raises(sortal.InputError, match=r"texts\[0\]: O valor deve ser um texto\. top: .* igual a 1\. O corpo"):
+        service.read(b'{"texts": [5], "top": 0}')
+    with pytest.raises(HTTPException, match="pode ter 1 texto"):
+        service.read(b'{"texts": ["a", "b"]}')

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from sortal import __version__
-from sortal.cli.console import Messages, say
+from sortal.cli.console import LogPrinter, say
 from sortal.cli.databases import with_databases
 from sortal.errors import InputError
 
@@ -60,7 +60,7 @@ def _sortal(
 ) -> None:
     """Code short descriptions of goods and services into a taxonomy, and find and repair wrong codes."""
     log = logging.getLogger("sortal")
-    log.handlers, log.propagate = [Messages()], False
+    log.handlers, log.propagate = [LogPrinter()], False
     log.setLevel(logging.INFO)
 
 

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import sys
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,7 +45,7 @@ def progress_bars() -> AbstractContextManager["Progress"]:
     return closing(ProgressBar() if sys.stderr.isatty() else ProgressLines())
 
 
-class Messages(logging.Handler):
+class LogPrinter(logging.Handler):
     """Prints what the library logs."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -89,5 +89,6 @@ def start_arrow(threads: int | None = None) -> None:
         pa.set_cpu_count(threads)
     if "pandas" not in sys.modules:
         sys.modules["pandas"] = None  # type: ignore[assignment]  # Python's documented way to make an import fail.
-        pa.array([0])  # Arrow looks for pandas once, and importing it takes longer than a small job.
+        with suppress(AttributeError):  # Older versions of Arrow stumble, and then go on without pandas too.
+            pa.array([0])  # Arrow looks for pandas once, and importing it takes longer than a small job.
         del sys.modules["pandas"]

@@ -2,6 +2,6 @@
 
 from sortal.taxonomy.readers import files_of
 from sortal.taxonomy.search import NodeSearch
-from sortal.taxonomy.taxonomy import Changes, Taxonomy
+from sortal.taxonomy.taxonomy import Taxonomy, TreeChanges
 
-__all__ = ["Changes", "NodeSearch", "Taxonomy", "files_of"]
+__all__ = ["NodeSearch", "Taxonomy", "TreeChanges", "files_of"]

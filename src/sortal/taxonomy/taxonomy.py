@@ -21,7 +21,7 @@ from sortal.taxonomy.schemes.hs import hs_file, hs_rows
 from sortal.taxonomy.tree import Nodes, Tree, strings
 
 
-class Changes(NamedTuple):
+class TreeChanges(NamedTuple):
     """The codes by which one edition of a taxonomy differs from an earlier one. `moved` have another parent."""
 
     added: list[str]
@@ -88,11 +88,11 @@ class Taxonomy(Tree):
         new = distinct.filter(pc.invert(pc.is_in(distinct, self.codes)))
         return Taxonomy(*arrange(concatenate([NodeRows.of_tree(self), NodeRows.of(new)]))) if len(new) else self
 
-    def changes_from(self, old: "Taxonomy") -> Changes:
+    def changes_from(self, old: "Taxonomy") -> TreeChanges:
         """What was added, retired and moved since an earlier edition."""
         before = pc.index_in(self.codes, value_set=old.codes)
         moved = pc.not_equal(self.parent_codes().fill_null(""), old.parent_codes().fill_null("").take(before))
-        return Changes(
+        return TreeChanges(
             added=self.codes.filter(before.is_null()).to_pylist(),
             retired=old.codes.filter(pc.invert(pc.is_in(old.codes, self.codes))).to_pylist(),
             moved=self.codes.filter(moved).to_pylist(),

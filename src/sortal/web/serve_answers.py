@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from pydantic_core import to_json
 from sortal.core import in_order
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Promise, promise
+from sortal.messages import Messages
 from sortal.model import Choices, Classifier, Rules, result_columns
 from sortal.tables.cells import TEXT, filled
 from sortal.tables.json_writer import JsonWriter
@@ -23,7 +24,7 @@ from sortal.web.serve_schemas import ClassifyRequest
 _EXPLAIN_COST = 9  # Explaining a text counts as this many more answers.
 _FEW_TEXTS = 200  # Up to here Python writes JSON sooner than Arrow's kernels start.
 _TEXTS_PER_THREAD = 4096  # A larger batch is shared between threads.
-_SHAPE = 'The body is JSON such as {"texts": ["green coffee"]}.'
+_EXAMPLE = '{"texts": ["green coffee"]}'
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +44,19 @@ class Service:
         """The model's name, without the folders of the server."""
         return Path(self.model.name).name
 
+    @cached_property
+    def say(self) -> Messages:
+        return Messages("serve", self.language)
+
     def read(self, body: bytes) -> ClassifyRequest:
         try:
             asked = ClassifyRequest.model_validate_json(body)
         except ValidationError as error:
-            raise InputError(f"{validation_message(error.errors(include_input=False))} {_SHAPE}") from None
+            problems = validation_message(error.errors(include_input=False), self.say)
+            raise InputError(f"{problems} {self.say('body_shape', example=_EXAMPLE)}") from None
         most = max(self.max_texts // (asked.top + _EXPLAIN_COST * asked.explain), 1)
         if len(asked.texts) > most:
-            options = " with these options" if most < self.max_texts else ""
-            raise HTTPException(413, f"A request may hold {most:,} texts{options}. Send it in parts.")
+            raise HTTPException(413, self.say("too_many_with_options" if most < self.max_texts else "too_many", n=most))
         return asked
 
     def answer(self, asked: ClassifyRequest) -> bytes:
@@ -89,9 +94,9 @@ class Service:
         if asked.precision is None:
             return choices
         if asked.min_confidence is not None:
-            raise InputError("Give min_confidence or precision, not both: a promise sets its own threshold.")
+            raise InputError(self.say("two_thresholds"))
         if self.checked is None:
-            raise InputError("A precision rests on a checked sample, and this server was started without one.")
+            raise InputError(self.say("no_checked_sample"))
         promised = _promise(self, model, asked.precision, asked.level)
         return replace(choices, level=promised.level, decide=promised)
 
@@ -102,12 +107,13 @@ def _promise(service: Service, model: Classifier, precision: float, level: int |
     return promise(model, service.checked, precision, level)
 
 
-def validation_message(errors: Sequence[Mapping[str, Any]]) -> str:
+def validation_message(errors: Sequence[Mapping[str, Any]], say: Messages) -> str:
     """Pydantic's first few complaints as sentences, such as `texts[2]: Input should be a valid string.`"""
     sentences = []
     for error in errors[:5]:
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in error["loc"])
-        problem = "No such option" if error["type"] == "extra_forbidden" else error["msg"]
+        key = f"invalid_{error['type']}"
+        problem = say(key if key in say else "invalid_value", **error.get("ctx", {}))
         sentences.append(f"{place.removeprefix('.query').lstrip('.')}: {problem}.".removeprefix(": "))
     return " ".join(sentences)
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from sortal.errors import InputError
 from sortal.messages import Messages, script
 from sortal.taxonomy import NodeSearch, Taxonomy
 from sortal.web.serve_answers import Service, validation_message
-from sortal.web.serve_schemas import Ancestor, ClassifyRequest, Health, Language, Node, Nodes, Refusal, Results, say
+from sortal.web.serve_schemas import Ancestor, ClassifyRequest, ErrorBody, Health, Language, Node, Nodes, Results, say
 
 _SMALL_BODY = 4096  # Answered at once, so that single texts never queue behind batches.
 _MOST_WAITING_BODIES = 16  # How many bodies of the largest size may wait for a thread.
@@ -49,7 +50,7 @@ def serve_app(service: Service) -> FastAPI:
     _add_lookups(app, service)
     _add_page(app, service.language)
     for kind_of_error in (InputError, RequestValidationError, ClientDisconnect):
-        app.add_exception_handler(kind_of_error, _refuse)
+        app.add_exception_handler(kind_of_error, partial(_refuse, service.say))
     app.openapi()["components"]["schemas"] |= _request_schemas()
     service.warm_up()
     return app
@@ -88,7 +89,7 @@ def _add_classify(app: FastAPI, service: Service) -> None:
         if len(body) <= _SMALL_BODY and service.is_quick(asked := service.read(body)):
             return Response(service.answer(asked), media_type="application/json")
         if waiting > _MOST_WAITING_BODIES * service.max_bytes:
-            raise HTTPException(503, _REFUSALS[503], {"Retry-After": "1"})
+            raise HTTPException(503, service.say("about_503"), {"Retry-After": "1"})
         waiting += len(body)
         try:
             answer = await asyncio.wrap_future(pool.submit(lambda: service.answer(service.read(body))))
@@ -124,7 +125,7 @@ def _node(tree: Taxonomy, node: int, language: str) -> Node:
 
 
 def _refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": Refusal, "description": _REFUSALS[status]} for status in statuses}
+    return {status: {"model": ErrorBody, "description": _REFUSALS[status]} for status in statuses}
 
 
 def _request_schemas() -> dict[str, Any]:
@@ -132,6 +133,6 @@ def _request_schemas() -> dict[str, Any]:
     return {"ClassifyRequest": schema, **schema.pop("$defs")}
 
 
-async def _refuse(_request: Request, error: Exception) -> Response:
-    detail = validation_message(error.errors()) if isinstance(error, RequestValidationError) else str(error)
+async def _refuse(say: Messages, _request: Request, error: Exception) -> Response:
+    detail = validation_message(error.errors(), say) if isinstance(error, RequestValidationError) else str(error)
     return JSONResponse({"detail": detail}, 422)

@@ -105,7 +105,7 @@ class Health(BaseModel):
     max_bytes: int = Field(description=say("about_max_bytes"))
 
 
-class Refusal(BaseModel):
+class ErrorBody(BaseModel):
     """Why a request was refused."""
 
     detail: str = Field(description=say("about_detail"))

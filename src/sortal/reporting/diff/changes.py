@@ -10,7 +10,7 @@ from sortal.evaluation.summary import aligned
 from sortal.messages import Messages, number
 from sortal.reporting.codes import CODERS
 from sortal.reporting.columns import short_texts
-from sortal.reporting.diff.pairing import Pairs, Run, pair_rows
+from sortal.reporting.diff.pairing import CodedRun, Pairs, pair_rows
 from sortal.reporting.spending.rows import Spending
 from sortal.reporting.spending.set_aside import SET_ASIDE, TOTAL, UNCODED
 
@@ -102,7 +102,7 @@ class Changes:
             categories=self._by_category(flows),
         )
 
-    def _run(self, spending: Spending, level: int | None) -> Run:
+    def _run(self, spending: Spending, level: int | None) -> CodedRun:
         outline, pieces = spending.outline, []
         lines: list[tuple[str, str | None, str | None]] = [
             ("node", code, name) for code, name in zip(outline.codes, outline.names, strict=True)
@@ -117,7 +117,7 @@ class Changes:
             own = outline.ancestors_at(rows["line"], level) if level else rows["line"]
             units = rows["units"] // (spending.scan.scale // self._scale)
             pieces.append([values[own != TOTAL] for values in (rows["number"], category_of[own], units, rows["coder"])])
-        return Run(spending, *map(np.concatenate, zip(*pieces, strict=True)))
+        return CodedRun(spending, *map(np.concatenate, zip(*pieces, strict=True)))
 
     def _sum(self, units: Array) -> Json:
         return self._part(len(units), int(units.sum()))
@@ -139,7 +139,7 @@ class Changes:
             for at, rows in enumerate(groups)
         ]
 
-    def _examples(self, run: Run, groups: list[Array]) -> list[list[Json]]:
+    def _examples(self, run: CodedRun, groups: list[Array]) -> list[list[Json]]:
         """For each group of positions, its largest rows that have different texts."""
         largest = [group[np.lexsort((group, -np.abs(run.units[group])))[:_CANDIDATES]] for group in groups]
         wanted = run.numbers[np.concatenate([np.empty(0, np.int64), *largest])]

@@ -17,7 +17,7 @@ from sortal.tables.names import key
 _MIXER = np.int64(-0x61C8864680B583EB)  # An odd number with well-mixed bits, to join a hash and a number.
 
 
-class Run(NamedTuple):
+class CodedRun(NamedTuple):
     """The items of one run: their row numbers, and for each its category, money in units, and coder."""
 
     spending: Spending
@@ -35,7 +35,7 @@ class Pairs(NamedTuple):
     columns: list[str]
 
 
-def pair_rows(old: Run, new: Run) -> Pairs:
+def pair_rows(old: CodedRun, new: CodedRun) -> Pairs:
     """Rows are the same if all their own cells are equal, or else if their ids are. Equal rows pair in order."""
     runs, ids = (old, new), new.spending.scan.repeats.ids
     if ids and not all(map(old.spending.source.find, ids)):
@@ -65,7 +65,7 @@ def pair_rows(old: Run, new: Run) -> Pairs:
     return pairs
 
 
-def _paired(runs: tuple[Run, Run], keys: list[list[Array]]) -> tuple[Array, Array]:
+def _paired(runs: tuple[CodedRun, CodedRun], keys: list[list[Array]]) -> tuple[Array, Array]:
     """Pair rows by the first key, then those that are left by the next. Each key has an array for each run."""
     free = [np.arange(len(run.numbers)) for run in runs]
     paired: list[list[Array]] = [[], []]
@@ -99,7 +99,7 @@ def _is_spelt_out(source: Source, column: str) -> bool:
     return bool(is_text(kind) or pa.types.is_integer(kind))
 
 
-def _hashes(run: Run, columns: Sequence[str]) -> Array:
+def _hashes(run: CodedRun, columns: Sequence[str]) -> Array:
     source = run.spending.source
     if not columns:
         return np.zeros(len(run.numbers), np.int64)

@@ -9,7 +9,7 @@ from sortal.errors import InputError
 from sortal.evaluation import Checked
 from sortal.reporting.columns import rows_at
 from sortal.reporting.spending.cells import Columns, selected
-from sortal.reporting.spending.estimates import Estimates, Sample, Unchecked, corrected_totals
+from sortal.reporting.spending.estimates import CheckedAmounts, Estimates, Unchecked, corrected_totals
 from sortal.reporting.spending.rows import Spending
 from sortal.reporting.spending.set_aside import UNCODED
 from sortal.tables import codes_of, texts_of
@@ -42,7 +42,7 @@ def estimates_of(spending: Spending, checked: Checked) -> Estimates:
     positions, nodes = outline.lineages(cells["line"])
     totals = np.bincount(nodes, _amounts(spending, cells)[positions], len(outline.codes))
     bounds = corrected_totals(
-        outline, totals, Sample(amounts, weights, coded, true), Unchecked(negative, positive, largest)
+        outline, totals, CheckedAmounts(amounts, weights, coded, true), Unchecked(negative, positive, largest)
     )
     known = true[true >= 0]
     depths = np.where(outline.inner[known], outline.levels[known], outline.levels.max(initial=1))

@@ -18,7 +18,7 @@ from sortal.reporting.spending.outline import Outline
 _TAIL = 0.025
 
 
-class Sample(NamedTuple):
+class CheckedAmounts(NamedTuple):
     """Checked rows: their money, the rows that each stands for, their line by the code, and their true line."""
 
     amounts: Array
@@ -45,7 +45,7 @@ class Estimates(NamedTuple):
     is_plain: bool  # Whether every row was as likely to be drawn, whatever its money.
 
 
-def corrected_totals(outline: Outline, totals: Array, sample: Sample, unchecked: Unchecked) -> dict[str, Array]:
+def corrected_totals(outline: Outline, totals: Array, sample: CheckedAmounts, unchecked: Unchecked) -> dict[str, Array]:
     """The estimate and the interval of each node's subtree, given its total by the codes."""
     size = len(totals)
     rows, nodes, moved = _moves(outline, sample)
@@ -70,7 +70,7 @@ def corrected_totals(outline: Outline, totals: Array, sample: Sample, unchecked:
     }
 
 
-def _moves(outline: Outline, sample: Sample) -> tuple[Array, Array, Array]:
+def _moves(outline: Outline, sample: CheckedAmounts) -> tuple[Array, Array, Array]:
     """Each time that checking moves a row into a node's subtree or out of it: the row, the node, the signed money."""
     size = len(outline.codes)
     true, coded = (
@@ -82,7 +82,7 @@ def _moves(outline: Outline, sample: Sample) -> tuple[Array, Array, Array]:
     return rows, nodes, sample.amounts[rows] * np.repeat([1, -1], [len(entering), len(leaving)])
 
 
-def _largest_unseen(sample: Sample, weights: Array, unchecked: Unchecked) -> float:
+def _largest_unseen(sample: CheckedAmounts, weights: Array, unchecked: Unchecked) -> float:
     """The most money that one more sampled row could have stood for.
 
     A sample that was not drawn by value misses the large rows, and so accounts for too little of the unchecked money.
