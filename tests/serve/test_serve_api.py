@@ -11,9 +11,12 @@ from urllib.parse import urlsplit
 import httpx
 import pyarrow as pa
 import pytest
+from fastapi import HTTPException
 
 import sortal
+from sortal.api.model import classifier_of
 from sortal.tables import write_table
+from sortal.web.serve_answers import Service
 
 TOKEN = "a-token-for-this-test"
 MARKUP = '<img src=x onerror="alert(1)"> "tape"\\\n'
