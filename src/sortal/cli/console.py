@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import sys
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, closing
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,8 +87,17 @@ def start_arrow(threads: int | None = None) -> None:
 
     if threads:
         pa.set_cpu_count(threads)
-    if "pandas" not in sys.modules:
-        sys.modules["pandas"] = None  # type: ignore[assignment]  # Python's documented way to make an import fail.
-        with suppress(AttributeError):  # Older versions of Arrow stumble, and then go on without pandas too.
-            pa.array([0])  # Arrow looks for pandas once, and importing it takes longer than a small job.
-        del sys.modules["pandas"]
+    # Arrow looks for pandas once. The command never needs it, and its import is about a third of a small job's time.
+    sys.meta_path.insert(0, _NoPandas())
+    try:
+        pa.array([0])
+    finally:
+        del sys.meta_path[0]
+
+
+class _NoPandas:
+    """An import hook under which pandas seems not to be installed."""
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ImportError(name)
