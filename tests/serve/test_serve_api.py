@@ -56,6 +56,7 @@ def serving(folder, *options):
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, cwd=folder) as process:
         try:
             address = urlsplit(process.stdout.readline().strip())
+            assert address.netloc, "the server did not start"
             with httpx.Client(base_url=f"http://{address.netloc}", trust_env=False, timeout=60) as client:
                 yield client
         finally:

@@ -18,4 +18,4 @@ def statuses_of(codes: Array, guesses: Array, is_deep_enough: Array, by_rule: Ar
 
 def rounded_confidence(confidence: Any) -> Any:
     """A number or an array, rounded down to four decimals, so that no row seems to reach a threshold that it missed."""
-    return np.floor(np.float64(confidence) * 10_000) / 10_000
+    return np.floor(np.multiply(confidence, 10_000, dtype=np.float64)) / 10_000
