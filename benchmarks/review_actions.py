@@ -100,9 +100,9 @@ def outcome(finished, audited, tree, truth):
     return [f"{count * truth.weight:,.0f}" for count in counts]
 
 
-def compare(name, path, tree, known, scored):
+def compare(name, path, tree, known, scored, ways=("card_by_card", "in_bulk")):
     """A line for each way of working, on the audit at `path`."""
-    for way in ("card_by_card", "in_bulk"):
+    for way in ways:
         with tempfile.TemporaryDirectory() as folder:
             with closing(open_review(path, taxonomy=tree, store=(store := Path(folder, "store")))) as review:
                 getattr(reviewer := SimulatedReviewer(review, known), way)()
@@ -142,11 +142,27 @@ def purchases(folder):
     yield from compare("purchases, the reference alone", part, tree, truth, truth)
 
     # The reviewer is given the whole audit, and judges sets by one half. The other half estimates the effect.
-    scored = Truth(report.rows, report.accepted, len(table) / len(report.rows))
-    yield from list(compare("purchases, estimated", path, tree, Truth(tune.rows, tune.accepted), scored))[1:]
-    with closing(open_review(path, taxonomy=tree, store=folder / "unused")) as review:
-        most = sum(card.rows for card in review.next_cards(ACTIONS))
-    yield "purchases, at most", "card by card", ACTIONS, ACTIONS, f"{most:,}", f"{most:,}", "0", "0", ""
+    for name, known, scored in (("report", tune, report), ("tune", report, tune)):
+        estimate = Truth(scored.rows, scored.accepted, len(table) / len(scored.rows))
+        known = Truth(known.rows, known.accepted)
+        yield from compare(f"purchases, estimated from the half {name}", path, tree, known, estimate, ["in_bulk"])
+
+    # Card by card, a reviewer who knew every row would mend exactly the wrong labels on the first cards.
+    with tempfile.TemporaryDirectory() as scratch, closing(open_review(path, store=Path(scratch, "store"))) as review:
+        entries = np.concatenate([card.entries for card in review.next_cards(ACTIONS)])
+        on_cards = np.isin(review.table.row_entries, entries)
+    mended = (on_cards[whole.rows] & whole.is_wrong).sum() * len(table) / len(whole.rows)
+    yield (
+        "purchases, estimated from both",
+        "card by card",
+        ACTIONS,
+        ACTIONS,
+        f"{on_cards.sum():,}",
+        f"{mended:,.0f}",
+        0,
+        0,
+        "",
+    )
 
 
 if __name__ == "__main__":

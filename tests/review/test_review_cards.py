@@ -20,7 +20,9 @@ from review_world import (
 
 import sortal
 from sortal.errors import InputError
+from sortal.messages import Messages
 from sortal.reviewing import table
+from sortal.reviewing.reasons import translated
 from sortal.tables import write_table
 
 
@@ -182,3 +184,12 @@ def test_money_may_be_a_quantity_times_a_price(tmp_path):
     rows = [(*CODED[0], 2), (*CODED[-6], 0.001), (*CODED[10], 3)]
     review = opened(write(tmp_path / "c.csv", (*COLUMNS, "n"), rows), quantity="n", unit_price="amount")
     assert (about(review)["money"], [card.amount for card in review.next_cards(3)]) == ("n × amount", [6, 2, 0.9])
+
+
+def test_a_reason_is_translated_with_its_evidence():
+    def reason(language):
+        say = Messages("reasons", language)
+        return f"{say('reason_likelier')}: luva, látex; {say('similar_row', text='luva: {grande}', label='21')}"
+
+    assert [translated(reason("en"), "pt"), translated(reason("pt"), "en")] == [reason("pt"), reason("en")]
+    assert translated("typed by hand: so", "pt") == "typed by hand: so"

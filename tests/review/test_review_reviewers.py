@@ -84,3 +84,13 @@ def test_an_audit_learns_with_no_model(tmp_path):
     assert learnt["sortal_label"].to_pylist() == ["12"] * 6
     review.undo_learning(lesson)
     assert shows(review)["left"]["cards"] == 7
+
+
+def test_a_finished_table_still_tells_a_language_model_from_a_person(coded, shop, tmp_path):
+    answer_all(opened(coded, shop), "12", confidence=0.8)
+    sortal.export(coded, table=(finished := tmp_path / "finished.csv"))
+    review = opened(finished, shop)
+    review.add_rule("permanente", review.codebook.tree.node("11"), "first")
+    assert shows(review)["done"] == {"person": 0, "rule": 3, "llm": 18, "learnt": 0}
+    assert {(row["decided"], row["confidence"]) for row in exported(finished, "corrections")} == {("llm", "0.8")}
+    assert exported(finished, "table")[16]["sortal_code"] == "11"

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from sortal.core import Array
 from sortal.core.ragged import starts_of, take_lists
 from sortal.reviewing.state import ReviewState
+from sortal.reviewing.table import as_mask, doubts_of
 
 
 class Card(NamedTuple):
@@ -49,7 +51,10 @@ class CardQueue:
         state, table, doubts = self._state, self._state.table, self.doubts.copy()
         is_learnt = state.learnt_places >= 0
         if state.learnt is not None:
-            doubts[is_learnt] = 1 - state.learnt["confidence"].to_numpy()[state.learnt_places[is_learnt]]
+            is_coarse = as_mask(pc.equal(state.learnt["status"], "coarse"))
+            doubts[is_learnt] = doubts_of(state.learnt["confidence"].to_numpy(), is_coarse)[
+                state.learnt_places[is_learnt]
+            ]
         expected_errors = np.bincount(self.groups, doubts * self.weights * (state.rule_places < 0))
         self.doubtful = self._flagged & ~is_learnt
         if table.kind == "classify":

@@ -150,11 +150,7 @@ class ReviewTable:
         """The probability that the file's answer is wrong or too shallow; in an audit, that the label is wrong."""
         if self.kind == "audit":
             return np.nan_to_num(self.probabilities("sortal_wrong"))
-        doubts: Array = 1 - np.nan_to_num(self.confidences)
-        # A `coarse` row has the confidence of an ancestor. Its own guess missed the threshold.
-        coarse = self.is_in("sortal_status", "coarse")
-        doubts[coarse] = doubts[coarse].clip(0.5)
-        return doubts
+        return doubts_of(self.confidences, self.is_in("sortal_status", "coarse"))
 
     @cached_property
     def shuffled_rows(self) -> Array:
@@ -206,6 +202,12 @@ def _agrees(signed: pa.Table, kind: str) -> bool:
         below_one = pc.match_substring_regex(codes_of(certain["sortal_confidence"]), "^0")
         return not as_mask(below_one).any()
     return kind == "sample" and codes_of(signed["sortal_checked"]).null_count == 0
+
+
+def doubts_of(confidences: Array, is_coarse: Array) -> Array:
+    """One less each confidence. A `coarse` answer has the confidence of an ancestor, and its own guess is in doubt."""
+    doubts: Array = np.maximum(1 - np.nan_to_num(confidences), 0.5 * is_coarse)
+    return doubts
 
 
 def as_mask(flags: pa.Array) -> Array:
