@@ -19,12 +19,12 @@ _CORRECTIONS = pa.schema(
 _RULES = pa.schema(dict.fromkeys(("keyword", "code", "action", "name", "reviewer", "time"), pa.string()))
 
 
-class CheckedRows(NamedTuple):
+class CheckedPart(NamedTuple):
     chosen: Array  # For each row, whether it is part of the checked sample.
     left_out: int  # Rows that are decided, but follow an open one.
 
 
-def checked_rows(state: ReviewState) -> CheckedRows:
+def checked_rows(state: ReviewState) -> CheckedPart:
     """A sample's rows up to the first open one, in the order shown. Passing over hard rows would flatter the model."""
     table = state.table
     done = (((state.sources() == BY_PERSON) | ~table.is_item)[table.row_entries] | table.row_checked)[
@@ -33,7 +33,7 @@ def checked_rows(state: ReviewState) -> CheckedRows:
     reached = len(done) if done.all() else int(done.argmin())
     chosen = np.zeros(len(done), bool)
     chosen[table.shuffled_rows[:reached]] = True
-    return CheckedRows(chosen, int(done.sum()) - reached)
+    return CheckedPart(chosen, int(done.sum()) - reached)
 
 
 def _corrections(state: ReviewState) -> Iterator[pa.Table]:
