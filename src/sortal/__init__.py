@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sortal.api.model import info as info
     from sortal.api.model import load as load
     from sortal.api.output import Written as Written
+    from sortal.api.pricing import prices as prices
     from sortal.api.reporting import report as report
     from sortal.api.sampling import sample as sample
     from sortal.api.training import train as train
@@ -55,6 +56,7 @@ _MODULES = {
     "info": "api.model",
     "load": "api.model",
     "match": "api.matching",
+    "prices": "api.pricing",
     "report": "api.reporting",
     "review": "web.reviewing",
     "sample": "api.sampling",

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sortal.matching.spelling import Speller
+from sortal.matching.spelling import WordCorrector
 from sortal.matching.tokens import read_token, split_tokens
 
 
@@ -59,7 +59,7 @@ def test_any_text_can_be_read(pieces):
 
 
 def test_misspelt_and_shortened_words_are_corrected_but_other_words_are_not():
-    speller = Speller(["paracetamol", "prednison", "parafus"])
+    speller = WordCorrector(["paracetamol", "prednison", "parafus"])
     assert {speller.corrected(word) for word in ("paracetamool", "baracetamol", "paracetmaol", "paracet")} == {
         "paracetamol"
     }

@@ -85,7 +85,7 @@ def _grouped(
     source: Source, columns: list[str], min_confidence: float, threads: int | None, progress: Progress
 ) -> Iterator[pa.RecordBatch]:
     texts = pa.concat_arrays([item_texts(batch, columns).cast(pa.large_string()) for batch in source.batches()])
-    matches, start = group(texts, threads, progress), 0
+    matches, start = group(texts, min_confidence, threads, progress), 0
     for batch in source.batches():
         yield with_columns(batch, matches.take(np.s_[start : start + len(batch)]).columns(min_confidence))
         start += len(batch)

@@ -32,6 +32,7 @@ COMMANDS = (
     "serve",
     "cluster",
     "match",
+    "prices",
     "crosswalk",
     "compare",
     "collect",

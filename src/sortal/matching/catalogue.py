@@ -12,12 +12,14 @@ from sortal.matching.index import Index
 from sortal.matching.matches import Matches, rounded_down
 from sortal.matching.quoted import QuotedCodes
 from sortal.matching.scoring import ABSENT, CERTAIN, choose, confidence_of, scores_of
-from sortal.matching.tokens import Kind, Tokens, split_tokens
+from sortal.matching.tokens import Kind, SplitTexts, split_tokens
 from sortal.matching.vectors import Vectors
 from sortal.tables import Columns, ReadOptions, codes_of, column_names, open_table, texts_of
 
-_CODE_COLUMNS = ("item code", "codigo item", "codigo material", "codigo produto", "product code", "sku", "catmat")
-_OTHER_CODE_COLUMNS = ("code", "item id", "product id", "gtin", "ean", "item")
+CODE_COLUMNS = (
+    *("item code", "codigo item", "codigo material", "codigo produto", "product code", "sku", "catmat"),
+    *("code", "item id", "product id", "gtin", "ean", "item"),
+)
 _STUB = r"\sNOME\s*$"  # CATMAT's placeholders have one attribute, the name, and no value for it.
 _TEXTS_AT_ONCE = 4096
 _RELATED = 0.2  # The cosine from which a text bears out the code that it quotes.
@@ -57,7 +59,7 @@ class Catalogue:
             columns = source.text_columns(text or source.first(["text", "name"]))
         except InputError as error:
             raise InputError(str(error).replace("`text=`", "`catalogue_text=`")) from None
-        code = source.column(code) if code else source.first([*_CODE_COLUMNS, *_OTHER_CODE_COLUMNS])
+        code = source.column(code) if code else source.first(CODE_COLUMNS)
         source.say_columns(item_code=code)
         table = source.read([*columns, *filter(None, [code])])
         texts = texts_of(table, columns).cast(pa.string())
@@ -81,7 +83,7 @@ class Catalogue:
             guesses[some], confidences[some] = self._match(split_tokens(distinct[some]))
         return Matches(guesses, rounded_down(confidences), self.codes, self.texts).take(encoded.indices.to_numpy())
 
-    def _match(self, tokens: Tokens) -> tuple[Array, Array]:
+    def _match(self, tokens: SplitTexts) -> tuple[Array, Array]:
         texts = self.index.vectors(tokens)
         candidates = self.index.candidates(texts)
         features, rows = self.index.features(texts, candidates), np.arange(len(candidates))
@@ -95,7 +97,7 @@ class Catalogue:
         quoted = self._quoted_items(tokens, texts)
         return np.where(quoted < 0, guesses, quoted), np.where(quoted < 0, confidences, CERTAIN)
 
-    def _quoted_items(self, tokens: Tokens, texts: Vectors) -> Array:
+    def _quoted_items(self, tokens: SplitTexts, texts: Vectors) -> Array:
         """The item whose code a text quotes, or -1. The text must bear it out, or else say nothing but the code."""
         quoted = self._quoted.find(tokens)
         features, rows = self.index.features(texts, quoted), np.arange(len(quoted))

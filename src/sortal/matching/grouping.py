@@ -13,13 +13,15 @@ import pyarrow.compute as pc
 from sortal.core import Array, Progress, in_order, kernel
 from sortal.matching.index import Index
 from sortal.matching.matches import Matches, rounded_down
-from sortal.matching.scoring import CERTAIN, SURE, same_product_probability
+from sortal.matching.scoring import CERTAIN, same_product_probability
 
 _TEXTS_AT_ONCE = 4096
 _LINKS = 8  # Kept for each text.
 
 
-def group(texts: pa.Array, threads: int | None = None, progress: Progress | None = None) -> Matches:
+def group(
+    texts: pa.Array, min_confidence: float, threads: int | None = None, progress: Progress | None = None
+) -> Matches:
     """Each text's product, whose text is its leader's and whose code is a hash of that. Row order does not matter."""
     encoded, progress = texts.dictionary_encode(), progress or Progress()
     ids = encoded.indices.to_numpy()
@@ -38,7 +40,9 @@ def group(texts: pa.Array, threads: int | None = None, progress: Progress | None
     for start, found in zip(starts, in_order(lambda at: _links(index, at, originals), starts, threads), strict=True):
         links[start : start + _TEXTS_AT_ONCE], probabilities[start : start + _TEXTS_AT_ONCE] = found
         progress.advance(len(found[0]))
-    leaders, confidences = _follow_leaders(originals, links, probabilities)
+    leaders, confidences = _follow_leaders(
+        originals, np.where(probabilities >= max(min_confidence, 1e-9), links, -1), probabilities
+    )
 
     chosen, products = np.unique(leaders, return_inverse=True)
     names = distinct.take(chosen)
@@ -63,7 +67,7 @@ def _links(index: Index, start: int, originals: Array) -> tuple[Array, Array]:
     probabilities = np.where(barred, 0, same_product_probability(features))
     best = np.argsort(-probabilities, axis=1, kind="stable")[:, :_LINKS]
     probabilities = np.take_along_axis(probabilities, best, 1)
-    return np.where(probabilities >= SURE, originals[np.take_along_axis(candidates, best, 1)], -1), probabilities
+    return originals[np.take_along_axis(candidates, best, 1)], probabilities
 
 
 @kernel

@@ -6,8 +6,8 @@ import pyarrow as pa
 from sortal.core import Array, in_order, kernel
 from sortal.matching.comparing import FEATURES, compare
 from sortal.matching.search import Postings, candidates_of
-from sortal.matching.tokens import Kind, Tokens, split_tokens
-from sortal.matching.vectors import Vectors, Vocabulary, joined
+from sortal.matching.tokens import Kind, SplitTexts, split_tokens
+from sortal.matching.vectors import TermNumbers, Vectors, joined
 
 _BATCH = 1 << 15
 CANDIDATES = 40
@@ -22,7 +22,7 @@ class Index:
     def __init__(self, texts: pa.Array, searched: Array | None = None, threads: int | None = None) -> None:
         from scipy.sparse import csr_array
 
-        self._vocabulary = Vocabulary()
+        self._vocabulary = TermNumbers()
         batches = (texts.slice(at, _BATCH) for at in range(0, len(texts) or 1, _BATCH))
         self.items = items = joined(map(self._vocabulary.vectors, in_order(split_tokens, batches, threads)))
         self._kinds = self._vocabulary.close()
@@ -40,7 +40,7 @@ class Index:
         by_term.data /= norms[found]
         self._postings = Postings(by_term.indptr.astype(np.int64), found, by_term.data)
 
-    def vectors(self, tokens: Tokens) -> Vectors:
+    def vectors(self, tokens: SplitTexts) -> Vectors:
         """Texts as TF-IDF vectors. An unknown term weighs as much as the rarest known one."""
         vectors = self._vocabulary.vectors(tokens)
         vectors.weights[:] *= self._term_weights[vectors.terms]

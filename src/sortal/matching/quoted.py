@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.core import Array
-from sortal.matching.tokens import Tokens
+from sortal.matching.tokens import SplitTexts
 from sortal.matching.units import UNITS
 
 # A shorter code would be confused with a size or a line's number.
@@ -24,7 +24,7 @@ class QuotedCodes:
         spellings = pc.utf8_ltrim(pc.utf8_lower(codes.take(items)), "0").to_pylist()
         self._items = dict(zip(spellings, items.tolist(), strict=True))
 
-    def find(self, tokens: Tokens) -> Array:
+    def find(self, tokens: SplitTexts) -> Array:
         """Texts by `MOST_QUOTED`: the items whose codes each text quotes, or -1."""
         items = np.array([-1 if token.isalpha() else self._item(token) for token in tokens.distinct], np.int32)
         places = np.flatnonzero(items[tokens.ids] >= 0)

@@ -7,7 +7,7 @@ _SHORTEST = 5  # Shorter words that differ by a letter are usually different wor
 _NEIGHBOURS = 4
 
 
-class Speller:
+class WordCorrector:
     """A word with one wrong letter lies near its right form when words are sorted, forwards or else backwards."""
 
     def __init__(self, words: Iterable[str]) -> None:

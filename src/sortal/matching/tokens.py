@@ -41,7 +41,7 @@ class Token(NamedTuple):
     quantities: list[Quantity]
 
 
-class Tokens(NamedTuple):
+class SplitTexts(NamedTuple):
     """Text `i` is the tokens `ids[starts[i]:starts[i + 1]]`, which are places in `distinct`."""
 
     starts: Array
@@ -49,7 +49,7 @@ class Tokens(NamedTuple):
     distinct: list[str]
 
 
-def split_tokens(texts: pa.Array) -> Tokens:
+def split_tokens(texts: pa.Array) -> SplitTexts:
     """Lower-case texts, split at white space, but not within a phrase such as `250 mg / 5 ml`."""
     texts = pc.utf8_lower(pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT).cast(pa.string()))
     texts = pc.binary_join(pc.utf8_split_whitespace(pc.replace_substring(texts, _EDGE, " ")), " ")
@@ -60,7 +60,7 @@ def split_tokens(texts: pa.Array) -> Tokens:
     tokens = pc.split_pattern(pc.binary_join(pa.ListArray.from_arrays(pieces.offsets, flat), ""), " ")
     encoded = pc.utf8_trim(tokens.flatten(), ",.;:()").dictionary_encode()
     distinct = pc.replace_substring(encoded.dictionary, _KEPT_SPACE, " ").to_pylist()
-    return Tokens(tokens.offsets.to_numpy().astype(np.int64), encoded.indices.to_numpy().copy(), distinct)
+    return SplitTexts(tokens.offsets.to_numpy().astype(np.int64), encoded.indices.to_numpy().copy(), distinct)
 
 
 def read_token(token: str) -> Token:

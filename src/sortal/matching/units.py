@@ -13,6 +13,7 @@ class Unit(NamedTuple):
     tolerance: float = 0.0  # Shops round what they convert: 12 oz is sold as 340 g.
 
 
+LARGEST_DOSE = 2.0  # Grams. A larger mass is that of a pack, and says nothing against a concentration.
 _ROUNDED = 0.02
 _SPELLINGS = {
     Unit("mass", 1e-6): "mcg ug µg μg micrograma microgramas microgram micrograms мкг",

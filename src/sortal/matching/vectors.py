@@ -11,14 +11,14 @@ import numpy as np
 from sortal.core import Array, kernel
 from sortal.core.ragged import starts_of, take_lists
 from sortal.matching.quantities import Quantity
-from sortal.matching.spelling import Speller
-from sortal.matching.tokens import Kind, Tokens, read_token
+from sortal.matching.spelling import WordCorrector
+from sortal.matching.tokens import Kind, SplitTexts, read_token
+from sortal.matching.units import LARGEST_DOSE
 
 QUANTITY = np.dtype([("dimension", "u4"), ("value", "f4"), ("number", "f4"), ("tolerance", "f4"), ("is_dose", "u4")])
 _RECORD = Struct("=IfffI")
 _SPARE = 1 << 12  # Numbers for the unknown terms of each kind.
 _MOST_QUANTITIES = 24  # Of one text.
-_LARGEST_DOSE = 2.0  # Grams. A larger mass is that of a pack, and says nothing against a concentration.
 _HALVING = 20  # A term weighs half as much after this many tokens: a text names its product first.
 _MOST_REMEMBERED = 600_000
 
@@ -37,20 +37,20 @@ class Vectors(NamedTuple):
         return self._replace(starts=self.starts[start : end + 1], quantity_starts=self.quantity_starts[start : end + 1])
 
 
-class Vocabulary:
+class TermNumbers:
     """Numbers a catalogue's terms. Once it is closed, terms that it lacks share some spare numbers, by their hash."""
 
     def __init__(self) -> None:
         self._ids: dict[tuple[Kind, str], int] = {}
-        self._speller: Speller | None = None
+        self._speller: WordCorrector | None = None
         self._remembered: dict[str, tuple[bytes, bytes]] = {}
 
     def close(self) -> Array:
         """Take no more terms. Returns the `Kind` of each number, the spare ones too."""
-        self._speller = Speller(term for kind, term in self._ids if kind == Kind.WORD)
+        self._speller = WordCorrector(term for kind, term in self._ids if kind == Kind.WORD)
         return np.append([kind for kind, _ in self._ids], np.repeat(list(Kind), _SPARE)).astype(np.uint8)
 
-    def vectors(self, tokens: Tokens) -> Vectors:
+    def vectors(self, tokens: SplitTexts) -> Vectors:
         """The texts' vectors, with terms weighted by their position alone."""
         read = [self._remembered.get(token) or self._read(token) for token in tokens.distinct]
         token_terms = _unpacked([terms for terms, _ in read], np.dtype(np.int32))
@@ -88,7 +88,7 @@ def _unpacked(lists: list[bytes], dtype: np.dtype[Any]) -> tuple[Array, Array]:
 
 def _is_dose(quantity: Quantity) -> bool:
     if quantity.dimension == "mass":
-        return quantity.value <= _LARGEST_DOSE
+        return quantity.value <= LARGEST_DOSE
     return quantity.dimension.startswith(("concentration", "activity"))
 
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from sortal.core import Array
 from sortal.messages import Messages, number, percent
+from sortal.pricing.absurd import absurd_prices
 from sortal.reporting.codes import CODERS
+from sortal.reporting.columns import short_texts
 from sortal.reporting.spending.cells import selected
 from sortal.reporting.spending.rows import MARKS, Spending
 from sortal.reporting.spending.set_aside import SET_ASIDE, UNCODED
 from sortal.tables.roles import has_role
 
-_LARGEST_ROWS, _MISMATCHES_NAMED = 10, 5
+_LARGEST_ROWS, _PRICES_CHECKED, _MISMATCHES_NAMED = 10, 100, 5
 # A row dominates the total if it is this share of it, and this many times the mean row.
 _DOMINANT_SHARE, _DOMINANT_TIMES = 0.1, 3
 
@@ -49,7 +51,10 @@ class Summary:
         coders = {name: self._sum(cells, (lines >= 0) & (cells["coder"] == at)) for at, name in enumerate(CODERS)}
         self.coded_by = {name: part for name, part in coders.items() if part.rows}
         self.missing = int(cells["missing"][lines >= UNCODED].sum())
-        self.largest = _largest_rows(spending)
+        self._checked = _largest_rows(spending)
+        self.largest = {name: values[:_LARGEST_ROWS] for name, values in self._checked.items()}
+        self._texts = short_texts(spending.source, self._checked["number"], spending.request.text)
+        self._absurd = list(absurd_prices(spending.money, spending.request.text, self._texts)) if spending.money else []
 
     def share_of(self, units: int) -> float | None:
         return abs(units) / self._whole if self._whole else None
@@ -78,6 +83,7 @@ class Summary:
         if money and len(money.columns) == 1 and has_role(money.name, "unit_price"):
             yield Caution("unit_prices", {"column": money.name})
         yield from self._mismatches(say.language)
+        yield from self._absurd_prices(say.language)
         parts = {"dominant": self._sum(self.largest, self._dominant())}
         parts |= {name: self._sum(cells, cells["marks"] >> bit & 1 > 0) for bit, name in enumerate(MARKS)}
         for key, part in parts.items():
@@ -100,6 +106,13 @@ class Summary:
         if len(mismatches) > _MISMATCHES_NAMED:
             yield Caution("more_disagree", {"n": len(mismatches) - _MISMATCHES_NAMED})
 
+    def _absurd_prices(self, language: str) -> Iterator[Caution]:
+        amounts = dict(zip(self._checked["number"], self._checked["units"] / self._spending.scan.scale, strict=True))
+        for row, price, median in sorted(self._absurd, key=lambda found: -amounts[found.row])[:_MISMATCHES_NAMED]:
+            figures = {"price": price, "median": median, "amount": amounts[row]}
+            written = {name: number(value, 2, language) for name, value in figures.items()}
+            yield Caution("absurd_price", {"row": row + 1, "text": self._texts[row]} | written)
+
     def _dominant(self) -> Array:
         """Which of the largest rows dominate the total. Among a few rows, it takes a larger share."""
         priced = self.counted.rows - self.missing
@@ -116,7 +129,7 @@ def _largest_rows(spending: Spending) -> dict[str, Array]:
     largest: dict[str, Array] = {}
     for rows in spending.counted_rows():
         rows = {name: np.concatenate([largest.get(name, values[:0]), values]) for name, values in rows.items()}
-        least = np.sort(rows["gross"])[-_LARGEST_ROWS:].min(initial=np.iinfo(np.int64).max)
+        least = np.sort(rows["gross"])[-_PRICES_CHECKED:].min(initial=np.iinfo(np.int64).max)
         rows = selected(rows, rows["gross"] >= max(least, 1))
-        largest = selected(rows, np.argsort(-rows["gross"], kind="stable")[:_LARGEST_ROWS])
+        largest = selected(rows, np.argsort(-rows["gross"], kind="stable")[:_PRICES_CHECKED])
     return largest

@@ -1,0 +1,1 @@
+"""The rows that `prices` reads, and its page."""
