@@ -1,9 +1,8 @@
-"""The audit on planted and real label errors, beside cleanlab: `python -m benchmarks.audit [PART...]`."""
+"""The audit and training, on planted and real label errors: `python -m benchmarks.audit [PART...]`."""
 
 import argparse
-import csv
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import sortal
-from benchmarks.common import DATA, OWN_DATA, markdown, timed
+from benchmarks.common import DATA, markdown, timed
+from benchmarks.reference import reference
 
 KINDS = {"any": "any class", "sibling": "a sibling", "systematic": "one other class"}
 PLANTED = [
@@ -126,6 +126,8 @@ def planted_errors(options):
         if options.cleanlab and (name, kind) in LEAD_CASES:
             methods["cleanlab"] = by_cleanlab
         rows += [[name, KINDS[kind], who, *figures(method, load(name), given)] for who, method in methods.items()]
+    flat, given = load("offers")._replace(taxonomy=None), planted(load("offers"), "sibling", 0.1, options.seed)
+    rows.append(["offers, without its taxonomy", KINDS["sibling"], "Sortal", *figures(by_sortal, flat, given)])
     markdown(["Set", "Errors go to", "Method", *FIGURES], rows)
 
 
@@ -175,22 +177,63 @@ def brand_groups(options):
     for name in ("banking77", "offers", "foods"):
         case = load(name, 60_000)
         table, brands = with_brands(case, options.seed)
-        listed = [group["word"] for group in sortal.audit(table, taxonomy=case.taxonomy, summary=True)[1]["misplaced_groups"]]
+        listed = [
+            group["word"] for group in sortal.audit(table, taxonomy=case.taxonomy, summary=True)[1]["misplaced_groups"]
+        ]
         rows.append([name, len(brands), len(brands & set(listed)), len(brands & set(listed[:25])), len(listed)])
     markdown(["Set", "Brand groups planted", "Listed", "Among the first 25", "Groups listed in all"], rows)
 
 
-def reading(_options):
-    with (OWN_DATA / "audit_reading.csv").open(encoding="utf-8") as file:
-        counts = Counter((row["verdict"], row["reading"]) for row in csv.DictReader(file))
-    kinds = {
-        "repaired": "Label wrong, suggestion right",
-        "wrong": "Label wrong, suggestion not right",
-        "unclear": "Either could be right",
-        "right": "Label right",
+def real_purchases(options):
+    """The buyers' own errors, judged by class against the model-labelled reference."""
+    folder, truth = DATA / "purchases", reference("purchases_train", options.half)
+    table, tree = pq.read_table(folder / "train.parquet"), sortal.Taxonomy.read(folder / "taxonomy.csv")
+    known = {"taxonomy": tree, "catalogue": folder / "catalogue.parquet"}
+    setups = {
+        "Taxonomy, catalogue and buyers": (table.select(["text", "label", "buyer"]), known),
+        "Texts, classes and buyers": (table.select(["text", "class", "buyer"]), {"label": "class"}),
+        "Texts and classes": (table.select(["text", "class"]), {"label": "class"}),
     }
-    rows = [[verdict, *(counts[verdict, kind] for kind in kinds)] for verdict in ("replace", "suspect")]
-    markdown(["purchases, model-labelled", *kinds.values()], rows)
+    rows = []
+    for name, (data, more) in setups.items():
+        found, seconds = timed(sortal.audit, data, **more)
+        found, wrong = found.take(truth.rows), truth.is_wrong
+        verdicts, accepted = strings(found["sortal_verdict"]), truth.accepts(tree, found["sortal_label"].to_pylist())
+        repaired, flagged = verdicts == "replace", np.isin(verdicts, ["suspect", "replace"])
+        ranking = f1(flagged, wrong), average_precision(found["sortal_wrong"].to_numpy(), wrong)
+        mended = f"{(repaired & wrong & accepted).sum()} of {wrong.sum()}"
+        spoilt = f"{(repaired & ~wrong & ~accepted).sum()} of {repaired.sum()}"
+        rows.append([name, f"{flagged.mean():.1%}", *ranking, mended, spoilt, f"{seconds:.0f}"])
+    header = ["Flagged", "F1", "Average precision", "Errors mended", "Repairs that spoil a right label", "Seconds"]
+    markdown([f"purchases, {len(truth.rows)} rows", *header], rows)
+
+
+def with_checked_rows(options):
+    """Whether 300 true labels help or harm, with 5% of errors planted."""
+    case = load("foods", 60_000)
+    given = planted(case, "any", 0.05, options.seed)
+    checked = pa.table({"text": case.texts[:300], "label": given[:300], "sortal_checked": case.true[:300]})
+    methods = {"No checked rows": by_sortal, "300 checked rows": partial(by_sortal, checked=checked)}
+    markdown(["foods", *FIGURES], [[name, *figures(method, case, given)] for name, method in methods.items()])
+
+
+def training(options):
+    """One model from the federal labels and the catalogue, beside one from the catalogue alone."""
+    folder, rows = DATA / "purchases", []
+    known = {"taxonomy": folder / "taxonomy.csv", "catalogue": folder / "catalogue.parquet"}
+    for name, data in (("Federal labels and catalogue", folder / "train.parquet"), ("Catalogue alone", None)):
+        model, seconds = timed(sortal.train, data, group=data and "buyer", **known)
+        line = [name, f"{model.info['rows_distrusted']:,}"]
+        for truth in (reference(source, options.half) for source in ("towns", "purchases_test")):
+            found = model.classify(pa.table({"text": truth.texts}), level=2, min_confidence=0)
+            accepted = truth.accepts(model.taxonomy, found["sortal_code"].to_pylist())
+            confidences = found["sortal_confidence"].fill_null(0).to_numpy()
+            gaps = np.bincount(np.minimum(confidences * 10, 9).astype(int), confidences - accepted)
+            line += [f"{accepted.mean():.1%}", f"{np.abs(gaps).sum() / len(accepted):.3f}"]
+        agreement = model.evaluate(folder / "test.parquet")["levels"][1]["accuracy"]
+        rows.append([*line, f"{agreement:.1%}", f"{seconds:.0f}"])
+    accepted = ["Towns: accepted", "Calibration error", "Federal: accepted", "Calibration error"]
+    markdown(["Learnt from", "Rows distrusted", *accepted, "Equal to the buyer's class", "Seconds"], rows)
 
 
 PARTS = {
@@ -198,13 +241,16 @@ PARTS = {
     "human": human_errors,
     "hard": hard_cases,
     "brands": brand_groups,
-    "reading": reading,
+    "purchases": real_purchases,
+    "checked": with_checked_rows,
+    "training": training,
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--seed", type=int, default=0, help="of the planted errors")
+    parser.add_argument("--half", default="report", choices=["tune", "report"], help="of the references")
     parser.add_argument("--no-cleanlab", dest="cleanlab", action="store_false", help="it takes minutes")
     parser.add_argument("--sets", nargs="+", default=["generated", "foods", "barcodes", "purchases"], help="hard cases")
     parser.add_argument("--kinds", nargs="*", default=[], choices=list(KINDS), help="further hard cases")

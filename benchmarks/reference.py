@@ -33,12 +33,12 @@ class Reference(NamedTuple):
         return np.array([taxonomy.contains(taxonomy.resolve(pa.array(some)), node).any() for some, node in pairs])
 
 
-def reference(name, half=None):
+def reference(name, half=None, data=DATA):
     """The half "tune" or "report" of a reference, or all of it. Rows whose text cannot decide are left out."""
     with (OWN_DATA / f"{name}_reference.csv").open(encoding="utf-8") as file:
         lines = [line for line in csv.DictReader(file) if line["accepted"] and half in (None, half_of(line["row"]))]
     rows = np.array([int(line["row"]) for line in lines])
-    texts = pq.read_table(DATA / SOURCES[name], columns=["text"])["text"].take(rows).combine_chunks()
+    texts = pq.read_table(data / SOURCES[name], columns=["text"])["text"].take(rows).combine_chunks()
     accepted = [line["accepted"].split("|") for line in lines]
     return Reference(rows, texts, accepted, np.array([line.get("verdict") == "wrong" for line in lines]))
 

@@ -35,3 +35,16 @@ def column(found, name):
 
 def flagged(found):
     return np.isin(column(found, "verdict"), ["suspect", "replace"])
+
+
+def tenders():
+    """The goods of 30 buyers, then 50 goods of five classes that one more buyer filed as c7, then a class of one row.
+
+    Gives the table, in which each row is worth 12.50, and the true labels.
+    """
+    texts, true = goods((80,) * 8)
+    lot, lot_labels = goods((10,) * 5, seed=9)
+    buyers = [f"b{row % 30}" for row in range(len(texts))] + ["<b>careless"] * 50 + ["b0"]
+    given = true + ["c7"] * 50 + ["single"]
+    rows = table([*texts, *lot, "zzyzx qwrt"], given, buyer=buyers, amount=[12.5] * len(given))
+    return rows, [*true, *lot_labels, "single"]

@@ -4,6 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sortal
+from benchmarks.reference import reference
 from benchmarks.unlabelled import columns, own_rows
 from shop import codes
 
@@ -61,9 +62,15 @@ def test_small_sets(shared, name, floor):
 
 def test_federal_purchases(shared, purchases_model):
     model = sortal.load(purchases_model)
+    # A sixth of the buyers' labels are wrong, so agreement with them is only a floor. The references judge the model.
     levels = model.evaluate(shared / "purchases/test.parquet")["levels"]
-    assert all(level["accuracy"] >= floor for level, floor in zip(levels, (0.74, 0.675, 0.555), strict=True))
-    assert levels[1]["calibration_error"] <= 0.05
+    assert all(level["accuracy"] >= floor for level, floor in zip(levels, (0.72, 0.66, 0.545), strict=True))
+    for source, floor in (("towns", 0.86), ("purchases_test", 0.8)):
+        truth = reference(source, data=shared)
+        found = model.classify(truth.texts.to_pylist(), level=2, min_confidence=0)
+        accepted = truth.accepts(model.taxonomy, found["sortal_code"].to_pylist()).mean()
+        assert accepted >= floor
+        assert found["sortal_confidence"].fill_null(0).to_numpy().mean() == pytest.approx(accepted, abs=0.06)
     assert codes(model, ["dipirona sódica 500 mg comprimido"], level=2) == ["M6505"]
     foreign = codes(model, pq.read_table(shared / "banking77/test.parquet"))
     assert foreign.count(None) >= 0.95 * len(foreign)

@@ -8,7 +8,7 @@ import shop
 import sortal
 from shop import codes
 from sortal import InputError, Taxonomy
-from sortal.scorers.sparse import corpus, recipe
+from sortal.scorers.sparse import corpus, hyperparameters
 
 TEST = shop.rows(400, seed=1)
 
@@ -50,9 +50,9 @@ def test_labels_may_sit_at_inner_nodes():
     assert model.evaluate(mixed)["accuracy"] == 1
 
 
-@pytest.mark.parametrize("chosen", [recipe.SMALL, recipe.LARGE], ids=["small", "large"])
+@pytest.mark.parametrize("chosen", [hyperparameters.SMALL, hyperparameters.LARGE], ids=["small", "large"])
 def test_threads_and_batches_change_nothing_in_the_model(tmp_path, monkeypatch, chosen):
-    monkeypatch.setattr(recipe, "SMALL", chosen)
+    monkeypatch.setattr(hyperparameters, "SMALL", chosen)
     monkeypatch.setattr(corpus, "_BUCKET_ROWS", 3000)
     rows = shop.rows(10_000)
     one = saved(sortal.train(rows, threads=1, epochs=1), tmp_path / "one")
@@ -63,8 +63,8 @@ def test_threads_and_batches_change_nothing_in_the_model(tmp_path, monkeypatch, 
 
 
 def test_sorted_rows_train_as_well_as_shuffled_ones_also_when_they_spill(monkeypatch):
-    monkeypatch.setattr(recipe, "SMALL", recipe.LARGE)
-    monkeypatch.setattr(recipe, "MEDIUM", recipe.LARGE)
+    monkeypatch.setattr(hyperparameters, "SMALL", hyperparameters.LARGE)
+    monkeypatch.setattr(hyperparameters, "MEDIUM", hyperparameters.LARGE)
     rows = shop.rows(200_000).sort_by("label")
     model = sortal.train(rows, epochs=1, memory="64MB")
     assert codes(model, TEST) == TEST["label"].to_pylist()
@@ -150,3 +150,29 @@ def test_texts_and_labels_may_be_columns_of_a_frame():
     assert codes(sortal.train(frame[["text"]], frame["label"]), ["chair"]) == ["0202"]
     with pytest.raises(InputError, match="200 texts and 3 labels"):
         sortal.train(frame["text"], frame["label"][:3])
+
+
+def test_a_tender_filed_under_one_code_is_distrusted_and_not_learnt():
+    staplers = [f"grampeador {kind} {size}" for kind in ("mesa", "alicate", "metal", "mini") for size in "abcdefghij"]
+    tender = pa.table({"text": staplers, "label": ["03"] * 40, "buyer": ["careless"] * 40})
+    catalogue = {"text": ["grampeador de mesa", "grampeador alicate", "luva"], "label": ["0203", "0203", "03"]}
+    model = sortal.train(pa.concat_tables([shop.rows(900), tender]), taxonomy=shop.TAXONOMY, catalogue=catalogue)
+    assert model.info["rows_distrusted"] == 40
+    assert codes(model, ["grampeador metal"]) == ["0203"]
+
+
+def test_stray_errors_are_distrusted_and_right_labels_are_not():
+    rows = shop.rows(1000)
+    labels = ["03" if row % 50 == 0 else label for row, label in enumerate(rows["label"].to_pylist())]
+    wrong = sum(label != true for label, true in zip(labels, rows["label"].to_pylist(), strict=True))
+    assert 0.7 * wrong <= sortal.train(rows["text"].to_pylist(), labels).info["rows_distrusted"] <= wrong
+    assert sortal.train(rows).info["rows_distrusted"] == 0
+
+
+@pytest.mark.parametrize("columns", [["text", "label"], ["text", "label", "buyer"]])
+def test_a_house_convention_is_learnt_against_the_catalogue(columns):
+    rows, catalogue = shop.rows(900), shop.rows(900, seed=5)
+    pairs = zip(rows["text"].to_pylist(), rows["label"].to_pylist(), strict=True)
+    rows = rows.set_column(1, "label", [["0102" if "envelope" in text else label for text, label in pairs]])
+    model = sortal.train(rows.select(columns), taxonomy=shop.TAXONOMY, catalogue=catalogue)
+    assert codes(model, ["envelope large box", "folder large box"]) == ["0102", "0299"]

@@ -19,6 +19,9 @@ from sortal.tables import codes_of, with_columns
 from sortal.taxonomy import Taxonomy
 
 _WORTH_SUGGESTING = 0.1  # The probability that the suggestion is right, if the label is wrong.
+# Models that often disagree with labels are sometimes sure and wrong. So the lower bound on the number of errors loses
+# this much for each disagreement that is not proven to be one.
+_MISTAKEN_PROOFS = 0.05
 _FROM_MODELS = [Ground.LIKELIER, Ground.BATCH, Ground.ELSEWHERE, Ground.LEAK, Ground.CATALOGUE]
 
 
@@ -74,9 +77,10 @@ class Auditor:
 
     def _from_models(self, judgement: Judgement, given: Array) -> Verdicts:
         wrong, rivals, predicted = judgement.wrong, judgement.rivals, judgement.predicted
-        proven = judgement.proven * (judgement.proven >= SURE)
+        fits = related(self.tree, predicted, given)
+        proven = np.where(judgement.proven >= SURE, judgement.proven, -_MISTAKEN_PROOFS * ~fits)
         found = Verdicts(np.full(len(given), Ground.PLAUSIBLE), wrong.copy(), proven, given.copy(), 1 - wrong)
-        found.set(related(self.tree, predicted, given), Ground.FITS)
+        found.set(fits, Ground.FITS)
         found.set(self.tree.contains(given, predicted) & (given != predicted), Ground.COARSE)
 
         doubted = (wrong >= self.threshold) | judgement.repair

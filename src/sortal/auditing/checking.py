@@ -22,7 +22,7 @@ _PRIOR_ROWS = 15  # A class's error rate is shrunk towards the table's, as if by
 _MENDED_PER_SPOILT, _SIGNIFICANT = 3, 0.01
 
 
-class CheckedRows(NamedTuple):
+class CheckedLabels(NamedTuple):
     """Checked rows with the labels that the table gives them. A text that has several there gets a line for each."""
 
     rows: Rows
@@ -31,7 +31,7 @@ class CheckedRows(NamedTuple):
     origins: Array  # The number of the checked row, from 0.
 
     @classmethod
-    def of(cls, checked: Checked, given: Array | None, matches: Sample, tree: Taxonomy) -> "CheckedRows":
+    def of(cls, checked: Checked, given: Array | None, matches: Sample, tree: Taxonomy) -> "CheckedLabels":
         """`matches` are the table's rows that have a checked text, and `given` the file's own column of labels."""
         entries = defaultdict[int, list[tuple[int, int, int]]](list)
         for key, *entry in zip(*(matches[name].tolist() for name in ("key", "node", "group", "copies")), strict=True):
@@ -69,7 +69,7 @@ class Recalibration:
     repair_from: float = np.inf  # A rival that is this likely to be right replaces the label too.
 
     @classmethod
-    def fit(cls, checked: CheckedRows, judgement: Judgement, tree: Taxonomy) -> "Recalibration":
+    def fit(cls, checked: CheckedLabels, judgement: Judgement, tree: Taxonomy) -> "Recalibration":
         given, size = checked.rows.nodes, len(tree) + 1
         wrong, weights = ~related(tree, checked.true, given), checked.weights * checked.count / checked.weights.sum()
         errors, rows = np.bincount(given, weights * wrong, size), np.bincount(given, weights, size)

@@ -60,7 +60,7 @@ class AuditCounts:
     @property
     def lower_bound(self) -> float:
         """The share of the judged rows that are proven to be wrong."""
-        return float(self.proven.sum() / _MILLION / max(self.judged.sum(), 1))
+        return float(max(self.proven.sum(), 0) / _MILLION / max(self.judged.sum(), 1))
 
 
 def _batch_counts(

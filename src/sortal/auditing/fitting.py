@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from sortal.auditing.auditor import Auditor
-from sortal.auditing.checking import CheckedRows, Recalibration
+from sortal.auditing.checking import CheckedLabels, Recalibration
 from sortal.auditing.evidence import SimilarExamples
 from sortal.auditing.reviewed import Reviewed
 from sortal.auditing.rows import RowReader
@@ -25,7 +25,7 @@ class FittedAudit(NamedTuple):
     sample: Sample
     scores: Scores
     judgement: Judgement
-    checked: CheckedRows | None
+    checked: CheckedLabels | None
 
 
 def fit_auditor(
@@ -33,7 +33,7 @@ def fit_auditor(
     read: RowReader,
     reviewed: Reviewed,
     background: list[Examples],
-    checked: CheckedRows | None,
+    checked: CheckedLabels | None,
     encoder: str | None,
     settings: Settings,
 ) -> FittedAudit:

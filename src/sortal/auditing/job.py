@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sortal.auditing.auditor import Auditor
-from sortal.auditing.checking import CheckedRows
+from sortal.auditing.checking import CheckedLabels
 from sortal.auditing.counts import AuditCounts
 from sortal.auditing.fitting import FittedAudit, fit_auditor
 from sortal.auditing.reviewed import Reviewed
@@ -90,7 +90,6 @@ class Audit:
             DecisionTable.read(decided, tree, mapping) if decided else None,
             None if rules is None else Rules.read(rules, tree, options),
         )
-        # The catalogue keeps its full weight however many rows there are, since it is what they are checked against.
         self._background = background(tree, entries.read(tree) if entries else None, 0, seed)
         self._encoder = None if encoder is None else Encoder.open(encoder).name
         self.tally: AuditCounts | None = None  # The counts, once every row has been judged.
@@ -160,7 +159,7 @@ class Audit:
         if not len(sample):
             raise InputError(f"No labelled row of {self.source.name} has a letter or a digit. Check the text column.")
         given = None if checked is None or checked.given is None else tree.resolver(self._read.labels)(checked.given)
-        truths = CheckedRows.of(checked, given, matches, tree) if checked else None
+        truths = CheckedLabels.of(checked, given, matches, tree) if checked else None
         fitted = fit_auditor(sample, self._read, self._reviewed, self._background, truths, self._encoder, self.settings)
         detector = fitted.auditor.detector
         if self._read.group and not detector.uses_groups:

@@ -47,6 +47,8 @@ def summary(info: dict[str, Any]) -> Iterator[str]:
     )
     if info["rows_without_label"]:
         yield f"Left out {info['rows_without_label']:,} rows that have no label."
+    if distrusted := info.get("rows_distrusted"):
+        yield f"Distrusted {distrusted:,} rows and left them out. `sortal audit` shows which labels seem wrong."
     for change, codes in info.get("changes", {}).items():
         if codes:
             yield f"Codes {change}: {len(codes):,} ({', '.join(codes[:10])}{', …' * (len(codes) > 10)})"
@@ -54,4 +56,5 @@ def summary(info: dict[str, Any]) -> Iterator[str]:
         levels = ", ".join(f"level {level['level']} {level['accuracy']:.1%}" for level in held["levels"])
         yield f"Held-out accuracy, on {held['rows']:,} rows: {levels}."
     if "learnt_on_from" not in info and not (held and held["calibrated"]):
-        yield "There were too few labelled rows to calibrate on, so confidence follows a curve that suits most data."
+        cause = "The labels were too doubtful" if distrusted else "There were too few labelled rows"
+        yield f"{cause} to calibrate on, so confidence follows a curve that suits most data."

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sortal.core import Array, exact_keys, folding_table, split_words, uniform
 from sortal.scorers.sparse import Examples
 from sortal.taxonomy import Taxonomy
 
 _FEWEST_PER_NODE = 5
-_MOST_ENTRIES, _MOST_BESIDE_ROWS = 100_000, 60_000
+_MOST_ENTRIES = 100_000
+_LONGEST_ENTRY = 100  # Characters. An entry names its product first, and the attributes that follow add little.
 _MANY_ROWS = 5_000
 _OUTSIDE_WEIGHT = 0.7
-_TAXONOMY, _CATALOGUE = 1, 2
+_REAL_ROWS, _TAXONOMY, _CATALOGUE = 0, 1, 2  # Values of `Examples.source`.
 
 
 def background(
@@ -25,7 +27,13 @@ def background(
         examples_in(taxonomy.examples())._replace(source=_TAXONOMY),
         Examples(outside, np.full(len(outside), -1, np.int32), _OUTSIDE_WEIGHT, source=-1),
     ]
-    return batches + ([catalogue_sample(*catalogue, rows, seed)] if catalogue else [])
+    if catalogue is None:
+        return batches
+    batches.append(catalogue_sample(*catalogue, seed))
+    if rows < _MANY_ROWS:
+        return batches
+    # Many rows would get an intercept of their own, which counts against every class that they happen to lack.
+    return [batch._replace(source=min(batch.source, _REAL_ROWS)) for batch in batches]
 
 
 def catalogue_in(batches: Sequence[Examples]) -> Examples:
@@ -39,11 +47,10 @@ def examples_in(table: pa.Table, held_share: float = 0.0) -> Examples:
     return Examples(texts, table["node"].to_numpy().astype(np.int32), 1.0, held_share)
 
 
-def catalogue_sample(texts: pa.Array, nodes: Array, rows: int, seed: int) -> Examples:
-    """The same few entries for every node, whatever their order. They count for less as labelled rows grow many."""
-    room = _MOST_ENTRIES if rows < _MANY_ROWS else _MOST_BESIDE_ROWS
+def catalogue_sample(texts: pa.Array, nodes: Array, seed: int) -> Examples:
+    """The same few entries for every node, whatever their order."""
     order = np.lexsort((uniform(exact_keys(split_words(texts, folding_table())), seed), nodes))
     ranks = np.arange(len(order)) - np.searchsorted(nodes[order], nodes[order])
-    per_node = max(_FEWEST_PER_NODE, int(np.searchsorted(np.cumsum(np.bincount(ranks)), room, "right")))
+    per_node = max(_FEWEST_PER_NODE, int(np.searchsorted(np.cumsum(np.bincount(ranks)), _MOST_ENTRIES, "right")))
     chosen = order[ranks < per_node]
-    return Examples(texts.take(chosen), nodes[chosen], 0.2 + 0.8 / (1 + rows / _MANY_ROWS), source=_CATALOGUE)
+    return Examples(pc.utf8_slice_codeunits(texts.take(chosen), 0, _LONGEST_ENTRY), nodes[chosen], source=_CATALOGUE)

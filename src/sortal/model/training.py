@@ -19,6 +19,7 @@ from sortal.model.encoder_training import EncoderTraining
 from sortal.model.holdout import Holdout
 from sortal.model.labelled import Labelled, LabelMap
 from sortal.model.rules import Rules
+from sortal.model.screening import Screen
 from sortal.scorers.protocol import NO_NODES
 from sortal.scorers.sparse import Examples, fit
 from sortal.taxonomy import Taxonomy
@@ -61,13 +62,19 @@ class Material:
 
 
 def train_model(material: Material, settings: Settings, encoder: str | None = None) -> Classifier:
-    """A calibrated model. Held-out rows set its confidence, and are then learnt like the others."""
+    """A calibrated model, without the rows whose labels seem wrong.
+
+    Held-out rows set its confidence, and are then learnt like the others.
+    """
     tree = material.tree()
     rules = Rules.read(material.rules, tree) if material.rules is not None else None
     rows = material.rows.rows if material.rows else 0
     share, folds = held_plan(rows, bool(material.rows and material.rows.group))
-    labelled = material.rows.examples(tree, share, checked=bool(encoder)) if material.rows else iter(())
     catalogue = material.catalogue.read(tree) if material.catalogue else None
+    screen = Screen.fit(material.rows, tree, catalogue, settings) if material.rows else None
+    share = 0.0 if screen and not screen.can_calibrate and not encoder else share
+    labelled = material.rows.examples(tree, share, checked=bool(encoder)) if material.rows else iter(())
+    labelled = screen.trusted(share) if screen else labelled
     dense = EncoderTraining(encoder, rows, folds, settings) if encoder else None
     examples = training_examples(
         labelled, rows, tree, catalogue, settings.seed, folds, dense.sampled if dense else iter
@@ -75,6 +82,7 @@ def train_model(material: Material, settings: Settings, encoder: str | None = No
     holdout = Holdout(tree)
     classifier = fit_model(*examples, tree, settings, folds, holdout)
     info = record(material, settings, tree) | classifier.info
+    info["rows_distrusted"] = screen.distrusted if screen else 0
     classifier = replace(classifier, inner_labels=inner_labels(material.rows, tree), rules=rules, info=info)
     return dense.finish(classifier, holdout, catalogue) if dense else classifier
 
@@ -111,8 +119,8 @@ def fit_model(
     """A model from about `count` examples, calibrated on those that have a `held_share`, which `holdout` collects."""
     holdout = holdout or Holdout(tree)
     scorer = holdout.calibrated(fit(batches, count, tree, settings, folds, holdout.add))
-    recipe = scorer.lexicon.recipe
-    learnt = {"epochs": recipe.epochs, "early_words_favoured": recipe.head_first, "features": len(scorer.lexicon)}
+    chosen = scorer.lexicon.parameters
+    learnt = {"epochs": chosen.epochs, "early_words_favoured": chosen.position_decay, "features": len(scorer.lexicon)}
     return Classifier(tree, scorer, holdout.curve(), NO_NODES, info={"learner": learnt, "held_out": holdout.summary()})
 
 

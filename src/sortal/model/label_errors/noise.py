@@ -170,10 +170,12 @@ def _with_leaks(
     steadiness = (errors.values + 2 * _PRIOR_ROWS * overall) / (expected + 2 * _PRIOR_ROWS)
     rates = excess / (anchors[true] + _PRIOR_ROWS)
     reverse = errors(given, true) / (anchors[given] + _PRIOR_ROWS)
-    # Where leaks are few or unsteady, most come from classes that overlap, and none is trusted for a repair.
-    are_trusted = overall >= _FULLY_STEADY and excess.sum() >= _LEAST_LEAKED * errors.values.sum()
+    # Only a steady leak that runs one way is trusted for a repair. Some overlaps pass that test by luck, so none is
+    # trusted unless such leaks make up a good part of all errors.
+    is_trusted = (steadiness >= _FULLY_STEADY) & (reverse <= _MOST_REVERSE * rates)
+    is_trusted &= excess[is_trusted].sum() >= _LEAST_LEAKED * errors.values.sum()
     return replace(
         noise,
         leaks=errors.with_values(rates * np.interp(steadiness, [_LEAST_STEADY, _FULLY_STEADY], [0, 1])),
-        overlaps=errors.with_values(1.0 * (rates > 0) * ((reverse > _MOST_REVERSE * rates) | (not are_trusted))),
+        overlaps=errors.with_values(1.0 * (rates > 0) * ~is_trusted),
     )
