@@ -1,17 +1,21 @@
 """The docs and the layout stay true."""
 
 import ast
+import inspect
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 import typer
 
+import sortal
 from sortal.cli import app
+from sortal.errors import with_flags
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -89,3 +93,32 @@ def test_imports_point_down_the_layout():
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("sortal."):
                 other = node.module.split(".")[1]
                 assert other == own or depth[other] > depth[own], f"{file} imports {node.module}"
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "collect"])
+def test_every_command_is_a_function_that_takes_its_options(name):
+    of_the_terminal = {"query", "into", "replace", "as_json", "json", "fail_above", "browser", "texts"}
+    options = {parameter.name for parameter in COMMANDS[name].params} - of_the_terminal
+    options -= {"threads"} if name == "sample" else set()  # There it limits only Arrow, for the whole process.
+    assert options <= set(inspect.signature(getattr(sortal, name)).parameters)
+
+
+def test_a_model_shows_only_its_documented_names(shop_model):
+    names = {name for name in dir(shop_model) if not name.startswith("_")}
+    assert names == {"ask", "classify", "evaluate", "with_rules", "save", "info", "taxonomy"}
+
+
+def test_a_message_names_the_keyword_in_python_and_the_flag_in_the_command(shop_model):
+    with pytest.raises(sortal.InputError, match="`min_confidence=`") as raised:
+        shop_model.classify(["pen"], min_confidence=80)
+    assert with_flags(str(raised.value)).startswith("--min-confidence is a probability")
+    assert with_flags('`base=`, `exact=True`, `awards=False`, `encoding="cp850"`') == (
+        "--from, --exact, --no-awards, --encoding cp850"
+    )
+
+
+def test_no_class_name_is_used_twice():
+    """The scikit-learn estimator is the one public class that shares its name with an inner one."""
+    sources = (file.read_text(encoding="utf-8") for file in (ROOT / "src/sortal").rglob("*.py"))
+    names = Counter(name for source in sources for name in re.findall(r"^class ([A-Z]\w*)", source, re.M))
+    assert [name for name, count in names.items() if count > 1] == ["Classifier"]
