@@ -50,7 +50,7 @@ def answer_requests(requests, replies, answer):
 def in_batches(function, source, output, answer, **options):
     """Run a command again and again, until it has nothing left to ask."""
     requests, replies = output.with_suffix(".requests.jsonl"), output.with_suffix(".replies.jsonl")
-    replies.touch()
+    replies.write_bytes(b"")
     while True:
         written = function(source, output=output, llm=LLM, requests=requests, replies=replies, **options)
         if not written.summary["waiting"]:

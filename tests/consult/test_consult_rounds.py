@@ -5,7 +5,6 @@ import logging
 from contextlib import closing
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pytest
 from stand_in import answers_to, completion, items_of, step_of
@@ -167,12 +166,12 @@ def test_a_sample_and_a_file_without_its_model_are_refused(tmp_path, coded, shop
         sortal.consult(tmp_path / "sample.csv", shop_model, llm="m", url=server.url)
 
 
-def test_a_frame_needs_a_store(tmp_path, shop_model, server):
-    frame, options = shop_model.classify(pl.DataFrame({"text": ["zorblat"]})), {"llm": "m", "url": server.url}
-    with pytest.raises(sortal.InputError, match="`store=`"):
-        sortal.consult(frame, shop_model, **options)
-    for _ in range(2):
-        assert sortal.consult(frame, shop_model, store=tmp_path / "s", **options)["sortal_code"].to_list() == ["0102"]
+def test_a_query_is_consulted_with_a_named_store(tmp_path, shop_model, server):
+    database, options = f"sqlite:///{tmp_path}/items.db", {"llm": "m", "url": server.url, "store": tmp_path / "s"}
+    shop_model.classify(["zorblat"], output=sortal.Into(database, "coded"))
+    query = sortal.Query(database, "SELECT * FROM coded")
+    assert sortal.consult(query, shop_model, output=sortal.Into(database, "consulted"), **options).rows == 1
+    assert sortal.consult(query, shop_model, **options)["sortal_code"].to_pylist() == ["0102"]
     assert len(server.bodies) == 2
 
 

@@ -1,11 +1,10 @@
 """`consult` and `synonyms`: what a language model is asked."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,8 @@ from sortal.model.decisions import BY_LEARNING, BY_LLM
 from sortal.model.store import write_model
 from sortal.reviewing import EXPORTS, Review
 from sortal.reviewing.store import DecisionStore
-from sortal.tables import Columns, ReadOptions, Source, atomic_path, open_output, open_table
+from sortal.tables import Columns, ReadOptions, atomic_path
+from sortal.tables.databases import Query
 from sortal.taxonomy import Taxonomy, files_of
 
 Replies = str | Path | Sequence[str | Path] | None
@@ -32,7 +32,7 @@ _log = logging.getLogger("sortal")
 
 
 def consult(
-    file: Any,
+    file: str | Path | Query,
     model: ModelSource | None = None,
     *,
     llm: str,
@@ -70,15 +70,13 @@ def consult(
     rounds = rounds or min(max(budget // _TEXTS_PER_ROUND, 1), _MOST_ROUNDS if url else _MOST_BATCH_ROUNDS)
     reading: dict[str, Any] = {"text": text, "label": label, "sheet": sheet, "encoding": encoding}
     money: dict[str, Any] = {"amount": amount, "quantity": quantity, "unit_price": unit_price}
-    with (
-        _as_file(file, store) as (path, source),
-        closing(open_review(path, model, taxonomy=taxonomy, **money, sure=sure, store=store, **reading)) as review,
-    ):
+    review = open_review(file, model, taxonomy=taxonomy, sure=sure, store=store, **money, **reading)
+    with closing(review):
         state = review.state
         inputs = [file, state.store.path, model, files_of(taxonomy)]
         _check_distinct([output, requests, save_model], inputs, route.reply_files)
         with (
-            table_output(output, source or state.table.source, exact=exact, inputs=inputs) as out,
+            table_output(output, state.table.source, exact=exact, inputs=inputs) as out,
             atomic_path(save_model, input_files(*inputs)) if save_model else nullcontext() as model_path,
         ):
             language_model = route.open(AnswerStore(state.store, review.locked), progress)
@@ -189,22 +187,6 @@ def _check_least(least: int, **numbers: int) -> None:
 def _check_distinct(outputs: list[Output], inputs: list[Any], replies: list[Path]) -> None:
     if same_place(*outputs, *{path.resolve() for path in [*input_files(*inputs), *replies]}):
         raise InputError("A file is named twice, and an output never replaces an input or another. Give each its own.")
-
-
-@contextmanager
-def _as_file(data: Any, store: str | Path | None) -> Iterator[tuple[str | Path, Source | None]]:
-    """A review needs a file. The rows of a query or a frame are copied to one, which is given with their source."""
-    if isinstance(data, str | Path):
-        yield data, None
-        return
-    if store is None:
-        raise InputError("These rows are in no file that the answers could be kept beside. Name one with `store=`.")
-    source = open_table(data)
-    with TemporaryDirectory() as folder:
-        with open_output(path := Path(folder, "rows.parquet"), source) as writer:
-            for batch in source.batches():
-                writer.write(batch)
-        yield path, source
 
 
 def _summary(review: Review, consultation: Consultation, llm: LanguageModel) -> dict[str, int]:

@@ -75,7 +75,7 @@ class Questions:
         self.describe = Prompt("describe", _DESCRIBE.format(sample=shown, frame=_FRAME), 20, answer_tokens=35)
 
     def to_describe(self, text: str) -> Question:
-        fields = {"name": _STRING, "category": _STRING, "codes": _STRINGS}
+        fields = {"name": _STRING, "category": _STRING, "codes": _STRINGS | {"maxItems": 3}}
         return Question(text, {"text": text[:_LONGEST_TEXT]}, fields)
 
     def to_choose(self, text: str, label: str | None, name: str, shortlist: Sequence[int]) -> Question:
@@ -103,7 +103,9 @@ class Questions:
         names = {where: [self._name(other) for other in nodes[:_NEIGHBOURS]] for where, nodes in around.items()}
         item = {"class": self._names[node][:_LONGEST_TEXT]} | {k: v for k, v in names.items() if v} | {"count": count}
         return Question(
-            digest(self._codes[node], item["class"], names["above"], count, language), item, {"names": _STRINGS}
+            digest(self._codes[node], item["class"], names["above"], count, language),
+            item,
+            {"names": _STRINGS | {"maxItems": count}},
         )
 
     def _name(self, node: int) -> str:

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 _REQUEST_CHARACTERS = 20_000  # Of items. With the instructions and the reply, that fits a context of 8,192 tokens.
 _CHARACTERS_PER_TOKEN = 3.5
-_LONGEST_STRING, _LONGEST_LIST = 200, 200
+_LONGEST_STRING = 200
 _NUMBERED_OBJECT = re.compile(r'"(\d{1,4})"\s*:\s*(?=\{)')
 
 
@@ -109,25 +109,24 @@ def _content(completion: Any) -> str:
 
 
 def _validated(answer: Json, fields: Json) -> Json | None:
-    """The valid fields of an answer, or None if the first is not among them."""
+    """The valid fields of an answer, or None if the first is not among them, or is an empty list."""
     valid = {}
     for name, schema in fields.items():
         with suppress(KeyError, ValueError):
             valid[name] = _value(answer[name], schema)
-    return valid if next(iter(fields)) in valid else None
+    return None if valid.get(next(iter(fields)), []) == [] else valid
 
 
 def _value(value: Any, schema: Json) -> Any:
-    text = str(value) if type(value) is int else value  # Models write a code of digits as a number.
+    value = str(value) if type(value) is int else value  # Models write a code of digits as a number.
     if "enum" in schema:
-        if text in schema["enum"]:
-            return text
-    elif schema["type"] == "array":
-        strings = [one_line(str(v)) for v in value if type(v) in (str, int)] if isinstance(value, list) else None
-        if strings is not None:
-            return list(dict.fromkeys(filter(None, strings)))[:_LONGEST_LIST]
-    elif isinstance(text, str):
-        return one_line(text)
+        if value in schema["enum"]:
+            return value
+    elif schema["type"] == "array" and isinstance(value, list):
+        strings = (_value(item, schema["items"]) for item in value if type(item) in (str, int))
+        return list(dict.fromkeys(filter(None, strings)))[: schema.get("maxItems")]
+    elif schema["type"] == "string" and isinstance(value, str):
+        return one_line(value) if any(map(str.isalnum, value)) else ""  # Small models copy the example's "...".
     raise ValueError(value)
 
 

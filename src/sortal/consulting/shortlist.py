@@ -9,7 +9,6 @@ from sortal.consulting.protocol import Json
 from sortal.core import Array
 from sortal.model import Classifier
 
-_SUGGESTED_CODES = 3
 _CANDIDATES, _FLAT_CANDIDATES = 4, 6  # For each wording of an item.
 _FAINT = 0.15  # A candidate is left out if its confidence is under this share of the best one's.
 _SIBLINGS = 12
@@ -35,7 +34,7 @@ def shortlists(
         ranked = [_likeliest(model, wordings, depth, _CANDIDATES, _FAINT) for depth in (level, level - 1)]
     at_level, lists = np.append(tree.ancestors_at(level), -1), []
     for found, likeliest, own in zip(descriptions, np.hstack(ranked), in_file, strict=True):
-        suggested = tree.resolve(pa.array(found.get("codes", [])[:_SUGGESTED_CODES], pa.string()))
+        suggested = tree.resolve(pa.array(found.get("codes", []), pa.string()))
         nodes = at_level[np.concatenate([suggested, likeliest, own])]
         nodes = nodes[nodes >= 0]
         near = _around(model, int(nodes[0]), level) if len(nodes) else np.flatnonzero(tree.levels == 1)[:_WHOLE_TREE]

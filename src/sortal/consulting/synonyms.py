@@ -30,13 +30,13 @@ def write_synonyms(
     questions = [maker.for_synonyms(node, counts[node], language) for node in nodes]
     if new := llm.unanswered(prompt, questions):
         _log.warning(
-            f"Asking {llm.name} about {len(new):,} names from the taxonomy, through {llm.destination}: "
+            f"Asking {llm.name} about {len(new):,} nodes of the taxonomy, through {llm.destination}: "
             f"about {round(estimated_tokens(prompt, new), -2):,} tokens."
         )
     answers = {node: answer for node, answer in zip(nodes, llm.ask(prompt, questions), strict=True) if answer}
     lines = [
         {"text": name, "label": tree.codes[node].as_py(), "written_by": llm.name}
         for node, answer in answers.items()
-        for name in [name for name in answer["names"] if any(map(str.isalpha, name))][: counts[node]]
+        for name in answer["names"]
     ]
     return pa.Table.from_pylist(lines, _CATALOGUE), len(answers)
