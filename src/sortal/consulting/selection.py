@@ -10,15 +10,14 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from sortal.clustering.terms import terms_of
-from sortal.clustering.vocabulary import Matrix, Vocabulary
-from sortal.core import Array, uniform
+from sortal.clustering.vocabulary import Matrix, unit_rows
+from sortal.core import Array, folding_table, split_words, uniform
 from sortal.reviewing import Card, Review
 
 _POOL, _CANDIDATES = 15_000, 3_000  # Texts whose doubt is to be covered, and those of them that may be picked.
 _DOUBT_POWER = 2  # Learning mends grave doubts more than it mends slight ones.
 _SIMILARITY_POWER, _LEAST_SIMILARITY = 2, 0.2
-_TERMS, _CHUNK = 50_000, 250
+_CHUNK = 250
 
 
 def select(review: Review, most: int, skipped: Array) -> list[Card]:
@@ -52,8 +51,7 @@ def covering(texts: pa.Array, values: Array, most: int) -> Array:
 
 def _similarities(texts: pa.Array) -> Matrix:
     """A sparse row for each candidate, which are the first texts, with the share of each text that it covers."""
-    terms = terms_of(texts)
-    vectors = Vocabulary.learn(terms, np.ones(len(texts)), _TERMS).vectors(terms)
+    vectors = _tf_idf(texts)
     candidates, columns, parts = vectors[:_CANDIDATES], vectors.T.tocsr(), []
     for start in range(0, candidates.shape[0], _CHUNK):
         part = candidates[start : start + _CHUNK] @ columns
@@ -61,6 +59,16 @@ def _similarities(texts: pa.Array) -> Matrix:
         part.eliminate_zeros()
         parts.append(part.power(_SIMILARITY_POWER))
     return sparse.vstack(parts, "csr").maximum(sparse.eye_array(candidates.shape[0], len(texts), dtype=np.float32))
+
+
+def _tf_idf(texts: pa.Array) -> Matrix:
+    words = split_words(texts, folding_table())
+    distinct, ids = np.unique(words.hashes, return_inverse=True)
+    counts = sparse.csr_array((np.ones(len(ids), np.float32), ids, words.row_starts), (len(texts), len(distinct)))
+    counts.sum_duplicates()
+    idf = 1 + np.log((1 + len(texts)) / (1 + np.bincount(counts.indices)))
+    counts.data[:] = idf[counts.indices]
+    return unit_rows(counts)
 
 
 def _greedy(covers: Matrix, weights: Array, most: int) -> list[int]:
