@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 import sortal
 from benchmarks.common import DATA, OWN_DATA, markdown
 from benchmarks.reference import half_of
+from sortal.consulting.prompts import CONFIDENCES
 from sortal.consulting.protocol import answers_in, digest
 
 KEPT, ROWS, LLM = OWN_DATA / "consult", 300, "strong-model"
@@ -120,7 +121,7 @@ def customs(name, folder):
         line.append(f"{right(output).mean():.1%} ({summary['answered']} of {summary['asked']} answered)")
     stated = np.array(pq.read_table(output)["sortal_confidence"].to_pylist())
     by_llm = np.array(pq.read_table(output)["sortal_decided"].to_pylist()) == "llm"
-    groups = [by_llm & (stated == confidence) for confidence in (0.9, 0.7, 0.5)]
+    groups = [by_llm & (stated == confidence) for confidence in CONFIDENCES.values()]
     return [*line, ", ".join(f"{right(output)[group].sum()} of {group.sum()}" for group in groups)]
 
 

@@ -31,7 +31,7 @@ def test_the_model_chooses_stops_at_a_parent_or_finds_that_none_fits(consult, se
     assert cells(rows["fruitish"], *shown) == ("0101", "coarse", "llm", "stand-in")
     assert cells(rows["haircut"], *shown) == (None, "unsure", "llm", "stand-in")
     assert cells(rows["copy paper white box"], *shown) == ("0201", "coded", None, None)
-    assert float(rows["Zorblat"]["sortal_confidence"]) == 0.9
+    assert float(rows["Zorblat"]["sortal_confidence"]) == 0.85
     assert [step_of(body) for body in server.bodies] == ["describe", "choose"]
     assert sorted(server.texts("describe")) == UNKNOWN
 
@@ -135,7 +135,8 @@ def test_a_shortlist_comes_from_the_plain_name_and_has_paths(tmp_path, server):
 
 def test_picked_texts_cover_different_items():
     texts = [f"{noun} {word}" for noun in ("hammer", "violin", "carrot") for word in ("red", "tall", "old", "fine")]
-    picked = covering(pa.array([*texts, "oddity"]), np.array([1.2] * 4 + [1.0] * 8 + [1.3]), 3)
+    errors = np.array([1.2] * 4 + [1.0] * 8 + [1.3])
+    picked = covering(pa.array([*texts, "oddity"]), errors, errors, 3)
     assert sorted(place // 4 for place in picked) == [0, 1, 2]
 
 

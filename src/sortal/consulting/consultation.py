@@ -111,7 +111,8 @@ class Consultation:
         descriptions = list(filter(None, found))
         choices = self._llm.ask(CHOOSE, self._to_choose(described, descriptions)) if described else []
         answered = [(c, d, choice) for c, d, choice in zip(described, descriptions, choices, strict=True) if choice]
-        replies = [reply for answer in answered if (reply := self._reply(*answer))]
+        nodes = self._review.codebook.nodes_of([choice["code"] for *_, choice in answered]).tolist()
+        replies = [reply for answer, node in zip(answered, nodes, strict=True) if (reply := self._reply(*answer, node))]
         self.unanswered += len(cards) - len(answered)
         if self._review.decide_all(replies, Reviewer(self._llm.name, "llm")):
             self._has_learnt = False
@@ -133,17 +134,16 @@ class Consultation:
         table = self._review.table
         return int(self._review.codebook.row_given[table.first_rows[card.id]]) if table.kind == "audit" else -1
 
-    def _reply(self, card: Card, description: Json, choice: Json) -> Reply | None:
+    def _reply(self, card: Card, description: Json, choice: Json, node: int) -> Reply | None:
         """The decision to record, if any. In an audit, neither a guess nor a broad class replaces a label."""
         codebook, word = self._review.codebook, choice.get("confidence", "medium")
-        node = None if choice["code"] is None else int(codebook.nodes_of([choice["code"]])[0])
-        if node is not None and node < 0:  # The answer was kept from another edition of the taxonomy.
+        if node < 0 and choice["code"] is not None:  # The answer was kept from another edition of the taxonomy.
             return None
         if self._review.table.kind == "audit" and (
-            word == "low" or (node not in (None, self._given(card)) and codebook.statuses(node or 0) == "coarse")
+            word == "low" or (node not in (-1, self._given(card)) and codebook.statuses(node) == "coarse")
         ):
             return None
-        return Reply(card, node, CONFIDENCES[word], description["name"] or None)
+        return Reply(card, node if node >= 0 else None, CONFIDENCES[word], description["name"] or None)
 
     def _learn(self, recode: bool = False) -> None:
         """Learn from every reviewer's decisions, and from the plain names that came with a language model's."""

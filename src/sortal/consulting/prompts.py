@@ -9,7 +9,8 @@ import pyarrow as pa
 from sortal.consulting.protocol import Json, Prompt, Question, digest
 from sortal.taxonomy import Taxonomy
 
-CONFIDENCES = {"high": 0.9, "medium": 0.7, "low": 0.5}  # What is recorded for the model's own word.
+# What is recorded for the model's own word: about how often a strong model was right, in benchmarks/consult.py.
+CONFIDENCES = {"high": 0.85, "medium": 0.6, "low": 0.3}
 _LONGEST_TEXT, _LONGEST_NAME = 1_000, 160
 _SAMPLE_CLASSES, _NEIGHBOURS = 10, 12
 _STRING: Json = {"type": "string"}

@@ -15,7 +15,7 @@ from sortal.core import Array, folding_table, split_words, uniform
 from sortal.reviewing import Card, Review
 
 _POOL, _CANDIDATES = 15_000, 3_000  # Texts whose doubt is to be covered, and those of them that may be picked.
-_DOUBT_POWER = 2  # Learning mends grave doubts more than it mends slight ones.
+_DOUBT_POWER = 4  # Learning mends grave doubts more than it mends slight ones.
 _SIMILARITY_POWER, _LEAST_SIMILARITY = 2, 0.2
 _CHUNK = 250
 
@@ -32,21 +32,26 @@ def select(review: Review, most: int, skipped: Array) -> list[Card]:
         if not len(entries):
             return []
         _, firsts, cards = np.unique(queue.groups[entries], return_index=True, return_inverse=True)
-        values = np.bincount(cards, queue.weights[entries] * queue.doubts[entries] ** _DOUBT_POWER)
-        picked = covering(review.table.texts.take(entries[firsts]), values, most)
+        weights, doubts = queue.weights[entries], queue.doubts[entries]
+        errors, learnable = (np.bincount(cards, weights * doubts**power) for power in (1, _DOUBT_POWER))
+        picked = covering(review.table.texts.take(entries[firsts]), errors, learnable, most)
         return [review.card(entry) for entry in entries[firsts[picked]].tolist()]
 
 
-def covering(texts: pa.Array, values: Array, most: int) -> Array:
-    """The places of `most` texts that cover the most value. A text covers all its own, and part of a similar text's."""
+def covering(texts: pa.Array, errors: Array, learnable: Array, most: int) -> Array:
+    """The places of the `most` texts whose answers mend the most.
+
+    An answer mends all the expected `errors` of its text, and a share of the `learnable` errors of each similar text.
+    """
     # Priority sampling (Duffield et al. 2007): every heavy text is in the pool, and a light one stands for several.
-    priorities = values / (1 - uniform(np.arange(len(values)), len(values)))
+    priorities = errors / (1 - uniform(np.arange(len(errors)), len(errors)))
     order = np.argsort(-priorities, kind="stable")
-    pool = order[:_POOL]
-    weights = np.maximum(values[pool], priorities[order[_POOL]] if len(order) > _POOL else 0)
-    picked = pool[_greedy(_similarities(texts.take(pool)), weights, min(most, _CANDIDATES // 2))]
-    by_value = np.argsort(-values, kind="stable")
-    return np.append(picked, by_value[~np.isin(by_value, picked)][: most - len(picked)])
+    pool, threshold = order[:_POOL], priorities[order[_POOL]] if len(order) > _POOL else 0
+    weights = learnable[pool] * np.maximum(threshold / errors[pool].clip(1e-12), 1)
+    own = (errors - learnable)[pool[:_CANDIDATES]]
+    picked = pool[_greedy(_similarities(texts.take(pool)), weights, own, min(most, _CANDIDATES // 2))]
+    by_errors = np.argsort(-errors, kind="stable")
+    return np.append(picked, by_errors[~np.isin(by_errors, picked)][: most - len(picked)])
 
 
 def _similarities(texts: pa.Array) -> Matrix:
@@ -71,16 +76,16 @@ def _tf_idf(texts: pa.Array) -> Matrix:
     return unit_rows(counts)
 
 
-def _greedy(covers: Matrix, weights: Array, most: int) -> list[int]:
+def _greedy(covers: Matrix, weights: Array, own: Array, most: int) -> list[int]:
     """Gains only fall as texts are picked, so a candidate's is worked out again only when it leads."""
     covered, picked = np.zeros(len(weights)), list[int]()
-    heap = [(-gain, row) for row, gain in enumerate((covers @ weights).tolist())]
+    heap = [(-gain, row) for row, gain in enumerate((own + covers @ weights).tolist())]
     heapq.heapify(heap)
     while heap and len(picked) < most:
         _, row = heapq.heappop(heap)
         span = slice(covers.indptr[row], covers.indptr[row + 1])
         texts, shares = covers.indices[span], covers.data[span]
-        gain = float((shares - covered[texts]).clip(0) @ weights[texts])
+        gain = float(own[row] + (shares - covered[texts]).clip(0) @ weights[texts])
         if heap and gain < -heap[0][0]:
             heapq.heappush(heap, (-gain, row))
         else:

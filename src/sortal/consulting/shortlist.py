@@ -33,8 +33,9 @@ def shortlists(
     else:
         ranked = [_likeliest(model, wordings, depth, _CANDIDATES, _FAINT) for depth in (level, level - 1)]
     at_level, lists = np.append(tree.ancestors_at(level), -1), []
-    for found, likeliest, own in zip(descriptions, np.hstack(ranked), in_file, strict=True):
-        suggested = tree.resolve(pa.array(found.get("codes", []), pa.string()))
+    codes = pa.array([found.get("codes", []) for found in descriptions], pa.list_(pa.string()))
+    suggestions = np.split(tree.resolve(codes.flatten()), codes.offsets.to_numpy()[1:-1])
+    for suggested, likeliest, own in zip(suggestions, np.hstack(ranked), in_file, strict=True):
         nodes = at_level[np.concatenate([suggested, likeliest, own])]
         nodes = nodes[nodes >= 0]
         near = _around(model, int(nodes[0]), level) if len(nodes) else np.flatnonzero(tree.levels == 1)[:_WHOLE_TREE]

@@ -22,6 +22,7 @@ from sortal.tables import with_columns
 _TEXTS_PER_CARD = 3  # Or a card of a thousand near-equal texts would count as a thousand examples.
 _TEXTS_PER_BULK = 200
 _EPOCHS = 8  # Decisions are few, so more passes than usual cost little, and clear a few more cards.
+_LLM_EPOCHS = 2  # Some of a language model's answers are wrong, and further passes would learn those by heart.
 _AUDIT_ENTRIES = 50_000  # The most that a model for an audit is trained on.
 _USUAL_THRESHOLD = 0.5  # The default `min_confidence` of `classify`.
 _SUREST = 0.9999  # Confidence 1 is kept for what a person has decided.
@@ -60,7 +61,9 @@ def model_of_audit(table: ReviewTable, codebook: Codebook) -> Classifier:
 
 def taught(base: Classifier, examples: list[dict[str, str]]) -> Classifier:
     """`base`, adapted to the examples as `train(base=)` does."""
-    return adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings(epochs=_EPOCHS))
+    by_llm = sum(example["decided"] == "llm" for example in examples)
+    epochs = _LLM_EPOCHS if 2 * by_llm > len(examples) else _EPOCHS
+    return adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings(epochs=epochs))
 
 
 def sure_answers(
