@@ -2,7 +2,10 @@
 
 The commands run through their batch files, which are answered from data/consult/. An answer is kept under a hash of
 its step and its item's text, so it serves a later classifier too. A kept choice counts only if the shortlist still
-offers it. To keep new replies: `python -m benchmarks.consult keep SET REQUESTS REPLIES`.
+offers it.
+
+The replies are model-written: data/consult/README.md says how, and what flatters them.
+To keep new replies: `python -m benchmarks.consult keep SET REQUESTS REPLIES`.
 """
 
 import json

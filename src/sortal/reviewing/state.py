@@ -1,4 +1,8 @@
-"""A table together with its store: the decision, the rule and the learnt answer that apply to each entry."""
+"""A table together with its store: the decision, the rule and the learnt answer that apply to each entry.
+
+An entry is one distinct text of the table or, in an audit, one distinct pair of text and label. A learnt answer is one
+that the model gave after it was trained on the decisions so far.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -22,13 +26,13 @@ from sortal.taxonomy import Taxonomy
 
 
 class ReviewState:
-    """Whoever changes it holds a transaction of the store. With `snapshot`, the store's file is only read.
+    """Change it only inside a transaction of the store. With `snapshot`, the store's file is only read.
 
     For each entry of the table:
     - `decision_ids` is the key of its decision in `decisions`, or 0, and `by_llm` whether a language model made it;
-    - `rule_places` is the place in `rules` of the rule that matches it, or -1;
+    - `rule_places` is the index in `rules` of the rule that matches it, or -1;
     - `learnt_places` is the row of `learnt` that answers it, or -1;
-    - `sources_in_file` says who the file itself shows to have overruled the model, or is -1.
+    - `sources_in_file` is who had overruled the model when the file was written, such as `BY_RULE`, or -1.
     """
 
     def __init__(self, path: Path | Query, options: TableOptions, store: Path, snapshot: bool = False) -> None:
@@ -76,7 +80,7 @@ class ReviewState:
         return strongest(by_person, self.rule_places[entries] >= 0, by_llm, self.learnt_places[entries] >= 0)
 
     def is_open(self, entries: Array | slice = slice(None)) -> Array:
-        """Whether each entry is an item that has neither a decision nor a rule."""
+        """Whether each entry has neither a decision nor a rule, and is not one of a sheet's totals or footers."""
         is_open: Array = (self.decision_ids[entries] == 0) & (self.rule_places[entries] < 0)
         return is_open & self.table.is_item[entries]
 
@@ -145,7 +149,7 @@ class ReviewState:
         return self.rules[place] if self.sources(np.array([entry]))[0] == BY_RULE else decision
 
     def answer_places(self, entries: Array) -> Array:
-        """Each entry's answer, as a place in `decisions`, `rules` and `learnt` laid end to end; or -1."""
+        """Each entry's answer, as an index into the concatenation of `decisions`, `rules` and `learnt`; or -1."""
         ids, sources = np.array([*self.decisions, 0]), self.sources(entries)
         order = ids.argsort()
         places: Array = np.select(
@@ -167,9 +171,9 @@ class ReviewState:
         return places >= 0, pa.array(codes, pa.string()).take(pa.array(places, mask=places < 0))
 
     def read_learnt(self) -> None:
-        """A learnt answer counts where it is surer than the file's, which a newer model may have written.
+        """Read the learnt answers, and use those that are more confident than the file's: a newer model may have run.
 
-        One from coding the whole file again also counts while the file has the answer that it replaced.
+        An answer that records a `file_doubt` is also used while the file's error probability still has that value.
         """
         (self.learnt_id, learnt), self.learnt_places = self.store.learnt(), np.full(len(self.table), -1)
         self.learnt = learnt
