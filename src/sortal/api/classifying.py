@@ -71,7 +71,7 @@ def classify(
 
 
 def _totals_of_a_sheet(source: Source, text: list[str]) -> Array | None:
-    """The totals, subtotals and footers of a table as small as those that people lay out, found by its amounts too.
+    """The totals, subtotals and footers of a small table, such as a spreadsheet, found by their words and amounts.
 
     None for a larger table, which is not worth reading twice: each of its rows is judged by its own words.
     """
@@ -113,7 +113,7 @@ def _promise_summary(promised: Promise, sample: Checked, level_asked: int) -> di
 
 
 def _rows_if_cheap(source: Source) -> int | None:
-    """A text file would have to be read through to count its rows."""
+    """The number of rows, if the format states it. A text file would have to be read through to count them."""
     knows = source.paths and all(path.suffix.lower() in (".parquet", ".xlsx") for path in source.paths)
     return source.rows if knows else None
 

@@ -1,4 +1,4 @@
-"""Work in a process of its own, so that it can be stopped at a limit and its memory is its alone."""
+"""Work in a process of its own, so that it can be stopped at a limit and its peak memory can be measured."""
 
 import logging
 import multiprocessing

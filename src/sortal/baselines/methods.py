@@ -29,7 +29,7 @@ class Method:
         return {option: values[0] for option, values in self.options.items()}
 
 
-def _sortal_rows(adapter: str) -> list[Method]:
+def _sortal_methods(adapter: str) -> list[Method]:
     default = Method(SORTAL, f"sortal_methods.{adapter}", needs=())
     return [default, replace(default, name=WITH_ENCODER, fixed={"encoder": True}, uses_encoder=True)]
 
@@ -64,7 +64,7 @@ _GENSIM = ("sklearn", "gensim")
 
 METHODS = {
     LABELS: [
-        *_sortal_rows("classifier"),
+        *_sortal_methods("classifier"),
         _sgd("hinge", 1.0, 0.3),
         _sgd("squared_hinge", 0.1, 0.3),
         _sgd("modified_huber", 0.1, 0.3),
@@ -75,7 +75,7 @@ METHODS = {
         Method("fasttext", "fast_text.fast_text", _FASTTEXT | _CATALOGUE, needs=("fasttext",)),
     ],
     NO_LABELS: [
-        *_sortal_rows("classifier"),
+        *_sortal_methods("classifier"),
         _space("tfidf"),
         _space("lsa", 300, 100, 1000),
         _space("lda", 100, 300, needs=_GENSIM),
@@ -83,12 +83,12 @@ METHODS = {
         Method("embedding", "embedding.embedding", _EMBEDDING, needs=_GENSIM, uses_encoder=True),
     ],
     AUDIT: [
-        *_sortal_rows("findings"),
+        *_sortal_methods("findings"),
         Method("one-class-svm", "one_class.one_class_svm", _ONE_CLASS, needs=_GENSIM, grid=True, uses_encoder=True),
         Method("cleanlab", "confident.cleanlab", {"c": (10.0, 1.0, 100.0)}, needs=("sklearn", "cleanlab")),
     ],
     CLUSTER: [
-        *_sortal_rows("clusters"),
+        *_sortal_methods("clusters"),
         Method("k-means", "grouping.k_means_method", {"min_rows": (1, 3)}, {"start": "random"}),
         Method("k-means++", "grouping.k_means_method", {"min_rows": (1, 3)}, {"start": "k-means++"}),
         Method("agglomerative", "grouping.agglomerative_method", {"linkage": ("average", "complete")}),

@@ -49,7 +49,7 @@ class CompareOptions:
 class Splits(NamedTuple):
     validation: ScoredTask | None  # None where there are no labels to choose settings by.
     test: ScoredTask
-    planted: int  # The wrong labels that were made, for want of true ones.
+    planted: int  # How many labels were made wrong on purpose, to score an audit of a file with no true labels.
 
 
 class _File:
@@ -170,7 +170,7 @@ def _check_rows(tables: list[pa.Table], files: list[_File], job: str, at_level: 
 
 
 def _clusters(tables: list[pa.Table], at_level: Array, given: int | None) -> int:
-    """As many as were asked for, or else as there are classes."""
+    """The number of clusters: that given, or else the number of classes, or else sqrt(distinct texts / 2)."""
     rows = pa.concat_tables(tables)
     nodes, distinct = np.asarray(rows["node"]), len(rows["text"].unique())
     if given and given > distinct:

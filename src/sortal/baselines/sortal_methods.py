@@ -1,4 +1,4 @@
-"""Sortal's own rows in a comparison: the same calls that `train`, `audit` and `cluster` make, with their defaults."""
+"""Sortal as a compared method: the same calls that `train`, `audit` and `cluster` make, with their defaults."""
 
 from typing import Any
 

@@ -16,7 +16,7 @@ _MOST_SEARCH_ROWS, _MOST_VALIDATION_ROWS = 20_000, 5_000
 
 
 def split_task(task: Task, tables: list[pa.Table]) -> tuple[ScoredTask | None, ScoredTask]:
-    """The validation task and the test. No row is scored in both, and none below the test's deepest label."""
+    """The validation task and the test. No row is scored in both. Both stop at the level of the deepest test label."""
     validation, test = (_for_learning if task.job == LABELS else _without_learning)(task, tables)
     truth = test.column("truth")
     level = min(task.level, int(task.tree.levels[truth[truth >= 0]].max(initial=1)))
@@ -63,7 +63,7 @@ def _without_learning(task: Task, tables: list[pa.Table]) -> tuple[ScoredTask | 
         validation = ScoredTask(task.with_rows(_sample(task.rows, task.seed)), _few(rows.filter(choosing), task.seed))
         return validation, ScoredTask(task, rows.filter(is_scored))
     test = _transductive(task, rows, is_scored)
-    # The search sees the validation rows among at most so many others.
+    # The search for settings gets the validation rows, and a bounded sample of the others.
     seen = _drawn(choosing, _MOST_VALIDATION_ROWS, task.seed)
     seen |= _drawn(~choosing, _MOST_SEARCH_ROWS, task.seed)
     return _transductive(task, rows.filter(seen), choosing[seen]) if choosing.any() else None, test
@@ -119,7 +119,7 @@ def _known(rows: pa.Table) -> Array:
 
 
 def _drawn(among: Array, most: int, seed: int) -> Array:
-    """A mask of at most so many of the marked rows."""
+    """A mask of up to `most` random rows, of those that are true in `among`."""
     drawn = np.zeros(len(among), bool)
     drawn[np.random.default_rng(seed).permutation(np.flatnonzero(among))[:most]] = True
     return drawn

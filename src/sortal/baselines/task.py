@@ -59,7 +59,7 @@ class Task:
 
     @cached_property
     def at_level(self) -> Array:
-        """Each node's ancestor at the level asked for, and last -1 for no node."""
+        """Each node's ancestor at the level asked for. A last entry maps -1, no node, to -1."""
         return np.append(self.tree.ancestors_at(self.level), np.int32(-1))
 
     def with_rows(self, rows: pa.Table) -> "Task":
@@ -89,9 +89,8 @@ class ScoredTask:
     """A task and the rows on which it is scored."""
 
     task: Task
-    scored_rows: (
-        pa.Table
-    )  # Columns `text`, `node`, `truth`, `row` (in its file) and `place` (in the task's rows, if there).
+    # Columns `text`, `node`, `truth`, `row` (its number in its file) and, if it is in `task.rows`, `place` (its index).
+    scored_rows: pa.Table
 
     @property
     def texts(self) -> pa.Array:

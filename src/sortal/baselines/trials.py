@@ -45,7 +45,7 @@ def _changes(method: Method) -> list[Setting]:
 
 
 def _loaded(method: Method, task: Task) -> Callable[..., Any]:
-    """The adapter, once everything that is paid for only once has been loaded."""
+    """The adapter, with its libraries, encoder and compiled code loaded, so that loading is not timed."""
     from threadpoolctl import threadpool_limits
 
     name, _, function = method.adapter.partition(".")

@@ -1,6 +1,6 @@
 """From texts to clusters, in four steps.
 
-1. Each distinct text becomes a TF-IDF vector that favours its head noun (`vectoriser.py`).
+1. Each distinct text becomes a TF-IDF vector that favours its head noun, which names the item (`vectoriser.py`).
 2. Spherical k-means divides a sample of the texts into many micro-clusters, and every text joins the nearest.
 3. Agglomerative clustering merges the micro-clusters into clusters, and those into a few families (`merging.py`).
 4. Each cluster and family is named after its commonest phrases (`naming.py`).
@@ -26,7 +26,7 @@ from sortal.tables import texts_of
 MOST_CLUSTERS = 2000
 _SAMPLE, _BATCH = 100_000, 16_384
 _MICRO_PER_CLUSTER, _MOST_MICRO = 4, 4000
-_MOST_SUMS = 60_000_000  # Terms times micro-clusters: the size of the dense matrix of centroids.
+_MOST_CENTROID_CELLS = 60_000_000  # Terms times micro-clusters: the size of the dense matrix of centroids.
 _LEAST_COSINE = 0.2  # A text with a lower cosine to every centroid is left out.
 # A micro-cluster is left out if it is this unlike the rest of its cluster, and has under this share of its rows.
 _OUTLIER_COSINE, _OUTLIER_SHARE = 0.05, 0.1
@@ -43,36 +43,36 @@ def cluster_texts(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Clusters:
-    """Group texts by what they name, into `k` clusters if the texts allow so many, or as many as they show.
+    """Group texts by what they name, into `k` clusters at most. Without `k`, merging stops at dissimilar groups.
 
     A `classifier` or an `encoder` adds features. Neither threads nor row order change the groups.
     """
     if k is not None and not (isinstance(k, Integral) and 1 <= k <= MOST_CLUSTERS):
         raise InputError(f"`k=` is a number of clusters from 1 to {MOST_CLUSTERS:,}, not {k!r}. It may be left out.")
-    texts, repeats, places = _distinct(texts_of(pa.table({"text": texts}), ["text"]), seed, threads)
+    texts, repeats, text_of_row = _distinct(texts_of(pa.table({"text": texts}), ["text"]), seed, threads)
     count = _micro_count(min(len(texts), _SAMPLE), k)
-    vectoriser = Vectoriser(texts[:_SAMPLE], repeats[:_SAMPLE], _MOST_SUMS // count, classifier, encoder)
+    vectoriser = Vectoriser(texts[:_SAMPLE], repeats[:_SAMPLE], _MOST_CENTROID_CELLS // count, classifier, encoder)
     micro = _by_size(_micro_clusters(texts, repeats, vectoriser, count, threads, progress or Progress()), repeats)
     clusters, families = (
         _by_size(np.append(merged, -1)[micro], repeats) for merged in _merged(micro, repeats, vectoriser, k)
     )
-    return _with_names(texts, clusters, families, vectoriser, clusters[places])
+    return _with_names(texts, clusters, families, vectoriser, clusters[text_of_row])
 
 
 def _micro_clusters(
     texts: pa.Array, repeats: Array, vectoriser: Vectoriser, count: int, threads: int | None, progress: Progress
 ) -> Array:
     """The micro-cluster of each text, or -1."""
-    micro = MicroClusters.fit(vectoriser.sample_vectors, 1 + np.log(repeats[:_SAMPLE]), count)
-    found = [micro.nearest(vectoriser.sample_vectors, micro.members)]
+    kmeans = MicroClusters.fit(vectoriser.sample_vectors, 1 + np.log(repeats[:_SAMPLE]), count)
+    found = [kmeans.nearest(vectoriser.sample_vectors, kmeans.members)]
     progress.begin("Clustering", len(texts[_SAMPLE:]))
-    for part in in_order(lambda some: micro.nearest(vectoriser.vectors(some)), _batches(texts[_SAMPLE:]), threads):
+    for part in in_order(lambda some: kmeans.nearest(vectoriser.vectors(some)), _batches(texts[_SAMPLE:]), threads):
         found.append(part)
         progress.advance(len(part[0]))
     nearest, cosine = map(np.concatenate, zip(*found, strict=True))
-    # In a small file of varied texts most words occur once and are not kept, so vectors are short: ask for less.
-    shared = vectoriser.sample_vectors.power(2).sum() / max(vectoriser.sample_vectors.shape[0], 1)
-    return np.where(cosine > _LEAST_COSINE * shared, nearest, -1)
+    # Words that occur once are dropped after normalising, which lowers every cosine. Lower the threshold to match.
+    mean_squared_norm = vectoriser.sample_vectors.power(2).sum() / max(vectoriser.sample_vectors.shape[0], 1)
+    return np.where(cosine > _LEAST_COSINE * mean_squared_norm, nearest, -1)
 
 
 def _merged(micro: Array, repeats: Array, vectoriser: Vectoriser, k: int | None) -> tuple[Array, Array]:
@@ -88,7 +88,7 @@ def _merged(micro: Array, repeats: Array, vectoriser: Vectoriser, k: int | None)
 
 
 def _totals(labels: Array, amounts: Array | None = None) -> Array:
-    """The amount, or else the count, that has each label. Label -1 is none."""
+    """For each label from 0 up, the sum of its `amounts`, or else its count. Label -1 is ignored."""
     return np.bincount(labels + 1, amounts, 1)[1:]
 
 
@@ -117,6 +117,7 @@ def _by_size(labels: Array, repeats: Array) -> Array:
 
 
 def _with_names(texts: pa.Array, clusters: Array, families: Array, vectoriser: Vectoriser, labels: Array) -> Clusters:
+    """`clusters` and `families` are for the distinct `texts`. `labels` is the cluster of each row of the input."""
     count = clusters.max(initial=-1) + 1
     parents = np.zeros(count, np.int32)
     parents[clusters[clusters >= 0]] = families[clusters >= 0]

@@ -33,7 +33,11 @@ class Agglomeration:
         return labels
 
     def stopping_cosine(self) -> float:
-        """Where to stop with no `k`: above both the lower quartile of all pairs (boilerplate) and the mean (chance)."""
+        """The least cosine at which groups merge when no `k` is given.
+
+        It lies above the lower quartile of all pairs' cosines, which boilerplate raises, and above their mean, which
+        two groups reach by chance.
+        """
         some = slice(None, None, len(self._weights) // 500 + 1)
         products, pairs = self._products[some, some], np.outer(self._weights[some], self._weights[some])
         if len(pairs) < 2:
@@ -51,7 +55,7 @@ class Agglomeration:
         return cosines
 
     def joined(self, labels: Array) -> "Agglomeration":
-        """The groups that `merged` has numbered."""
+        """The larger groups that result from `labels`, as `merged` returns them."""
         count = labels.max(initial=-1) + 1
         products = sums_by(labels, sums_by(labels, self._products, count).T, count)
         return Agglomeration(np.ascontiguousarray(products), np.bincount(labels, self._weights))

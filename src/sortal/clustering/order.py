@@ -50,7 +50,7 @@ class NounPosition(Enum):
 
 
 def _repeated_pair_shares(ids: Array, places: Array, gap: int) -> Array:
-    """For each term, the largest share of its uses that are at `places` and follow one same term by `gap`."""
+    """For each term, the share of its uses that are at `places` and come `gap` after its commonest forerunner."""
     uses = np.bincount(ids)
     pairs, counts = np.unique(ids[places].astype(np.int64) * len(uses) + ids[places - gap], return_counts=True)
     most = np.zeros(len(uses))
@@ -60,7 +60,7 @@ def _repeated_pair_shares(ids: Array, places: Array, gap: int) -> Array:
 
 
 def _consistency(ids: Array, there: Array) -> float:
-    """The chance that a term at this place is there again in another of its uses."""
+    """The probability that a term seen at the position marked by `there` has that position in another text too."""
     found = ids[there]
     again, others = np.bincount(found)[found] - 1, np.bincount(ids)[found] - 1
     return float((again / np.maximum(others, 1)).sum() / (np.count_nonzero(others) + 1))

@@ -15,7 +15,7 @@ from sortal.model.classifier import slices
 Features = Callable[[pa.Array], Matrix]
 
 _MODEL_WEIGHT, _ENCODER_WEIGHT = 1.25, 0.7  # Beside the terms, which have 1.
-_AVERAGED = 4000  # Texts enough for a mean.
+_AVERAGED = 4000  # The texts over which the mean confidence and the mean embedding are taken.
 
 
 class Vectoriser:
@@ -33,7 +33,7 @@ class Vectoriser:
         self.sample_vectors = self.vectors(sample) if self._extra_features else self.vocabulary.vectors(terms)
 
     def vectors(self, texts: pa.Array) -> Matrix:
-        """Rows of length one at most. A text with no terms has none of the rest either."""
+        """Rows of length one at most. A text with no terms gets a row of zeros, even with a model or an encoder."""
         terms = terms_of(texts)
         vectors = self.vocabulary.vectors(terms)
         if not self._extra_features:

@@ -55,7 +55,7 @@ class Vocabulary:
         return ids, self.term_weights[ids] * nearness[self.order.distances(terms)]
 
     def vectors(self, terms: Terms) -> Matrix:
-        """A row for each text. It is normalised before unknown terms are dropped, so a text of those is short."""
+        """A row for each text. It is normalised before unknown terms are dropped, so its norm may be below 1."""
         return _vectors(terms.starts, *self.weights(terms), self.stems.size)
 
 

@@ -1,4 +1,4 @@
-"""HTTP, one request at a time and at each service's pace, with retries of the failures that may pass."""
+"""HTTP, one request at a time and at each service's pace, with retries of transient failures."""
 
 import os
 import re
@@ -41,7 +41,7 @@ class Unavailable(CollectError):
 
 @dataclass
 class TransientError(Exception):
-    """One try failed in a way that may pass."""
+    """One try failed, but another may succeed."""
 
     reason: str
     status: int = 0
@@ -101,7 +101,7 @@ class Client:
                 raise CollectError(f"{url} asks for a wait of {wait / 60:,.0f} minutes. Try again after that.")
             self._next_turn[service] += wait
             failures += 1
-            if failures > retries or (service == FILES and failure.status == 404):  # A file is there or is not.
+            if failures > retries or (service == FILES and failure.status == 404):  # A file's 404 is final.
                 tries = f", in {failures} tries" if failures > 1 else ""
                 raise Unavailable(f"{url}: {failure.reason}{tries}", failure.status)
             wait = max(wait, min(max(pace, 0.001) * 2 ** min(failures, 20), MAX_BACK_OFF))
@@ -138,7 +138,7 @@ def _connection_failure(url: str, error: httpx.RequestError, is_last_try: bool) 
 
 
 def check_status(reply: httpx.Response) -> None:
-    """Raise `TransientError` for a failure that may pass, and `Unavailable` for a refusal."""
+    """Raise `TransientError` for a failure that is worth a retry, and `Unavailable` for a refusal."""
     if reply.is_success:
         return
     reply.read()

@@ -1,4 +1,4 @@
-"""The fields that are read from a reply or a bulk file. Nothing else is kept, and a change names its field."""
+"""The fields that are read from a reply or a bulk file. No other is kept. If one changes, the error names it."""
 
 import html
 import zlib
@@ -71,7 +71,7 @@ def checksum(cells: pa.Array) -> pa.Array:
 
 @dataclass(frozen=True)
 class Field:
-    """The names that a field has gone by, separated by spaces, and how to read it. A dot goes into an object.
+    """A field's alternative names, separated by spaces, and how to read it. `a.b` is the key `b` of the object `a`.
 
     An absent field stops the collection, unless it is optional: then it leaves a warning and empty cells.
     """

@@ -182,7 +182,7 @@ class _Reader:
         return len(sweep.pages) * sweep.page_size >= sweep.total
 
     def _check_saved(self, prefix: str, size: int) -> None:
-        """Pages from an earlier run hold only if the list has not moved under them since."""
+        """Keep the pages that an earlier run saved only if the service's list has not changed since."""
         if number := self._run.state.count(prefix):
             saved, now = self._run.state.get(f"{prefix}{number}"), self._page(number, size)
             if _total_of(saved) != _total_of(now) or self._paged.identities(saved) != self._paged.identities(now):

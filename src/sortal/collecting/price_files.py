@@ -45,7 +45,7 @@ class PriceFiles:
     def with_codes(self, items: pa.Table) -> pa.Table:
         """The items, with the codes that they lacked where a price file has them."""
         uncoded = items["catalogue_code"].is_null()
-        if items["catalogue_code"].null_count < len(items):  # Before the stop, an item with no code never had one.
+        if items["catalogue_code"].null_count < len(items):  # Earlier items without a code never had one.
             uncoded = pc.and_(uncoded, pc.greater_equal(items["date"], CODES_STOPPED))
         # Two bodies can share an id, and a price file does not say which of them it means.
         uncoded = pc.and_not(uncoded, items["shares_id"])
@@ -56,7 +56,7 @@ class PriceFiles:
             if (known := self._codes(name, items["date"].filter(wanted))) is not None:
                 found = pc.if_else(wanted, known["code"].take(pc.index_in(ids, known["item_id"])), found)
         self._run.result.counts["Codes taken from the price files"] += len(found) - found.null_count
-        # The summary of such an item is the buyer's own text, and no longer the catalogue's name.
+        # The summary of an item that is published without its code is the buyer's text, not the catalogue's name.
         untyped = pc.and_(items["untyped"], found.is_null())
         return with_values(items, {"catalogue_code": pc.coalesce(items["catalogue_code"], found), "untyped": untyped})
 

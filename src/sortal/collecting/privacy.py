@@ -1,4 +1,4 @@
-"""Persons out of free text. Their own fields are never read, but buyers also type them into descriptions."""
+"""Masking personal data in free text. Fields about persons are never read, but descriptions can name them too."""
 
 import pyarrow as pa
 import pyarrow.compute as pc

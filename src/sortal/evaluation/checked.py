@@ -162,7 +162,7 @@ def refuse_foreign_table(table: Labelled, taxonomy: Taxonomy) -> None:
 
 
 def was_trained_on(paths: Sequence[Path], info: Mapping[str, Any] | None) -> bool:
-    """Whether a model's record shows that it was trained on one of these very files."""
+    """Whether a model's `info` lists the SHA-256 of one of these files among those that it was trained on."""
     if not info:
         return False
     learnt = [file for file in info.get("files", ()) if file["role"] in ("rows", "catalogue")]

@@ -18,7 +18,7 @@ from sortal.taxonomy import Taxonomy
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 _FEWEST_HELD, _FEWEST_TRAINED = 20, 40
-_WORTHWHILE = 0.005
+_WORTHWHILE = 0.005  # The least gain in accuracy for which more labels are advised.
 
 
 class LearningCurve(NamedTuple):
@@ -85,7 +85,7 @@ class _Split:
             )
 
     def trained(self, size: int) -> Iterator[Examples]:
-        """So many of the rows not held out, at random. A larger size holds every smaller one."""
+        """`size` random rows of those not held out. They include the rows of every smaller size."""
         ranks, start = np.random.default_rng(self._seed).permutation(np.arange(self.others, dtype=np.uint32)), 0
         for batch in self._table.examples(self._tree):
             rows = np.flatnonzero(~self._is_held(batch))

@@ -27,7 +27,7 @@ from sortal.tables.money import Money
 class Evaluator:
     """Tallies the batches of one table, here or on a Spark executor, and turns their sum into figures.
 
-    A row is not scored if it has no label, or is true in the column `exclude`, or else in the usual one for that role.
+    A row is not scored if it has no label, or is true in the column `exclude`, by default `repeats_catalogue`.
     """
 
     classifier: Classifier
@@ -81,6 +81,7 @@ class Evaluator:
 
     @cached_property
     def _marks(self) -> str | None:
+        """The column that marks the rows to leave out, if the table has one."""
         return self.table.source.find(EXCLUDE, self.exclude)
 
     @cached_property

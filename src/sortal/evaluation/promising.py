@@ -24,12 +24,13 @@ HOW_TO_CHECK = (
 )
 _DEEPEST_REWARD = 1.5  # The reward for an answer at the deepest level, as a multiple of that at the top.
 _CHECKED_SHARE = 0.98  # A level counts as checked if so many of the labels reach it.
-_PRIOR_ROWS, _MOST_ROWS = 5, 1_000_000
+_PRIOR_ROWS = 5  # An error rate is shrunk towards the one that the model expects, with the weight of so many rows.
+_MOST_ROWS = 1_000_000  # A precision that needs a larger sample is taken to be out of reach.
 
 
 @dataclass(frozen=True)
 class Promise:
-    """A way to answer that reaches `precision` on the sample's source, with 95% confidence. Fits `Choices.decide`."""
+    """Call it on texts for answers that reach `precision`, with 95% confidence, on rows like those of the sample."""
 
     classifier: Classifier
     precision: float
@@ -110,12 +111,12 @@ def _check_sample(classifier: Classifier, checked: Checked) -> None:
 
 
 def _no_promise(checked: Checked, precision: float, answered: Array, wrong: Array, expected_wrong: Array) -> InputError:
-    """Says how large a sample would do, judged by this one and, where that is small, by the model's confidence."""
+    """The error for a sample on which no tolerance passes. It estimates the sample size that would be enough."""
     rows, fewest, asked = len(checked.texts), binomial.fewest_answers(precision), f"{100 * precision:g}%"
-    errors = (wrong + _PRIOR_ROWS * expected_wrong / np.maximum(answered, 1)) / (answered + _PRIOR_ROWS)
-    needed = binomial.rows_needed(answered / rows, 1 - errors, precision)
+    error_rates = (wrong + _PRIOR_ROWS * expected_wrong / np.maximum(answered, 1)) / (answered + _PRIOR_ROWS)
+    needed = binomial.rows_needed(answered / rows, 1 - error_rates, precision)
     if rows >= fewest and needed > _MOST_ROWS:
-        best = (1 - errors)[answered >= min(fewest, answered.max())].max() if answered.any() else 0
+        best = (1 - error_rates)[answered >= min(fewest, answered.max())].max() if answered.any() else 0
         return InputError(
             f"No promise of {asked} can be made: by {checked.name}, even the model's surest answers are only about "
             f"{best:.0%} right. Ask for a lower `precision=` or a smaller `level=`, or train on rows of this source."

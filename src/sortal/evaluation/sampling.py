@@ -79,7 +79,7 @@ def sizes_of(money: Money, amounts: Array) -> Array:
 
 
 def _by_value(sizes: Array, size: int, random: np.random.Generator) -> _Draw:
-    """Rosén's Pareto sampling: exactly `size` rows, with chances that follow their value up to certainty."""
+    """Rosén's Pareto sampling: exactly `size` rows, with inclusion probabilities that grow with value, up to 1."""
     if size >= len(sizes):
         return _Draw(np.arange(len(sizes)), np.ones(len(sizes)), "all that there are")
     money = sizes.sum()
@@ -120,7 +120,7 @@ def _verdicts(source: Source, column: str) -> Array:
 
 
 def _by_verdict(verdicts: Array, size: int, random: np.random.Generator) -> _Draw:
-    """Stratified sampling. Places that a rare verdict cannot fill go to the others."""
+    """Stratified sampling. If a verdict has too few rows for its quota, the other verdicts make up the rest."""
     counts = np.array([np.count_nonzero(verdicts == place) for place in range(len(_VERDICT_SHARES))])
     if size < np.count_nonzero(counts):
         raise InputError(f"A sample of an audit needs a row of each verdict: give `n={len(counts)}` or more.")

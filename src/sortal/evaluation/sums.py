@@ -48,13 +48,13 @@ class ConfidenceSums(_Sums):
 
 @dataclass(frozen=True)
 class ClassSums(_Sums):
-    """For each node: the rows labelled with it, and those missed; the weight labelled with it, guessed as it, both."""
+    """For each node, two counts of rows and three sums of weights."""
 
-    rows: Array
-    missed: Array
-    true: Array
-    guessed: Array
-    right: Array
+    rows: Array  # The number of rows labelled with it.
+    missed: Array  # The number of those that were guessed wrongly.
+    true: Array  # The weight of the rows labelled with it.
+    guessed: Array  # The weight of the rows guessed as it.
+    right: Array  # The weight of the rows that are both: the true positives.
 
 
 @dataclass(frozen=True)

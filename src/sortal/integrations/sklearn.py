@@ -75,7 +75,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
-        """The likeliest of `classes_` for each text. One of which nothing is known gets the commonest."""
+        """The likeliest of `classes_` for each text. A text with no known word gets the commonest class."""
         places = np.concatenate([part.argmax(axis=1) for part in self._in_slices(X)])
         return self.classes_.take(places)
 
@@ -117,15 +117,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best, ranking = raw.argmax(axis=1), classifier_of(self.model_).by_level(texts)
         level = self.model_.taxonomy.levels[self._nodes[best]] - 1
         is_guess = ranking.nodes[rows, level] == self._nodes[best]
-        sure = np.where(is_guess, ranking.confidences[rows, level], raw[rows, best]).clip(max=1 - _FLOOR)
-        # The calibration's slope on log probability tempers the runners-up as it does the guess.
+        confidence = np.where(is_guess, ranking.confidences[rows, level], raw[rows, best]).clip(max=1 - _FLOOR)
+        # Temperature scaling of the other classes, by the calibration curve's slope on log probability.
         others = raw ** np.where(is_guess, float(classifier_of(self.model_).curve[0]), 1.0)[:, None]
         others[rows, best] = 0
         others /= others.sum(axis=1, keepdims=True)
         rival = others.max(axis=1)
-        sure = np.maximum(sure, rival / (1 + rival) + 1e-9)  # The guess stays first.
-        probabilities: Array = others * (1 - sure)[:, None]
-        probabilities[rows, best] = sure
+        confidence = np.maximum(confidence, rival / (1 + rival) + 1e-9)  # The guess stays first.
+        probabilities: Array = others * (1 - confidence)[:, None]
+        probabilities[rows, best] = confidence
         return probabilities
 
     def _raw(self, texts: pa.Array) -> Array:

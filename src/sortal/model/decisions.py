@@ -1,8 +1,8 @@
 """Reviewers' decisions and keyword rules: which rows they apply to, and which of them wins.
 
 A decision applies to the rows that its reviewer saw: those with the same text and the same given label. Texts are the
-same if they differ only in case, accents and punctuation. `Decisions.find` is the one place that matches decisions to
-rows. The review, `export`, `audit` and Spark all call it.
+same if they differ only in case, accents and punctuation other than / + # %. `Decisions.find` is the one place that
+matches decisions to rows. The review, `export`, `audit` and Spark all call it.
 """
 
 from dataclasses import dataclass
@@ -24,7 +24,8 @@ from sortal.tables.cells import whole
 from sortal.taxonomy import Taxonomy
 
 UNDECIDED, NO_CODE = -1, -2  # In place of a node: nobody decided the row; the decision was that no code fits.
-BY_PERSON, BY_RULE, BY_LLM, BY_LEARNING = range(4)  # Who may overrule the model, strongest first.
+# Who may overrule the model, strongest first. The last is a copy of the model that has learnt from the decisions.
+BY_PERSON, BY_RULE, BY_LLM, BY_LEARNING = range(4)
 NO_LABEL = "(none)"  # Written where an empty cell would mean something else, such as "whatever the label".
 LLM_CONFIDENCE, MOST_LLM_CONFIDENCE = 0.9, 0.99  # Of a language model's decision: by default, and at most.
 _SLICE = 1 << 14
@@ -56,7 +57,7 @@ class Decisions:
         # Weakest first. The sort is stable, so of two equal decisions the later is the stronger.
         self._by_strength = np.lexsort((given.is_valid().to_numpy(zero_copy_only=False), by_person))
         self._keys, from_end = np.unique(keys[self._by_strength][::-1], return_index=True)
-        self._strengths = len(keys) - 1 - from_end
+        self._strengths = len(keys) - 1 - from_end  # For each key, its strongest decision's index in `_by_strength`.
 
     def find(self, keys: Array, labels: pa.Array) -> Array:
         """For each row, given its text key and label, the number of the decision that applies, or -1.
@@ -99,7 +100,7 @@ class DecisionTable:
     codes: pa.Array  # Of the taxonomy's nodes.
     index: Decisions
     texts: pa.Array
-    lines: Decided
+    lines: Decided  # What each line of the table decides, numbered as in `index`.
 
     @classmethod
     def read(cls, table: Labelled, tree: Taxonomy, label_map: LabelMap | None = None) -> "DecisionTable":
@@ -125,7 +126,7 @@ class DecisionTable:
         return cls(tree.codes, index, texts.take(kept), Decided(nodes[kept], by_llm[kept], confidences[kept]))
 
     def apply(self, texts: pa.Array, given: Array, labels: pa.Array | None = None) -> Decided:
-        """The decision on each row. `given` are the nodes of the rows' `labels`, which matter only where that is -1."""
+        """The decision on each row. `given` is the node of each row's label. Where it is -1, `labels` is compared."""
         labels = pa.nulls(len(given), pa.string()) if labels is None else labels
         found = self.index.find(text_keys(texts), _as_codes(self.codes, given, labels))
         nodes, by_llm, confidences = self.lines

@@ -49,16 +49,16 @@ class CardSets:
         flagged = table.is_in("sortal_verdict", "suspect", "replace") & (labels >= 0) & (table.kind == "audit")
         in_pairs = np.flatnonzero(flagged & (suggested >= 0) & (suggested != self._given))
         in_batches = np.flatnonzero(flagged & ((batches := _numbers(self._batches)) >= 0))
-        # An entry may be in a pair and in a batch. Each membership is keyed by the label and the other half.
+        # An entry may be in a pair and in a batch. A set's key is its label, and its suggestion or its batch.
         entries = np.concatenate([in_pairs, in_batches])
-        halves = np.concatenate([suggested[in_pairs], len(review.codebook.tree) + batches[in_batches]])
-        keys, sets = np.unique(labels[entries] << 32 | halves, return_inverse=True)
+        targets = np.concatenate([suggested[in_pairs], len(review.codebook.tree) + batches[in_batches]])
+        keys, sets = np.unique(labels[entries] << 32 | targets, return_inverse=True)
         order = np.argsort(sets, kind="stable")
         self._entries, self._sets, self._starts = entries[order], sets[order], starts_of(np.bincount(sets))
         self._is_batch = keys % 2**32 >= len(review.codebook.tree)
 
     def waiting(self) -> Array:
-        """The ids of the sets with a few open texts, first those with the most rows or money expected to be wrong."""
+        """The ids of the sets with enough open texts, first those with the most rows or money expected to be wrong."""
         with self._review.locked():
             queue, is_open = self._review.queue, self._is_open(self._entries)
             errors = np.bincount(self._sets, queue.doubts[self._entries] * queue.weights[self._entries] * is_open)
@@ -66,7 +66,7 @@ class CardSets:
             return order[np.bincount(self._sets, is_open)[order] >= _FEWEST_TEXTS]
 
     def holding(self, entry: int) -> list[int]:
-        """The ids of the sets with a few open texts that an entry is in, the batch first."""
+        """The ids of the sets with enough open texts that an entry is in, the batch first."""
         numbers = self._sets[self._entries == entry][::-1].tolist()
         return [number for number in numbers if len(self.get(number).entries) >= _FEWEST_TEXTS]
 
@@ -122,7 +122,7 @@ class CardSets:
         return cards.suggested >= 0 and tree.codes[cards.suggested].as_py() not in merged
 
     def merged_entries(self, cards: CardSet) -> Array:
-        """What a merge decides: the first class's rows, and those of the second that were doubted in its favour.
+        """What merging class A into B decides: the rows labelled A, and those labelled B for which A is suggested.
 
         It passes over the rows that a person has decided, and those that the audit would move to a third class.
         """

@@ -129,7 +129,7 @@ class Codebook:
         return any(self._share_named(tree, language) > 0.5 for language in ("en", "pt"))
 
     def _share_named(self, tree: Taxonomy, language: str) -> float:
-        """How many of the file's names are the tree's, in a language."""
+        """The share of the file's names that are the tree's, in a language."""
         named = [(code, name) for code, name in self._names.items() if name != code][:_PROBES]
         nodes, names = tree.resolve(pa.array([code for code, _ in named], pa.string())), tree.names_in(language)
         pairs = zip(nodes.tolist(), named, strict=True)

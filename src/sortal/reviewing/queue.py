@@ -1,4 +1,8 @@
-"""Which cards wait for a reviewer, and in what order: by the rows, or the money, that are expected to be wrong."""
+"""Which cards wait for a reviewer, and in what order: by the rows, or the money, that are expected to be wrong.
+
+An entry is one distinct text of the table, and a group is some near-duplicate entries (see `table.py`). A group is
+shown as one card. An entry is open until it has a decision or a rule.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,11 +32,15 @@ class CardsLeft(NamedTuple):
     cards: int
     rows: int
     skipped: int  # Of `cards`.
-    confident: int  # Further open cards, which need no look.
+    confident: int  # Open cards that are not in `cards`, because the file's answer is confident.
 
 
 class CardQueue:
-    """`doubts` holds the probability that each entry is wrong, and `doubtful` whether it needs a reviewer."""
+    """`doubts` holds the probability that each entry is wrong, and `doubtful` whether it needs a reviewer.
+
+    `weights` holds each entry's rows, or its money if there are amounts. In an output of `classify`, an answer whose
+    confidence is below `sure` is doubtful.
+    """
 
     def __init__(self, state: ReviewState, row_amounts: Array | None, sure: float) -> None:
         self._state, self.sure, table = state, sure, state.table
@@ -58,7 +66,7 @@ class CardQueue:
         expected_errors = np.bincount(self.groups, doubts * self.weights * (state.rule_places < 0))
         self.doubtful = self._flagged & ~is_learnt
         if table.kind == "classify":
-            # However sure the model, a card is worth a look once an average row's worth is expected to be wrong.
+            # A confident card is doubtful too if its expected error, in rows or money, is at least one average row's.
             large = expected_errors >= max(self.weights.sum() / table.rows.sum(), 1e-9)
             self.doubtful |= (doubts > 1 - self.sure + 1e-9) | large[self.groups]
         if table.kind == "sample":
@@ -92,9 +100,9 @@ class CardQueue:
 
     def upcoming(self, most: int, skipped: Sequence[int] | Array = (), confident: bool = False) -> list[Card]:
         """The next open cards, without those that hold a `skipped` entry. `confident` adds those that need no look."""
-        passed = self._places_of(skipped)
+        skipped_at = self._places_of(skipped)
         places = np.flatnonzero(self._open_rows > 0 if confident else self._waiting)
-        groups = map(self._group, self._order[np.setdiff1d(places[: most + len(passed)], passed)[:most]])
+        groups = map(self._group, self._order[np.setdiff1d(places[: most + len(skipped_at)], skipped_at)[:most]])
         return [self.card(group[self._state.is_open(group)][0]) for group in groups]
 
     def left(self, skipped: Sequence[int] = (), confident: bool = False) -> CardsLeft:
@@ -134,7 +142,7 @@ class CardQueue:
         self._waiting[places[is_open & self.doubtful[entries]]] = True
 
     def _flagged_by_file(self) -> Array:
-        """The entries that the file itself leaves to a reviewer, and those that return if their decision is undone."""
+        """The entries that the file leaves to a reviewer. Those that it shows as decided count too, for an undo."""
         table = self._state.table
         if table.kind == "sample":
             flagged = np.bincount(table.row_entries, ~table.row_checked) > 0

@@ -17,7 +17,7 @@ from sortal.reviewing.refusals import Refusal
 
 FORMAT_VERSION = 2
 _APPLICATION = 0x536F7274  # "Sort"
-_KEPT_LESSONS = 5
+_KEPT_ROUNDS = 5  # Rounds of learning.
 _CHOICE = "code TEXT, name TEXT, level INTEGER, status TEXT NOT NULL"
 _SIGNED = "reviewer TEXT NOT NULL, time TEXT NOT NULL, undone_by TEXT, undone_time TEXT"
 # For each format, the statements that make it from the one before. A new store runs them all.
@@ -191,7 +191,7 @@ class DecisionStore:
         with pa.ipc.new_stream(sink, answers.schema) as writer:
             writer.write_table(answers)
         number = self._insert("learnt", {"last_decision": last_decision, "arrow": sink.getvalue().to_pybytes()})
-        self._db.execute("DELETE FROM learnt WHERE rowid <= ?", (number - _KEPT_LESSONS,))
+        self._db.execute("DELETE FROM learnt WHERE rowid <= ?", (number - _KEPT_ROUNDS,))
         return number
 
     def remove_learnt(self, number: int) -> None:

@@ -32,7 +32,7 @@ MOST_ROWS = 5_000_000
 SIGNATURE = ("sortal_decided", "sortal_reviewer", "sortal_time")  # The columns that `export` adds.
 # The column by which each command's output is recognised.
 _MARKS = {"sample": "sortal_checked", "audit": "sortal_verdict", "classify": "sortal_status"}
-# Where an audit has no column of the first name, it is an older one, which used the second.
+# For each of these columns of an audit, its name in files that release 0.1 wrote.
 _OLDER_AUDIT = {"sortal_suggestion_name": "sortal_name", "sortal_suggestion_confidence": "sortal_confidence"}
 _UNUSED = re.compile(r"sortal_(row|weight)")
 _TOTAL_KEY = 1  # Stands for the text of a sheet's totals and footers, which get no card and no code.
@@ -141,7 +141,7 @@ class ReviewTable:
 
     @cached_property
     def confidences(self) -> Array:
-        """Of the file's answers."""
+        """The confidence of the file's answer for each entry."""
         is_audit = self.answered_by == "audit"
         return self.probabilities("sortal_suggestion_confidence" if is_audit else "sortal_confidence")
 
@@ -168,7 +168,7 @@ class ReviewTable:
         )
         self.texts, self.labels = row_texts.take(self.first_rows), self.row_labels.take(self.first_rows)
         self.text_keys, self.rows = keys[self.first_rows], np.bincount(self.row_entries)
-        self.is_item: Array = self.text_keys != _TOTAL_KEY
+        self.is_item: Array = self.text_keys != _TOTAL_KEY  # False for a sheet's totals and footers.
 
     def _near_duplicates(self) -> Array:
         keys = [duplicate_keys(split_words(some, folding_table(), ALL_WORDS)) for some in slices(self.texts)]
@@ -187,25 +187,25 @@ class ReviewTable:
         names = row_results.schema.names
         if "sortal_decided" not in names:
             return np.zeros(len(row_results), bool)
-        signed = as_mask(codes_of(row_results["sortal_decided"]).is_valid())
+        decided = as_mask(codes_of(row_results["sortal_decided"]).is_valid())
         is_last = names.index("sortal_decided") > names.index(_MARKS[self.kind])
-        return signed if is_last or _agrees(row_results.filter(signed), self.kind) else np.zeros_like(signed)
+        return decided if is_last or _agrees(row_results.filter(decided), self.kind) else np.zeros_like(decided)
 
 
-def _agrees(signed: pa.Table, kind: str) -> bool:
+def _agrees(decided: pa.Table, kind: str) -> bool:
     """Whether some rows have the results that `export` writes for their `sortal_decided`."""
-    names = signed.schema.names
+    names = decided.schema.names
     if kind == "audit" and "sortal_reason" in names:
-        return set(codes_of(signed["sortal_reason"]).unique().to_pylist()) <= reasons.of_decided_rows()
+        return set(codes_of(decided["sortal_reason"]).unique().to_pylist()) <= reasons.of_decided_rows()
     if kind == "classify" and "sortal_confidence" in names and _MARKS["audit"] not in names:
-        certain = signed.filter(pc.is_in(codes_of(signed["sortal_decided"]), pa.array(["person", "bulk", "rule"])))
+        certain = decided.filter(pc.is_in(codes_of(decided["sortal_decided"]), pa.array(["person", "bulk", "rule"])))
         below_one = pc.match_substring_regex(codes_of(certain["sortal_confidence"]), "^0")
         return not as_mask(below_one).any()
-    return kind == "sample" and codes_of(signed["sortal_checked"]).null_count == 0
+    return kind == "sample" and codes_of(decided["sortal_checked"]).null_count == 0
 
 
 def doubts_of(confidences: Array, is_coarse: Array) -> Array:
-    """One less each confidence. A `coarse` answer has the confidence of an ancestor, and its own guess is in doubt."""
+    """1 - confidence, but at least 0.5 for a `coarse` answer, whose confidence is that of an ancestor of its guess."""
     doubts: Array = np.maximum(1 - np.nan_to_num(confidences), 0.5 * is_coarse)
     return doubts
 

@@ -2,6 +2,8 @@
 
 A class's logit is the dense scorer's logit plus a weight times the sparse scorer's log probability. Encoding is about a
 thousand times slower than the sparse scorer, so a text that the sparse scorer is sure of keeps its sparse candidates.
+
+The classes are the nodes that the dense scorer tells apart: the tree cut at one level (see `dense.Classes`).
 """
 
 from collections.abc import Iterable, Iterator
@@ -35,7 +37,7 @@ class _Unsure(NamedTuple):
     rows: Array
     texts: list[str]
     candidates: Candidates
-    outside: Array  # The probability that the text has no place in the tree, as a service has none in a tariff.
+    outside: Array  # The probability that no node fits the text, as when it names a service and the tree has goods.
     probabilities: Array  # Rows by classes.
 
 
@@ -71,8 +73,9 @@ class FusedScorer:
     ) -> Candidates:
         """The fused candidates, given those that the sparse scorer `found`."""
         classes, changes = self.dense.classes, []
-        for rows, listed, candidates, outside, sparse in self._unsure(texts, found, limits):
-            logits = self.sparse_weight * np.log(sparse * len(classes)) + self.dense.logits(listed, sparse)
+        for rows, strings, candidates, outside, probabilities in self._unsure(texts, found, limits):
+            logits = self.sparse_weight * np.log(probabilities * len(classes))
+            logits = logits + self.dense.logits(strings, probabilities)
             fused = self.dense.softmax(logits, allowed_classes(limits, rows, classes))
             # A text with no known word, which is also likelier to have no class than any one, stays unknown.
             fused[(np.diff(candidates.starts) == 0) & (fused.max(axis=1) <= 1 - fused.sum(axis=1))] = 0
@@ -104,11 +107,11 @@ class FusedScorer:
             return loss, gradient
 
         bounds = [(0.05, 3)] + [(0, 3)] * len(self.dense.weights)
-        sparse, *others = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-5).x.round(2).tolist()
-        return replace(self, sparse_weight=sparse, dense=replace(self.dense, weights=DenseWeights(*others)))
+        weight, *others = minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-5).x.round(2).tolist()
+        return replace(self, sparse_weight=weight, dense=replace(self.dense, weights=DenseWeights(*others)))
 
     def _unsure(self, texts: Texts, found: Candidates, limits: Limits | None = None) -> Iterator[_Unsure]:
-        """The rows that have a word, are below the threshold, and are not limited to a part of one class."""
+        """The rows that have a word and are below the threshold, except those that `limits` confines within a class."""
         column, classes = pa.array([texts], pa.large_string()) if isinstance(texts, str) else texts, self.dense.classes
         likeliest, outside = self._likeliest_and_outside(found)
         is_unsure = np.maximum(likeliest, outside) < self.threshold
@@ -132,10 +135,11 @@ class FusedScorer:
         sums, largest, likeliest = np.bincount(cell_of, found.probabilities), np.zeros(count), np.zeros(count)
         np.maximum.at(largest, cells // width, sums)
         np.maximum.at(likeliest, cells // width, sums * (cells % width > 0))
-        # The sparse scorer gives each branch that it does not list a score of zero.
+        # A branch that is not among the candidates scores 0, so it has exp(-best score) times the best's probability.
         best_scores = np.expm1(found.signals[:, BEST_SCORE].astype(np.float64))
         unlisted = len(self.sparse.layout.branches) * largest * np.exp(-best_scores)
         rest = (1 - np.bincount(rows, found.probabilities, count) - unlisted).clip(min=0)
+        # With no candidates, either no word is known, or the known words speak for no node: the text is then outside.
         return likeliest, np.where(np.diff(found.starts) > 0, rest, found.signals[:, KNOWN_SHARE].clip(0, 1))
 
 

@@ -78,7 +78,7 @@ class Frame:
         columns: Sequence[str],
         rows: int,
     ) -> Iterator[Piece]:
-        """`work` sums up each partition, and executors `merge` the pieces in rounds. Only the last come back."""
+        """A tree reduction: `work` summarises each partition, and executors `merge` the summaries in rounds."""
         pieces, width = self.mapped(partial(_summed, work), columns, _PIECES), rows // _ROWS_PER_MERGE * _FAN_IN
         while True:
             width = max(width // _FAN_IN, 1)
@@ -94,7 +94,7 @@ class Frame:
 
 
 def _arrow_schema(schema: StructType) -> pa.Schema:
-    """Spark 4.2 began to ask for the time zone, which earlier versions take to be UTC."""
+    """Spark 4.2 and later ask for the time zone. Earlier versions take it to be UTC."""
     return to_arrow_schema(
         schema, **({"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {})
     )

@@ -78,7 +78,7 @@ def _sample(frame: Frame, table: Counted, room: int, seed: int) -> pa.Table:
 
 
 def kept_shares(sizes: Array, room: int) -> Array:
-    """The share to keep of each class. All are cut alike, but none to below its part of a quarter of the room."""
+    """The share to keep of each class, for `room` rows in all. A quarter of `room` is divided equally among classes."""
     floors = np.minimum(sizes, max(1, room // 4 // max(len(sizes), 1)))
     rest = sizes - floors
     caps = floors + rest * np.clip((room - floors.sum()) / max(rest.sum(), 1), 0, 1)
@@ -87,7 +87,7 @@ def kept_shares(sizes: Array, room: int) -> Array:
 
 
 def _entries(table: Counted, shares: pa.Table | None, seed: int, batches: Batches) -> Batches:
-    """The labelled rows that have words and are drawn. Copies of a text in one group share their key and fate."""
+    """The labelled rows that have words and are drawn. A text's copies in one group are drawn together."""
     for batch in batches:
         texts, labels = texts_of(batch, table.text), codes_of(batch.column(table.label))
         groups = codes_of(batch.column(table.group)) if table.group else pa.nulls(len(batch), pa.string())
@@ -103,7 +103,7 @@ def _entries(table: Counted, shares: pa.Table | None, seed: int, batches: Batche
 
 
 def _weighted(batch: pa.RecordBatch, fits: bool) -> Iterator[pa.RecordBatch]:
-    """A table that fits keeps every copy. In a sample, a text weighs the root of its copies, up to a limit."""
+    """Keep every copy of a text if the table `fits`. Otherwise keep sqrt(copies) of them, up to a limit."""
     copies = batch.column("copies").to_numpy()
     weights = copies if fits else np.rint(np.sqrt(copies)).clip(max=_MOST_WEIGHT).astype(np.int64)
     rows, places = batch.select(_ROWS.names).cast(_ROWS), np.repeat(np.arange(len(batch)), weights)

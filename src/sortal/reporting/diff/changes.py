@@ -51,7 +51,7 @@ class Diff(dict[str, Any]):
 
 
 def title_of(category: Json, say: Messages) -> str:
-    """A node's code and name, or the words for a line that is no node."""
+    """A node's code and name, or the title of a category that is no node, such as "not coded"."""
     if category["code"] is None:
         return say(category["line"])
     return str(category["code"] if category["name"] == category["code"] else f"{category['code']} {category['name']}")

@@ -28,7 +28,7 @@ class CodedRun(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """Positions in the old run and in the new of the rows that both have, and the columns that told."""
+    """Positions in the old run and in the new of the rows that both have, and the columns that identified them."""
 
     old: Array
     new: Array
@@ -59,7 +59,7 @@ def pair_rows(old: CodedRun, new: CodedRun) -> Pairs:
     text = [name for name in new.spending.request.text if name in shared]
     fewer_rows = min(len(old.numbers), len(new.numbers))
     if text and not new.spending.request.ids and 2 * len(pairs.old) < fewer_rows:
-        # A spreadsheet may have rewritten a whole column, such as the dates. Then the text and the money still tell.
+        # A spreadsheet may have rewritten a whole column, such as the dates. Then pair by text and money.
         by_text = Pairs(*_paired(runs, [*keys, [_hashes(run, text) * _MIXER + run.units for run in runs]]), text)
         return by_text if 2 * (len(by_text.old) - len(pairs.old)) > fewer_rows else pairs
     return pairs
