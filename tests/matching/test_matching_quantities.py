@@ -44,6 +44,7 @@ def read(text):
         ("5 lâminas", [("", 5)]),
         ("kx-tg8232b", [("series kxtg", 8232)]),
         ("010-10823-01", []),
+        ("equipo_x000D_ soro", []),
     ],
 )
 def test_quantities(text, expected):

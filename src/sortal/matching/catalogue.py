@@ -21,7 +21,8 @@ CODE_COLUMNS = (
     *("code", "item id", "product id", "gtin", "ean", "item"),
 )
 _STUB = r"\sNOME\s*$"  # CATMAT's placeholders have one attribute, the name, and no value for it.
-_TEXTS_AT_ONCE = 4096
+_TEXTS_AT_ONCE, _MOST_REMEMBERED = 4096, 500_000
+_ANSWER, _NOT_YET = np.dtype([("guess", "i4"), ("confidence", "f8")]), (-1, -1.0)
 _RELATED = 0.2  # The cosine from which a text bears out the code that it quotes.
 
 
@@ -36,6 +37,7 @@ class Catalogue:
         self.codes, self.texts = codes.take(order), texts.take(order)
         self.index = Index(self.texts, np.flatnonzero(~_superseded_stubs(self.texts)), threads)
         self._signatures = self.index.signatures(self.index.items)
+        self._remembered: dict[int, tuple[int, float]] = {}  # By the 64-bit hash of the text.
         self._quoted = QuotedCodes(self.codes)
         # Rows with one code are one product, as are codes whose first rows have the same words and quantities.
         code_ids = self.codes.dictionary_encode().indices.to_numpy()
@@ -74,14 +76,18 @@ class Catalogue:
         return self.match(texts).columns()
 
     def match(self, texts: pa.Array) -> Matches:
-        """Each text's likeliest item. A text that repeats is scored once."""
+        """Each text's likeliest item. A text that repeats is scored once, even from one call to the next."""
         encoded = texts.dictionary_encode()
-        distinct = encoded.dictionary
-        guesses, confidences = np.empty(len(distinct), np.int32), np.empty(len(distinct))
-        for start in range(0, len(distinct), _TEXTS_AT_ONCE):
-            some = slice(start, start + _TEXTS_AT_ONCE)
-            guesses[some], confidences[some] = self._match(split_tokens(distinct[some]))
-        return Matches(guesses, rounded_down(confidences), self.codes, self.texts).take(encoded.indices.to_numpy())
+        keys = list(map(hash, encoded.dictionary.to_pylist()))
+        answers = np.array([self._remembered.get(key, _NOT_YET) for key in keys], _ANSWER)
+        new = np.flatnonzero(answers["confidence"] < 0)
+        for start in range(0, len(new), _TEXTS_AT_ONCE):
+            some = new[start : start + _TEXTS_AT_ONCE]
+            answers["guess"][some], answers["confidence"][some] = self._match(split_tokens(encoded.dictionary.take(some)))
+        if len(self._remembered) < _MOST_REMEMBERED:
+            self._remembered.update(zip(keys, answers.tolist(), strict=True))
+        answers = answers[encoded.indices.to_numpy()]
+        return Matches(answers["guess"].copy(), rounded_down(answers["confidence"]), self.codes, self.texts)
 
     def _match(self, tokens: SplitTexts) -> tuple[Array, Array]:
         texts = self.index.vectors(tokens)

@@ -67,7 +67,7 @@ def read_quantities(text: str) -> tuple[list[Quantity], str]:
     while digit := _DIGIT.search(text, at):
         start = digit.start()
         measures, at = _measures(text, start)
-        announced = _ANNOUNCED.search(text, max(done, start - 20), start) if start else None
+        announced = _ANNOUNCED.search(text, max(done, start - 20), start) if start > done else None
         if _is_code(text, start, at, measures[-1], bool(announced)):
             continue
         bare = _BARE if not announced else Unit("count" if announced["count"] else "size", 1)

@@ -1,6 +1,7 @@
 """Finds a catalogue's item codes where a text quotes them: `CATMAT: 267197`, `(BR0267197)`, `ref. AB-1042`."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from sortal.matching.units import UNITS
 _DISTINCTIVE = r"^(\d{5,}|[\pL\d._/-]*(\pL[\pL\d._/-]*\d\d|\d\d[\pL\d._/-]*[\pL._/-]\d*)[\pL\d._/-]*)$"
 _WORD = re.compile(r"\w+(?:[./-]\w+)*")
 _DIGITS = re.compile(r"(?<![\d.,/-])\d{5,}(?![.,/-]?\d)(?: ?(\w+))?|(?<=[a-z][.-])\d{5,}")
+_TWO_DIGITS = re.compile(r"\d\d").search
 MOST_QUOTED = 3
 
 
@@ -23,10 +25,11 @@ class QuotedCodes:
         items = np.flatnonzero(usable.fill_null(False).to_numpy(zero_copy_only=False))[::-1]
         spellings = pc.utf8_ltrim(pc.utf8_lower(codes.take(items)), "0").to_pylist()
         self._items = dict(zip(spellings, items.tolist(), strict=True))
+        self._item = lru_cache(1 << 17)(self._item_in)
 
     def find(self, tokens: SplitTexts) -> Array:
         """Texts by `MOST_QUOTED`: the items whose codes each text quotes, or -1."""
-        items = np.array([-1 if token.isalpha() else self._item(token) for token in tokens.distinct], np.int32)
+        items = np.array([self._item(token) if _TWO_DIGITS(token) else -1 for token in tokens.distinct], np.int32)
         places = np.flatnonzero(items[tokens.ids] >= 0)
         texts = np.searchsorted(tokens.starts, places, "right") - 1
         ranks = np.arange(len(texts)) - np.searchsorted(texts, texts)
@@ -34,7 +37,7 @@ class QuotedCodes:
         found[texts[kept], ranks[kept]] = items[tokens.ids[places[kept]]]
         return found
 
-    def _item(self, token: str) -> int:
+    def _item_in(self, token: str) -> int:
         numbers = [
             match[0].removesuffix(match[1] or "").strip() for match in _DIGITS.finditer(token) if match[1] not in UNITS
         ]

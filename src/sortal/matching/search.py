@@ -7,6 +7,8 @@ import numpy as np
 from sortal.core import Array, kernel, step
 from sortal.matching.vectors import Vectors
 
+_HOPELESS = 0.35  # A candidate with less than this share of the best sum is dropped.
+
 
 class Postings(NamedTuple):
     """Term `t` occurs in `items[starts[t]:starts[t + 1]]`, with these weights in their unit vectors."""
@@ -62,3 +64,6 @@ def _take_best(touched: Array, sums: Array, best: Array, found: Array) -> None:
                 best[place], found[place] = best[place - 1], found[place - 1]
                 place -= 1
             best[place], found[place] = value, item
+    for place in range(len(best)):
+        if best[place] < _HOPELESS * best[0]:
+            found[place] = -1

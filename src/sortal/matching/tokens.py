@@ -17,6 +17,7 @@ LONGEST_TEXT = 4000  # Characters. No more of a text is read.
 _LONGEST_TOKEN = 120
 _SHORTEST_STEM = 4
 _EDGE, _KEPT_SPACE = "\x01", "\x02"
+_NO_TEXT = rf"{_EDGE}|_x00[01][0-9a-f]_"  # The second is how Excel exports a line break: it is no model number.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"  # Thai, Lao, Myanmar, Khmer, kana and Han.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])"
 _WORD = re.compile(rf"[{_UNSPACED}]+|{_LETTER}+(?:[-/]{_LETTER}+)*")
@@ -52,7 +53,7 @@ class SplitTexts(NamedTuple):
 def split_tokens(texts: pa.Array) -> SplitTexts:
     """Lower-case texts, split at white space, but not within a phrase such as `250 mg / 5 ml`."""
     texts = pc.utf8_lower(pc.utf8_slice_codeunits(texts, 0, LONGEST_TEXT).cast(pa.string()))
-    texts = pc.binary_join(pc.utf8_split_whitespace(pc.replace_substring(texts, _EDGE, " ")), " ")
+    texts = pc.binary_join(pc.utf8_split_whitespace(pc.replace_substring_regex(texts, _NO_TEXT, " ")), " ")
     pieces = pc.split_pattern(pc.replace_substring_regex(texts, PHRASE, rf"{_EDGE}\0{_EDGE}"), _EDGE)
     offsets, flat = pieces.offsets.to_numpy(), pieces.flatten()
     is_phrase = (np.arange(len(flat)) - np.repeat(offsets[:-1], np.diff(offsets))) % 2 == 1
