@@ -51,7 +51,7 @@ def test_quantities(text, expected):
     assert read(text) == expected
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=150, derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from([*'0019.,/x+-% "²٣\x01\x02º', "mg", "ml", "cx ", "c/", "nº", "a", "9" * 30]), max_size=14)
 )

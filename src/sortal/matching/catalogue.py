@@ -83,7 +83,9 @@ class Catalogue:
         new = np.flatnonzero(answers["confidence"] < 0)
         for start in range(0, len(new), _TEXTS_AT_ONCE):
             some = new[start : start + _TEXTS_AT_ONCE]
-            answers["guess"][some], answers["confidence"][some] = self._match(split_tokens(encoded.dictionary.take(some)))
+            answers["guess"][some], answers["confidence"][some] = self._match(
+                split_tokens(encoded.dictionary.take(some))
+            )
         if len(self._remembered) < _MOST_REMEMBERED:
             self._remembered.update(zip(keys, answers.tolist(), strict=True))
         answers = answers[encoded.indices.to_numpy()]

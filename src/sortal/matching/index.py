@@ -10,8 +10,8 @@ from sortal.matching.tokens import Kind, SplitTexts, split_tokens
 from sortal.matching.vectors import TermNumbers, Vectors, joined
 
 _BATCH = 1 << 15
-CANDIDATES = 40
-POSTINGS_READ = 100_000  # For one text.
+CANDIDATES = 24
+POSTINGS_READ = 60_000  # For one text.
 KIND_WEIGHTS = np.array([1.0, 0.8, 0.7, 1.0, 0.35, 0.15], np.float32)  # In the order of `Kind`.
 _SMOOTHING = 100  # Items imagined beside the real ones, so that rarity means something in a tiny catalogue.
 
