@@ -103,7 +103,7 @@ def test_checked_rows_give_the_rate_after_the_repairs_and_take_no_repair_away():
     [
         ("Biscuits/Cookies", "Cookies & Biscuits", True),
         ("Yogurt", "Yogurt/Yogurt Substitutes", True),
-        ("Cheese", "Cream Cheese Spreads", False),
+        ("Fish & Seafood", "Frozen Fish & Seafood", False),
         ("Grade", "Grade 2", False),
     ],
 )

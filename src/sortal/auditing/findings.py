@@ -14,7 +14,8 @@ from sortal.taxonomy import Taxonomy
 
 _MOST_LISTED = 50
 _FEWEST_TO_MERGE = 15
-_CONFUSED, _CONFUSED_IF_NAMED_ALIKE = 0.6, 0.1
+_CONFUSED, _CONFUSED_IF_NAMED_ALIKE = 0.6, 0.01
+_SEPARATOR = re.compile(r"\s*[/&,;]\s*|\s+(?:and|or|e|ou)\s+")
 _FEWEST_TO_SPLIT, _MOST_TO_SPLIT = 40, 5
 _LOOSE = 0.5  # A class is a catch-all if its rows are this much less alike than those of the median class.
 _MOST_TO_CLUSTER, _MOST_GROUPS = 2_000, 8
@@ -32,8 +33,12 @@ def classes_to_merge(fitted: FittedAudit, tree: Taxonomy) -> list[tuple[int, int
     sizes, names = np.bincount(given, weights, len(tree)), tree.names.to_pylist()
     smaller = np.minimum(sizes[pairs.first], sizes[pairs.second])
     confusions = np.where(smaller >= _FEWEST_TO_MERGE, pairs.values / np.maximum(smaller, 1), 0).clip(max=1)
+
+    def are_alike_siblings(first: int, second: int) -> bool:
+        return bool(tree.parents[first] == tree.parents[second]) and _named_alike(names[first], names[second])
+
     found = [
-        (_named_alike(names[first], names[second]), float(confusion), int(first), int(second))
+        (are_alike_siblings(first, second), float(confusion), int(first), int(second))
         for first, second, confusion in zip(pairs.first, pairs.second, confusions, strict=True)
         if confusion >= _CONFUSED_IF_NAMED_ALIKE
     ]
@@ -42,9 +47,9 @@ def classes_to_merge(fitted: FittedAudit, tree: Taxonomy) -> list[tuple[int, int
 
 
 def _named_alike(first: str, second: str) -> bool:
-    """Whether one name's words are all in the other, which has at most one more. Numbers must be the same."""
-    fewer, more = sorted((set(re.findall(r"[^\W_]+", name.casefold())) for name in (first, second)), key=len)
-    return bool(fewer) and fewer <= more and len(more - fewer) <= 1 and all(map(str.isalpha, more - fewer))
+    """Whether one name lists everything that the other does, as "Cookies & Biscuits" and "Biscuits/Cookies" do."""
+    fewer, more = sorted((set(_SEPARATOR.split(name.casefold().strip())) for name in (first, second)), key=len)
+    return fewer <= more
 
 
 def classes_to_split(matrix: WordMatrix, seed: int) -> Iterator[tuple[int, list[dict[str, Any]]]]:
