@@ -72,7 +72,7 @@ def test_texts_that_have_both_labels_are_a_merge_and_no_repair():
     assert [(pair["first"]["code"], pair["second"]["code"]) for pair in summary["merge"]] == [("office", "school")]
 
 
-@pytest.mark.parametrize("rows", [60, 400, 3200])
+@pytest.mark.parametrize("rows", [60, pytest.param(400, marks=pytest.mark.slow), 3200])
 @pytest.mark.parametrize("shares", [(0.5, 0.5), (0.8, 0.2), (0.95, 0.05), (0.4, 0.3, 0.3), (0.8, 0.1, 0.1)], ids=str)
 def test_labels_that_the_text_cannot_decide_are_never_replaced(rows, shares):
     labels = np.random.default_rng(rows).choice(["cheap", "dear", "fair"][: len(shares)], rows, p=shares)

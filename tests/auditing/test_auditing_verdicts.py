@@ -182,6 +182,7 @@ def test_a_table_with_nothing_to_audit_is_refused(texts, labels, cause):
         sortal.audit(texts, labels)
 
 
+@pytest.mark.slow
 def test_real_queries_with_planted_errors(shared):
     rows = pq.read_table(shared / "banking77" / "train.parquet")
     true = np.array(rows["label"].to_pylist())

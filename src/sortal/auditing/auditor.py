@@ -78,7 +78,7 @@ class Auditor:
     def _from_models(self, judgement: Judgement, given: Array) -> Verdicts:
         wrong, rivals, predicted = judgement.wrong, judgement.rivals, judgement.predicted
         fits = related(self.tree, predicted, given)
-        proven = np.where(judgement.proven >= SURE, judgement.proven, -_MISTAKEN_PROOFS * ~fits)
+        proven = np.where(judgement.repairable >= SURE, judgement.repairable, -_MISTAKEN_PROOFS * ~fits)
         found = Verdicts(np.full(len(given), Ground.PLAUSIBLE), wrong.copy(), proven, given.copy(), 1 - wrong)
         found.set(fits, Ground.FITS)
         found.set(self.tree.contains(given, predicted) & (given != predicted), Ground.COARSE)

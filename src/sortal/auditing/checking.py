@@ -50,7 +50,7 @@ class CheckedLabels(NamedTuple):
         return cls(table_rows, checked.nodes(tree)[origins], checked.weights[origins] * shares, numbers)
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return int(self.origins.max()) + 1
 
     def error_rate(self, labels: Array, tree: Taxonomy) -> Share:
@@ -71,7 +71,7 @@ class Recalibration:
     @classmethod
     def fit(cls, checked: CheckedLabels, judgement: Judgement, tree: Taxonomy) -> "Recalibration":
         given, size = checked.rows.nodes, len(tree) + 1
-        wrong, weights = ~related(tree, checked.true, given), checked.weights * checked.count / checked.weights.sum()
+        wrong, weights = ~related(tree, checked.true, given), checked.weights * checked.size / checked.weights.sum()
         errors, rows = np.bincount(given, weights * wrong, size), np.bincount(given, weights, size)
         overall = errors.sum() / rows.sum()
 

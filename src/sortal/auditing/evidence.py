@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from sortal.core import Array, folding_table, split_words
-from sortal.core.tokeniser import spellings
 from sortal.model.label_errors.sample import ranks_within
 from sortal.scorers.protocol import Scorer
 
@@ -21,7 +20,7 @@ _ROWS_AT_ONCE = 1024
 
 
 def deciding_words(scorers: Sequence[Scorer | None], texts: pa.Array, classes: Array, folds: Array) -> list[list[str]]:
-    """For each text, the few words that speak most for its class, in the scorer of its fold."""
+    """For each text, the few words that speak most for its class, in the scorer of its fold, in lower case."""
     found: list[list[str]] = [[] for _ in classes]
     for fold, scorer in enumerate(scorers):
         rows = np.flatnonzero(folds == fold)
@@ -30,10 +29,14 @@ def deciding_words(scorers: Sequence[Scorer | None], texts: pa.Array, classes: A
         some = texts.take(rows)
         weights = scorer.word_weights(some, classes[rows])
         places = np.argsort(-weights, axis=1, kind="stable")[:, :_MOST_WORDS]
-        places[np.take_along_axis(weights, places, 1) < _LEAST_WEIGHT] = -1
-        for row, text, best in zip(rows, some.to_pylist(), places.tolist(), strict=True):
-            words = spellings(text[:1000], scorer.folding)
-            found[row] = list(dict.fromkeys(words[place] for place in best if 0 <= place < len(words)))
+        words = split_words(some, scorer.folding)
+        is_telling = np.take_along_axis(weights, places, 1) >= _LEAST_WEIGHT
+        chosen = (words.row_starts[:-1, None] + places)[is_telling & (places < np.diff(words.row_starts)[:, None])]
+        owners = rows[np.searchsorted(words.row_starts, chosen, "right") - 1]
+        letters, starts = words.letters.astype("<u4").tobytes().decode("utf-32-le", "replace"), words.letter_starts
+        for row, start, end in zip(owners.tolist(), starts[chosen].tolist(), starts[chosen + 1].tolist(), strict=True):
+            if letters[start:end] not in found[row]:
+                found[row].append(letters[start:end])
     return found
 
 

@@ -41,7 +41,7 @@ def misplaced_groups(matrix: WordMatrix, tree: Taxonomy) -> list[MisplacedGroup]
     holders = matrix.words.T.tocsr()[words].tocoo()
     inside = matrix.classes[holders.col] == classes[holders.row]
     members = csr_array((holders.data[inside], (holders.row[inside], holders.col[inside])), shape=holders.shape)
-    bayes, step = _NaiveBayes(counts), max(_CELLS_AT_ONCE // np.count_nonzero(counts.sum(axis=1)), 1)
+    bayes, step = _NaiveBayes(counts), max(_CELLS_AT_ONCE // int(np.count_nonzero(counts.sum(axis=1))), 1)
     parts = (slice(start, start + step) for start in range(0, len(classes), step))
     found = [bayes.best_other(members[part] @ matrix.words, classes[part], words[part]) for part in parts]
     rivals, leads, lengths = map(np.concatenate, zip(*found, strict=True))

@@ -69,7 +69,7 @@ def _error_rates(fitted: FittedAudit, counts: AuditCounts) -> dict[str, Any]:
         "error_rate_interval": before and [round(before.low, 6), round(before.high, 6)],
         "error_rate_after": after and round(after.estimate, 6),
         "error_rate_after_interval": after and [round(after.low, 6), round(after.high, 6)],
-        "checked_rows": checked.count if checked else 0,
+        "checked_rows": checked.size if checked else 0,
     }
 
 
@@ -91,9 +91,9 @@ def _classes(counts: AuditCounts, named: Named) -> list[dict[str, Any]]:
 def _batches(fitted: FittedAudit, counts: AuditCounts, named_class: Named) -> list[dict[str, Any]]:
     """The bad batches, those with the most flagged rows first."""
     totals = defaultdict[tuple[int, str], dict[str, int]](dict)
-    for (number, group, measure), total in counts.batches.items():
-        totals[number, group][measure] = total
-    judgement, found = fitted.judgement, []
+    for (number, group, measure), value in counts.batches.items():
+        totals[number, group][measure] = value
+    judgement, found = fitted.judgement, list[dict[str, Any]]()
     doubted = np.flatnonzero((judgement.bad_batches >= 0) & (judgement.wrong >= fitted.auditor.threshold))
     for (number, group), total in sorted(totals.items(), key=lambda item: (-item[1]["flagged"], item[0])):
         if len(found) == _MOST_LISTED or total["flagged"] < _FEWEST_ROWS:

@@ -73,7 +73,7 @@ class Screen:
     def _filtered(self, batch: Examples) -> tuple[Examples, int]:
         """The batch without the rows that are surely wrong or doubted, and how many those were."""
         found = self.detector.judge(batch.texts, batch.nodes, batch.groups)
-        kept = np.flatnonzero((found.proven < SURE) & ~_doubted(self.detector, found, batch.nodes, self.threshold))
+        kept = np.flatnonzero((found.repairable < SURE) & ~_doubted(self.detector, found, batch.nodes, self.threshold))
         groups = None if batch.groups is None else batch.groups[kept]
         trusted = batch._replace(texts=batch.texts.take(kept), nodes=batch.nodes[kept], groups=groups)
         return trusted, len(batch.nodes) - len(kept)
@@ -86,5 +86,5 @@ def _doubted(detector: Detector, found: Judgement, nodes: Array, threshold: floa
     hard, and a model learns most from those.
     """
     has_witness = detector.facts.in_catalogue[detector.classes.of_node[nodes]] | (found.bad_batches >= 0)
-    is_flagged = (found.wrong >= threshold) & (found.proven < SURE) & ~found.is_rare & ~found.is_undecidable
-    return is_flagged & has_witness  # type: ignore[no-any-return]
+    is_flagged = (found.wrong >= threshold) & (found.repairable < SURE) & ~found.is_rare & ~found.is_undecidable
+    return is_flagged & has_witness

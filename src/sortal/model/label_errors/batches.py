@@ -64,4 +64,5 @@ class Batches:
 
 
 def _keys(groups: Array, labels: Array) -> Array:
-    return groups << np.uint64(24) | (labels + 1).astype(np.uint64)  # A group's hash has 33 bits.
+    keys: Array = groups << np.uint64(24) | (labels + 1).astype(np.uint64)  # A group's hash has 33 bits.
+    return keys

@@ -3,7 +3,8 @@
 1. `scores`: a model that has not seen the row scores its label and the best rival classes.
 2. `noise`, `posterior`: the rows that the models are surest of show which mistakes are made and how often. Bayes' rule
    turns that and the scores into the probability of each true class. This finds errors that strike rows at random.
-3. `batches`: a label is also in doubt if the models contradict it, and more so if they contradict its whole batch.
+3. `batches`: a label is also in doubt if the models contradict it, and more so if they contradict its whole batch:
+   the rows of one group, such as a buyer, that have that label.
 
 The probability of a wrong label is the greater of those from steps 2 and 3. Where the rest of a row's batch is sound,
 that speaks for the row, so a posterior that is not sure enough for a repair is averaged with step 3.
@@ -32,12 +33,12 @@ class Judgement(NamedTuple):
     """For each row. Nodes are those of the whole taxonomy, or -1."""
 
     wrong: Array  # The probability that the label is wrong.
-    proven: Array  # The posterior of a wrong label, where no overlap of two classes could explain it; or else 0.
+    repairable: Array  # The posterior of a wrong label, where no overlap of two classes could explain it; or else 0.
     rivals: Array  # The likeliest node if the label is wrong.
     rival_shares: Array  # The probability that the rival is right, if the label is wrong.
     repair: Array  # Whether the rival should replace the label.
     by_catalogue: Array  # Whether that rests on the catalogue and the batch, and not on the posterior.
-    is_leak: Array  # Whether the rival's rows often get this label.
+    is_leak: Array  # Whether rows that truly belong to the rival often get this label.
     predicted: Array  # The node with the best score, whatever the label.
     bad_batches: Array  # The number of the row's batch if that is a bad one, or -1.
     is_undecidable: Array  # Whether texts do not tell the label's class from the rival's.
@@ -93,8 +94,8 @@ class Detector:
         is_separable = facts.may_lose_rows[labels] & noise.is_recognised[rivals] & (noise.overlaps(rivals, labels) == 0)
         is_undecidable = noise.undecidable(rivals, labels) > 0
         is_separable &= ~is_undecidable
-        proven = at_random * (is_judged & is_separable & ~self.batches.is_habit[batches])
-        repair = proven * shares >= SURE
+        repairable = at_random * (is_judged & is_separable & ~self.batches.is_habit[batches])
+        repair = repairable * shares >= SURE
 
         # A catalogue shows what the label's class holds, whatever any group has filed there.
         is_refuted = (
@@ -103,13 +104,13 @@ class Detector:
         is_clear = is_refuted & (rivals == scores.predicted) & (scores.margins >= _CATALOGUE_MARGIN)
         if len(self.classes.tree) > MANY_CLASSES:  # Among so many, near synonyms share the score. Try their parent.
             parents, parent_shares = self._parents(scores, rivals, rival_shares)
-            lifted = is_refuted & ~is_clear & (parent_shares >= SURE)
-            rivals, shares = np.where(lifted, parents, rivals), np.where(lifted, parent_shares, shares)
-            is_clear |= lifted
+            to_parent = is_refuted & ~is_clear & (parent_shares >= SURE)
+            rivals, shares = np.where(to_parent, parents, rivals), np.where(to_parent, parent_shares, shares)
+            is_clear |= to_parent
         at_random = np.where((batches >= 0) & ~repair, (at_random + in_batch) / 2, at_random)
         return Judgement(
             wrong=np.maximum(at_random, in_batch),
-            proven=proven,
+            repairable=repairable,
             rivals=self.classes.nodes[rivals],
             rival_shares=shares,
             repair=repair | is_clear,
@@ -134,7 +135,7 @@ class Detector:
 
 
 def best_threshold(wrong: Array, weights: Array, lowest: float = 0.2) -> float:
-    """The probability from which to flag rows for the best expected F1. It is half of that F1."""
+    """The threshold on `wrong` with the best expected F1. For calibrated probabilities it equals half that F1."""
     order = np.argsort(-wrong, kind="stable")
     found = np.cumsum((wrong * weights)[order])
     return max(lowest, float((found / (np.cumsum(weights[order]) + found[-1])).max()))

@@ -58,7 +58,8 @@ def fit_detector(
     tree, labels, weights = classes.tree, classes.of_node[sample["node"]], sample.weights
     background = [batch._replace(nodes=classes.of_node[batch.nodes]) for batch in background if len(batch.nodes)]
     is_listed = np.bincount(catalogue_in(background).nodes, minlength=len(tree) + 1) > 0
-    groups = sample["group"] * _can_hold_out(sample["group"], labels, is_listed)
+    uses_groups = _can_hold_out(sample["group"], labels, is_listed)
+    groups = sample["group"] * uses_groups
     keys, examples = held_keys(sample["near"], groups), len(sample) + sum(len(batch.nodes) for batch in background)
     rounds = rounds or next(folds for most, folds in _ROUNDS if examples <= most)
     parts = [slice(start, start + ROWS_AT_ONCE) for start in range(0, len(sample), ROWS_AT_ONCE)]
@@ -72,23 +73,21 @@ def fit_detector(
         noise = fit_noise(scores.take(even), weights[even], keys[even], tree)
         posterior = Posterior.fit(scores.take(even), weights[even], noise, models.sizes.mean(axis=0))
         facts = _class_facts(scores, noise, is_listed)
-        detector = Detector(classes, models, posterior, Batches.fit(scores, groups, weights), facts, groups.any())
+        detector = Detector(classes, models, posterior, Batches.fit(scores, groups, weights), facts, uses_groups)
         judged = _joined(list(in_order(lambda at: detector.judge_scores(scores.take(at), groups[at]), parts, threads)))
         return FittedDetector(detector, scores, judged)
 
     settings.progress.begin("Looking for wrong labels", len(sample) * sum(rounds))
-    nodes, doubt = sample["node"], _SLIGHT_DOUBT if groups.any() or examples <= _SMALL else _DOUBT
+    nodes, doubt = sample["node"], _SLIGHT_DOUBT if uses_groups or examples <= _SMALL else _DOUBT
     for folds in rounds[:-1]:
         nodes = _cleaned(sample["node"], fitted(nodes, folds, None).judgement, doubt)
     detector, scores, judgement = fitted(nodes, rounds[-1], encoder)
-    facts = detector.facts._replace(
-        outlier_scores=_outlier_scores(scores.take(judgement.wrong < _SLIGHT_DOUBT), len(tree))
-    )
+    facts = detector.facts._replace(outlier_scores=_outlier_scores(scores.take(judgement.wrong < _DOUBT), len(tree)))
     return FittedDetector(replace(detector, facts=facts), scores, judgement)
 
 
 def _joined(parts: list[Columns]) -> Columns:
-    return parts[0]._make(map(np.concatenate, zip(*parts, strict=True)))
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _can_hold_out(groups: Array, labels: Array, in_catalogue: Array) -> bool:
@@ -104,7 +103,9 @@ def _cleaned(nodes: Array, judgement: Judgement, doubt: float) -> Array:
     Classes that the texts do not tell apart keep their rows, or the next round would learn a made-up line between them.
     """
     in_doubt = (judgement.wrong >= doubt) & ~judgement.is_rare & ~judgement.is_undecidable
-    return np.where(judgement.proven * judgement.rival_shares >= 0.5, judgement.rivals, np.where(in_doubt, -1, nodes))
+    return np.where(
+        judgement.repairable * judgement.rival_shares >= 0.5, judgement.rivals, np.where(in_doubt, -1, nodes)
+    )
 
 
 def _class_facts(scores: Scores, noise: NoiseModel, in_catalogue: Array) -> ClassFacts:

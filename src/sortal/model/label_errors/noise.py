@@ -1,8 +1,8 @@
 """The noise transition matrix: the probability that a row of one class is given the label of another.
 
-It is estimated from *anchors*, the rows that the models are surest of. An anchor's predicted class is taken to be its
-true one, so an anchor with another label is an error. The matrix is never stored whole, since there may be tens of
-thousands of classes. It is a sum of five kinds of error:
+It is estimated from *anchors*, the rows with the greatest margin between their two best out-of-fold scores. An anchor's
+predicted class is taken to be its true one, so an anchor with another label is an error. The matrix is never stored
+whole, since there may be tens of thousands of classes. It is a sum of five kinds of error:
 
 1. to any class, each as likely as another;
 2. to any class, in proportion to its size;
@@ -27,15 +27,16 @@ _CLEAR_MARGIN = 5.0  # A row with this margin is an anchor in any case.
 _MOST_NEIGHBOURS = 8  # The classes that one class counts as confused with.
 _PRIOR_ROWS = 3.0  # Added to a count of rows before dividing by it, so that a few rows give no extreme rate.
 _LEAST_STEADY, _FULLY_STEADY = 0.5, 0.8  # Ratios of a leak's rate among anchors to its rate among the other rows.
+# A class is recognised if this share of its anchors have its label, and this many of its rows are predicted right.
 _LEAST_AGREEMENT, _FEWEST_RECOGNISED = 0.6, 2
 _OFTEN_ONE_WAY, _OFTEN_BOTH_WAYS = 0.33, 0.12  # Shares of the rows predicted as a class.
-_LEAST_LEAKED = 1 / 3  # A share of the anchors' errors.
+_LEAST_LEAKED = 1 / 3  # Leaks are trusted for repairs only if they make up this share of the anchors' errors.
 _MOST_REVERSE = 0.25  # Of a leak's rate: with more in the other direction, the two classes may simply overlap.
 
 
 @dataclass(frozen=True)
 class NoiseModel:
-    """Made by `fit_noise`. Calling it gives entries of the matrix. Arrays over classes have a last entry for -1."""
+    """Made by `fit_noise`. Calling it gives entries of the matrix. Class arrays end with an entry for "no class"."""
 
     sizes: Array  # The weight of the rows that have each label.
     families: Array  # Each class's parent plus one, or 0 at the top.
@@ -48,7 +49,7 @@ class NoiseModel:
     is_recognised: Array  # By class: whether the rows that the models surely put in it mostly have its label.
 
     def __call__(self, true: Array, given: Array) -> Array:
-        return self.scattered(true, given) + self.leaks(true, given)  # type: ignore[no-any-return]
+        return self.scattered(true, given) + self.leaks(true, given)
 
     def scattered(self, true: Array, given: Array) -> Array:
         """The probability of an error of the first four kinds."""
@@ -68,7 +69,7 @@ class NoiseModel:
 
 
 def fit_noise(scores: Scores, weights: Array, keys: Array, tree: Taxonomy) -> NoiseModel:
-    """Estimate the matrix from labelled rows. Rows with one key, a group's or a text's, count as one witness."""
+    """Estimate the matrix from labelled rows. The same error in rows of one key (group or text) counts once."""
     size, predicted = len(tree) + 1, scores.predicted
     sizes, families = np.bincount(scores.labels, weights, size), np.append(tree.parents + 1, 0)
     is_sure = (predicted >= 0) & (scores.margins >= np.quantile(scores.margins, _UNSURE_SHARE))
@@ -132,7 +133,7 @@ def _shares_of_one_vote(scores: Scores, keys: Array, weights: Array) -> Array:
     sets = np.unique(keys * np.uint64(0x9E3779B97F4A7C15) + mistake, return_inverse=True)[1]
     heaviest = np.zeros(len(sets))
     np.maximum.at(heaviest, sets, weights)
-    return heaviest[sets] / np.bincount(sets, weights)[sets]  # type: ignore[no-any-return]
+    return heaviest[sets] / np.bincount(sets, weights)[sets]
 
 
 def _undecidable_pairs(errors: PairTable, predictions: Array) -> PairTable:
