@@ -8,6 +8,6 @@ import benchmarks
 
 if __name__ == "__main__":
     for module in pkgutil.iter_modules(benchmarks.__path__):
-        if module.name not in ("__main__", "common", "synthetic"):
+        if module.name not in ("__main__", "common", "match_weights", "reference", "synthetic"):
             print(f"## {module.name}\n", flush=True)
             subprocess.run([sys.executable, "-m", f"benchmarks.{module.name}"], check=True)

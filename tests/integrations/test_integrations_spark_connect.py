@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 SCRIPT = """
-import datetime, socket
+import datetime, os, socket
 import pyarrow as pa
 from pyspark.sql import SparkSession
 import shop, sortal
@@ -19,7 +19,10 @@ with socket.socket() as probe:
     port = probe.getsockname()[1]
 settings = {"spark.connect.grpc.binding.port": port, "spark.connect.grpc.binding.address": "127.0.0.1"}
 settings |= {"spark.ui.enabled": "false", "spark.sql.shuffle.partitions": 1}
-session = SparkSession.builder.remote("local[1]").config(map=settings).getOrCreate()
+settings |= {"spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin"}
+server = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
+os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"  # From here on this process is a client.
+session = SparkSession.Builder().remote(f"sc://127.0.0.1:{port}").getOrCreate()
 assert "connect" in type(session).__module__
 
 rows = shop.rows(400).append_column("id", [range(400)])
@@ -38,7 +41,6 @@ print("the same as one machine")
 def test_every_function_gives_the_results_of_one_machine(tmp_path):
     paths = os.pathsep.join([str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])])
     environment = {"PYTHONPATH": paths, "PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    done = subprocess.run(
-        [sys.executable, "-c", SCRIPT], cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True
-    )
+    line, environment = [sys.executable, "-c", SCRIPT], os.environ | environment
+    done = subprocess.run(line, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600)
     assert "the same as one machine" in done.stdout, done.stderr[-4000:]
