@@ -80,6 +80,11 @@ def test_a_vague_text_or_a_product_that_is_lacking_has_no_item(text):
     assert matched(text)["sortal_item"] is None
 
 
+def test_a_number_too_large_for_a_float_is_no_quantity():
+    for text in ("9" * 50 + "x1 kg", "1 kg/0," + "0" * 50 + "1 ml"):
+        assert matched(text)["sortal_item"] is None
+
+
 def test_a_stub_loses_to_a_real_item():
     assert matched("diazepam")["sortal_item_guess"] in ("267196", "267197")
 

@@ -37,8 +37,9 @@ PHRASE = (
 )
 
 _NUMBER = r"(?:\d{1,2}[ .])?(?:[1357]/(?:2|4|8)|\d\d?/(?:16|32|64))(?![\d.,]\d|\d| ?m[cg])|\d+(?:[.,]\d+)*"
+_DIVISOR = r"\d{1,9}(?:[.,]\d{1,9})?"
 _UNIT_END = r"(?=x ?\d|[^\w]|$)"
-_MEASURE = re.compile(rf"({_NUMBER})(?:[ -]?({_UNIT}){_UNIT_END}(?: ?/ ?(\d+(?:[.,]\d+)?)? ?({_UNIT}){_UNIT_END})?)?")
+_MEASURE = re.compile(rf"({_NUMBER})(?:[ -]?({_UNIT}){_UNIT_END}(?: ?/ ?({_DIVISOR})? ?({_UNIT}){_UNIT_END})?)?")
 _JOINT = re.compile(r" ?([x×+/]) ?(?=\d)")
 _ANNOUNCED = re.compile(rf"(?<![^\W\d])(?:(?P<count>{_PACK}|c/ ?)|{_SIZE})$")
 _LETTER_SIZE = re.compile(rf"(?<!\w){_SIZE}({_any_of(LETTER_SIZES)})(?!\w)")
@@ -68,7 +69,8 @@ def read_quantities(text: str) -> tuple[list[Quantity], str]:
         start = digit.start()
         measures, at = _measures(text, start)
         announced = _ANNOUNCED.search(text, max(done, start - 20), start) if start > done else None
-        if _is_code(text, start, at, measures[-1], bool(announced)):
+        too_long = any(len(measure.number) > _LONGEST_NUMBER for measure in measures)
+        if too_long or _is_code(text, start, at, measures[-1], bool(announced)):
             continue
         bare = _BARE if not announced else Unit("count" if announced["count"] else "size", 1)
         found += _quantities(measures, bare)
@@ -97,7 +99,7 @@ def _measures(text: str, at: int) -> tuple[list[_Measure], int]:
 def _is_code(text: str, start: int, end: int, last: _Measure, announced: bool) -> bool:
     """Whether digits belong to a model or part number. `diazepam10mg` is a word and a dose, but `msmt8g` is a code."""
     before = re.search(r"[^\W_]+-?$", text[max(0, start - 8) : start]) if start and not announced else None
-    if len(last.number) > _LONGEST_NUMBER or (not last.unit and not announced and _PART_NUMBER.match(text, start)):
+    if not last.unit and not announced and _PART_NUMBER.match(text, start):
         return True
     if before and not before[0].isalpha():
         return not (before and last.unit and before[0][:-1].isalpha() and len(before[0]) > 5)
