@@ -77,14 +77,22 @@ def replaying(name):
     return answer
 
 
+def words_of(text):
+    return tuple(re.findall(r"\w+", text.lower()))
+
+
 def keep(name, requests, replies):
     kept, completions = kept_answers(name), {line["custom_id"]: line["response"]["body"] for line in lines_of(replies)}
+    files = (DATA / name).glob("*.parquet")
+    real = {words_of(text) for file in files for text in pq.read_table(file, columns=["text"])["text"].to_pylist()}
     for request in lines_of(requests):
         schemas = request["body"]["response_format"]["json_schema"]["schema"]["properties"].values()
         answers = answers_in(completions.get(request["custom_id"]), [schema["properties"] for schema in schemas])
         for item, answer in zip(items_of(request).values(), answers, strict=True):
             for field in {"name", "category"} & set(answer or ()):
                 answer[field] = re.sub(re.escape(item["text"].strip()), OWN_TEXT, answer[field], flags=re.I)
+            if answer and "names" in answer:
+                answer["names"] = [text for text in answer["names"] if words_of(text) not in real]
             if answer:
                 kept[key_of(request, item)] = answer
     KEPT.mkdir(exist_ok=True)

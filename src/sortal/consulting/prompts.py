@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -96,7 +97,7 @@ class Questions:
         tree = self._tree
         siblings = np.flatnonzero(tree.parents == tree.parents[node])
         nearest = siblings[np.argsort(np.abs(siblings - node), kind="stable")[1 : _NEIGHBOURS + 1]]
-        around = {
+        around: dict[str, Any] = {
             "above": tree.path(node)[:-1],
             "beside": np.sort(nearest),
             "below": np.flatnonzero(tree.parents == node),

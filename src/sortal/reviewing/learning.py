@@ -56,14 +56,16 @@ def model_of_audit(table: ReviewTable, codebook: Codebook) -> Classifier:
     # Entries stand in the order of their hashes, so the first are a random sample.
     entries = np.flatnonzero((nodes >= 0) & ~table.is_in("sortal_verdict", "suspect"))[:_AUDIT_ENTRIES]
     rows = pa.table({"text": table.texts.take(entries), "label": codebook.tree.codes.take(nodes[entries])})
-    return train_model(Material(Labelled(rows) if len(rows) else None, taxonomy=codebook.tree), Settings())
+    return train_model(
+        Material(Labelled(rows, "text", "label") if len(rows) else None, taxonomy=codebook.tree), Settings()
+    )
 
 
 def taught(base: Classifier, examples: list[dict[str, str]]) -> Classifier:
     """`base`, adapted to the examples as `train(base=)` does."""
     by_llm = sum(example["decided"] == "llm" for example in examples)
     epochs = _LLM_EPOCHS if 2 * by_llm > len(examples) else _EPOCHS
-    return adapted(base, Material(Labelled(examples), taxonomy=base.taxonomy), Settings(epochs=epochs))
+    return adapted(base, Material(Labelled(examples, "text", "label"), taxonomy=base.taxonomy), Settings(epochs=epochs))
 
 
 def sure_answers(
