@@ -18,8 +18,9 @@ def outcome(model, codes, labels):
     return (codes >= 0).mean(), model.taxonomy.contains(codes, truths)[codes >= 0].mean()
 
 
-def broken_promises(model, table, size, level):
-    model, whole, broken = classifier_of(model), read_checked(table), 0
+def broken_and_refused(model, table, size, level):
+    """Of 200 samples: how many give a promise that the whole table breaks, and how many give none."""
+    model, whole, broken, refused = classifier_of(model), read_checked(table), 0, 0
     ranking, truths = model.by_level(whole.texts), whole.nodes(model.taxonomy)
 
     class Scored:
@@ -33,20 +34,26 @@ def broken_promises(model, table, size, level):
 
     for seed in range(200):
         rows = np.random.default_rng(seed).choice(len(table), size, replace=False)
-        promised = promise(Scored(), whole._replace(texts=rows, labels=whole.labels.take(rows)), 0.9, level)
+        try:
+            promised = promise(Scored(), whole._replace(texts=rows, labels=whole.labels.take(rows)), 0.9, level)
+        except sortal.InputError:
+            refused += 1
+            continue
         codes = promised(np.arange(len(table))).codes
         broken += model.taxonomy.contains(codes, truths)[codes >= 0].mean() < 0.9
-    return broken
+    return broken, refused
 
 
 def test_the_promise_holds_over_200_draws(shop, bought):
-    assert broken_promises(shop, bought, 500, 2) <= 16
+    broken, refused = broken_and_refused(shop, bought, 500, 2)
+    assert broken <= 16 and not refused
 
 
 def test_the_promise_holds_over_200_draws_of_real_purchases(purchases_model, shared):
-    assert (
-        broken_promises(sortal.load(purchases_model), pq.read_table(shared / "purchases/test.parquet"), 2000, 2) <= 16
-    )
+    """The buyers' labels stand for the truth, and a sixth of them are wrong, so some samples can vouch for nothing."""
+    table = pq.read_table(shared / "purchases/test.parquet")
+    broken, refused = broken_and_refused(sortal.load(purchases_model), table, 2000, 2)
+    assert broken <= 0.08 * (200 - refused) and refused < 100, (broken, refused)
 
 
 def test_the_sequence_errs_one_time_in_twenty_at_most_when_every_step_just_misses():

@@ -64,6 +64,28 @@ def standalone(folder, heap="512m", java=_QUICK_START, settings=None):
         yield Cluster(session, workers)
 
 
+@contextmanager
+def connect_server(folder, python_path):
+    """The URL of a Spark Connect server with one core."""
+    environment, port, log = _environment(folder, _QUICK_START), _free_port(), folder / "connect.log"
+    settings = _settings(folder, "1g", _QUICK_START) | {"spark.log.level": "INFO", "spark.sql.shuffle.partitions": "1"}
+    settings |= {"spark.connect.grpc.binding.address": HOST, "spark.connect.grpc.binding.port": port}
+    line = [Path(environment["SPARK_HOME"], "bin", "spark-submit"), "--master", "local[1]"]
+    line += [part for name, value in settings.items() for part in ("--conf", f"{name}={value}")]
+    line += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
+    with log.open("w") as output:
+        environment = os.environ | environment | {"PYTHONPATH": python_path}
+        server = subprocess.Popen(
+            line, stdout=output, stderr=output, cwd=folder, env=environment, start_new_session=True
+        )
+    try:
+        wait_for(lambda: server.poll() is not None or "Connect server started" in log.read_text(), "the server")
+        assert server.poll() is None, log.read_text()
+        yield f"sc://{HOST}:{port}"
+    finally:
+        kill(server)
+
+
 def _environment(folder, java):
     return {
         "SPARK_HOME": str(Path(pyspark.__file__).parent),

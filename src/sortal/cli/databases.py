@@ -32,7 +32,7 @@ _AS_STRINGS: dict[Any, Any] = {
 def with_databases(command: Callable[..., None]) -> Callable[..., None]:
     """The command, with a URL allowed for its file arguments and for its options whose metavar is OUT."""
     parameters = dict(signature(command).parameters)
-    inputs, outputs = [], []
+    inputs, outputs = list[str](), list[str]()
     for name, parameter in parameters.items():
         kind, info, *_ = get_args(parameter.annotation)
         if kind in _AS_STRINGS and (isinstance(info, ArgumentInfo) or info.metavar == "OUT"):

@@ -15,6 +15,7 @@ from sortal.scorers.dense import Classes, Encoder, balanced_sample, fit_examples
 from sortal.scorers.dense.fitting import MOST_EXAMPLES
 from sortal.scorers.sparse import Examples
 
+_ROWS = pa.schema({"text": pa.large_string(), "node": pa.int32(), "fold": pa.int8()})
 _POOL_ROWS = 100_000  # The random rows among which the examples are balanced by class.
 _MOST_HELD_OUT = 3_000
 _CATALOGUE_EXAMPLES = 6_000  # Catalogue entries make the examples up to this many.
@@ -25,7 +26,7 @@ class EncoderTraining:
 
     def __init__(self, encoder: str, rows: int, folds: int, settings: Settings) -> None:
         self._encoder, self._rows, self._folds, self._settings = Encoder.open(encoder), rows, folds, settings
-        self._pool = [pa.table({"text": pa.array([], pa.large_string()), "node": np.int32([]), "fold": np.int8([])})]
+        self._pool = [_ROWS.empty_table()]
 
     def sampled(self, batches: Iterable[Examples]) -> Iterator[Examples]:
         """The same batches. A random sample of their rows is kept, each with the fold in which it is held out."""
@@ -64,7 +65,7 @@ class EncoderTraining:
                 batch.texts, batch.candidates
             )
         )
-        summary = {"rows": before.rows, "trained_on": labelled_texts(classifier.info)}
+        summary: dict[str, float] = {"rows": before.rows, "trained_on": labelled_texts(classifier.info)}
         summary |= {"without": before.accuracies()[-1], "with": after.accuracies()[-1]}
         if _is_clear_gain(after.right().astype(int) - before.right(), fused.dense.classes.level):
             return with_fused_scorer(replace(classifier, curve=after.curve()), fused, summary)

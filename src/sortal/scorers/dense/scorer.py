@@ -4,6 +4,7 @@ They are a logistic head trained on the labelled examples, the text's cosine wit
 its cosine with the class's name. A class's logit is their weighted sum.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -103,7 +104,7 @@ class DenseScorer:
         encoder, vectors = self.encoder, self.encoder.encode(texts)
         scores = np.zeros((len(texts), len(self.classes), len(self.weights)), np.float32)
         prior = np.ones(scores.shape[:2]) if prior is None else prior
-        ways = (
+        ways: tuple[Callable[[], Array], ...] = (
             lambda: self.names.scores(encoder, texts),
             lambda: _LOGITS_PER_COSINE * encoder.above_chance(self.examples.nearest(vectors)),
             lambda: self.head.logits(vectors),
