@@ -90,6 +90,17 @@ def test_mixed_encodings_name_the_line(saved):
         pairs(saved(CLEAN.encode() + "pão,2\n".encode("cp1252")))
 
 
+@pytest.mark.parametrize("later", [1, 30])
+def test_a_stray_first_accent_does_not_garble_a_utf8_file(saved, later):
+    with pytest.raises(InputError, match="line 2: the text is not valid utf-8"):
+        pairs(saved("text,label\npão,2\n".encode("cp1252") + "café,1\n".encode() * later))
+
+
+def test_a_windows_line_that_happens_to_be_valid_utf8_does_not_decide(saved):
+    rows = pairs(saved("text,label\nCAFÉ”,1\npão,2\naçúcar,3\n".encode("cp1252")))
+    assert [text for text, _ in rows] == ["CAFÉ”", "pão", "açúcar"]
+
+
 @pytest.mark.parametrize(
     ("cell", "text"),
     [

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
 import pyarrow as pa
 
@@ -14,14 +14,13 @@ from sortal.tables.unpacking import File
 
 BLOCK_BYTES = 4 << 20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_SAMPLE_LINES = 9
 _CONTROLS_AS_SPACES = bytes.maketrans(bytes(range(32)), b" " * 32)
 
 
 def encoding_of(file: File, given: str | None) -> str:
     """Python's name for the encoding that was given, or else for the one that chardet finds."""
-    import chardet
-
-    name = given or chardet.detect(_first_line_beyond_ascii(file), include_encodings=_ENCODINGS)["encoding"]
+    name = given or _commonest_encoding(_first_lines_beyond_ascii(file))
     if name is None:
         raise InputError(
             f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with `encoding=`."
@@ -33,12 +32,23 @@ def encoding_of(file: File, given: str | None) -> str:
     return codecs.lookup(name).name.removesuffix("-sig")
 
 
-def _first_line_beyond_ascii(file: File) -> bytes:
+def _commonest_encoding(lines: list[bytes]) -> str | None:
+    """Each line is judged alone: one stray byte would make chardet take a whole UTF-8 sample for Windows-1252."""
+    import chardet
+
+    found = [chardet.detect(line, include_encodings=_ENCODINGS)["encoding"] for line in lines or [b""]]
+    # Only the first line has the byte-order mark. A tie goes to UTF-8, whose strict decoding names the odd line.
+    return max(found, key=lambda name: (name in ("UTF-16", "UTF-8-SIG"), found.count(name), name == "utf-8"))
+
+
+def _first_lines_beyond_ascii(file: File) -> list[bytes]:
     """A file need not fit in memory, and its first accent may come late. Padding with NULs must not look binary."""
     with file.path.open("rb") as stream:
         blocks = iter(lambda: stream.read(1 << 16) + stream.readline(MAX_ROW_BYTES), b"")
         lines = (line for block in filterfalse(bytes.isascii, blocks) for line in block.splitlines(keepends=True))
-        return next(filterfalse(bytes.isascii, lines), b"").translate(_CONTROLS_AS_SPACES)
+        return [
+            line.translate(_CONTROLS_AS_SPACES) for line in islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES)
+        ]
 
 
 def utf8_blocks(file: File, encoding: str, size: int | None = None) -> Iterator[bytes]:
