@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sortal.core import Array
 from sortal.errors import InputError
 from sortal.scorers.sparse import Examples
 from sortal.tables import ReadOptions, codes_of, column_names, open_table, texts_of
+from sortal.tables.totals import has_words, total_cells
 from sortal.taxonomy import Taxonomy
 
 _OLD_COLUMNS, _NEW_COLUMNS = ("from", "old", "de", "antigo"), ("to", "new", "para", "novo")
@@ -87,6 +89,8 @@ class Labelled:
         for tally in (pc.value_counts(c.dictionary_decode() if pa.types.is_dictionary(c.type) else c) for c in found):
             for label, rows in zip(self._codes(tally.field(0)).to_pylist(), tally.field(1).to_pylist(), strict=True):
                 counts[label] += rows
+        for word in self._total_words([label for label in counts if label]):
+            counts[None] += counts.pop(word)
         return counts
 
     @property
@@ -136,6 +140,14 @@ class Labelled:
         """All the labelled texts, and their nodes."""
         batches = list(self.examples(taxonomy))
         return pa.concat_arrays([batch.texts for batch in batches]), np.concatenate([batch.nodes for batch in batches])
+
+    def _total_words(self, labels: list[str]) -> set[str]:
+        """Labels such as `Total` that only rows with no description have. They are no class."""
+        words = set(compress(labels, total_cells(pa.array(labels, pa.string()))))
+        for batch in self.source.batches([*self.text, self.label]) if words else ():
+            described = has_words(texts_of(batch, self.text, checked=False))
+            words -= set(self._codes(batch.column(self.label).filter(described)).unique().to_pylist())
+        return words
 
     def _codes(self, labels: pa.Array) -> pa.Array:
         return self._map(codes_of(labels)) if self._map else codes_of(labels)
