@@ -77,11 +77,14 @@ def test_totals_are_checked_across_windows(monkeypatch):
 
 def test_only_a_wholly_cancelled_status_is_cancelled():
     wholly = (
-        "Cancelado|Item cancelado|Anulado/Revogado/Cancelado|Cancelado - não pago|Licitação deserta|VOID|Payment failed"
+        "Cancelado|Item cancelado|Anulado/Revogado/Cancelado|Cancelado - não pago|Licitação deserta|"
+        "VOID|Payment failed|"
+        "100% cancelado|3 of 3 cancelled|Cancelado em 3 de maio de 2025"
     )
     others = (
         "Parcialmente cancelado|Cancelado em parte|Não foi cancelado|Não-cancelado|Paid after failed attempt|"
-        "Uncancelled|Not yet cancelled|Saldo anulado|Cancelled, reinstated|Cancelamento solicitado|To be cancelled"
+        "Uncancelled|Not yet cancelled|Saldo anulado|Cancelled, reinstated|Cancelamento solicitado|To be cancelled|"
+        "1 of 3 cancelled|Cancelado 50%|Failed, retried and paid"
     )
     assert [status for status in f"{wholly}|{others}".split("|") if is_cancelled(fold(status))] == wholly.split("|")
 

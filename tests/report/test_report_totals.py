@@ -17,13 +17,15 @@ TOTALS = (  # noqa: SIM905
     "Total excl. VAT|Total due|Soma|Somatório|Sum|Soma dos itens|A transportar|Transporte da folha anterior|"
     "Balance carried forward|Brought forward|Page 1 of 3|Página 2/3|Pág. 2|Folha 1 de 3|Printed on 2 Jan|"
     "Emitido em 02/01/2025 às 10:15|Relatório gerado em 3 de maio|Assinatura do responsável|Signature: ________|"
-    "Assinado digitalmente por Fulano|Fim do relatório"
+    "Assinado digitalmente por Fulano|Fim do relatório|T O T A L|Tot. Geral|Totalização|Total Credor|Valor do lote 2|"
+    "Balance due|TOTAL GERAL (trinta e cinco reais)|(2 rows affected)|12 registro(s) encontrado(s)"
 ).split("|")
 ITEMS = (  # noqa: SIM905
     "Total station|Estação total|Colgate Total 12|Proteínas totais|Óleo Total Quartz|Total Quartz 5W30|"
     "soma de verificação|Somatropina|TOTAL 0% GREEK YOGURT|Total de 100 resmas de papel A4|Subtotal gastrectomy|"
     "Transporte|Transporte de alunos|Assinatura de jornais|Signature pizza|Impresso em papel couché|Folha A4|"
     "Página impressa A4|Printed on cotton|Fonte 12 V|Totalizador de vazão|BDI (27.86%)|"
+    "Totem|T o t a l g i r l|Tater tots|Valor do frete|2 registros de gaveta|Media|"
 ).split("|")
 
 
@@ -68,6 +70,13 @@ def test_the_word_may_stand_in_any_column_but_a_brand_is_no_total():
         "text;quantity;amount\n*WALLS;;7\nbrick;1;3\nsand;2;4\n*PAINT;;4\npaint;1;4",
         "text;quantity;amount\nfee;;7\nbrick;1;7\nsand;2;4\nfreight;;4\npaint;1;5",
         "text;amount\nbrick;1000\n*Total sem BDI;800\n*Total do BDI;200\n*Total geral;1000",
+        "text;amount\nmilk;10\ntea;20\npen;4\n*Total Prefeitura de Itu;34",
+        "text;amount\nmilk;10\ntea;20\n*Total;30\n*Média;15\n*Máximo;20",
+        "text;amount\nmilk;10\nMedia;20\n*Total;30",
+        "dept;text;amount\nA;milk;10\nA;tea;20\n*A Resultado;;30\nB;pen;5\n*B Resultado;;5\n*Total Resultado;;35",
+        "text;quantity;amount\nmilk;1;10\ntea;1;20\n*2 registros;;30",
+        "text;quantity;amount\nmilk;1;10\ntea;1;20\npen;2;4\n*Importa o presente orçamento em;;34",
+        "text;quantity;amount\nbrick;1;10\nsand;1;20\nlabour;;30",
     ],
 )
 def test_sheets_as_people_lay_them_out_add_up(lines):
@@ -93,6 +102,8 @@ def test_classify_gives_them_no_code_in_small_and_large_tables():
     assert model.classify(table)["sortal_code"].to_pylist() == [None, "M", "T", None]
     large = model.classify(pa.concat_tables([table.slice(1)] * 4000).combine_chunks(), min_confidence=0)
     assert large["sortal_guess"].to_pylist() == ["M", "T", None] * 4000
+    sections = model.classify(pa.concat_tables([table.slice(0, 3)] * 4000).combine_chunks(), min_confidence=0)
+    assert sections["sortal_guess"].to_pylist() == [None, "M", "T"] * 4000
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 from sortal.errors import InputError
 from sortal.tables import numbers_of, open_table
+from sortal.tables.money import usual_money
 from sortal.tables.totals import total_rows
 
 TEXTS = ["leite", "Produto", "luva 7,5", "caneta, azul", 'TUBO 3/4"', 'monitor 24"', '"Bic" azul', '"Bic azul']
@@ -69,3 +70,22 @@ def test_the_items_that_come_out_are_those_put_in(tmp_path, form, sheets):
         assert list(zip(table[text].take(kept).to_pylist(), amounts[kept], strict=True)) == items, seed
         read += 1
     assert read > sheets * (0.4 if form == "typed" else 0.8)  # Refusing everything would be no success.
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "Prefeitura;;\nValor total;;35,00\nDescrição;Qtd;Valor\nLuva;1;15,00\nSeringa;2;20,00",
+        "Entidade;Prefeitura\nExercício;2025\n\nDescrição;Valor\nLuva;15,00\nSeringa;20,00",
+        "Prefeitura;;02/01/2025;1\nItem;Descrição;Qtd;Valor\n1;Luva;1;15,00\n2;Seringa;2;20,00",
+        "Descrição;Qtd;Valor\n;(un);(R$)\nLuva;1;15,00\nSeringa;2;20,00\n;;=======",
+        "Descrição;Qtd;V. Unit.;V. Total\nLuva;1;15,00;15,00\nSeringa;2;10,00;20,00",
+        "Descrição;Qtd;P. Unit.\nLuva;1;15,00\nSeringa;2;10,00",
+        "Descrição;Qtd;Valor;Subtotal\nLuva;1;15,00;15,00\nSeringa;2;10,00;20,00",
+        "Descrição;Qtd;Valor;Vl. Total\nLuva;1;15,00;15,00\nSeringa;2;10,00;20,00",
+    ],
+)
+def test_captions_rules_and_short_headings_leave_the_money_as_it_is(tmp_path, lines):
+    (tmp_path / "in.csv").write_text(lines, "utf-8")
+    money = usual_money(open_table(tmp_path / "in.csv", ["text"])).read()
+    assert money[~np.isnan(money)].tolist() == [15, 20]

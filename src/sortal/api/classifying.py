@@ -2,10 +2,12 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sortal.api.model import Model, ModelSource, classifier_of
@@ -15,10 +17,11 @@ from sortal.errors import InputError
 from sortal.evaluation import Checked, Promise, promise, read_checked
 from sortal.evaluation.promising import HOW_TO_CHECK
 from sortal.model import Choices, Classifier, classified
-from sortal.tables import Columns, ReadOptions, Source, numbers_of, open_texts
-from sortal.tables.subtotals import find_totals
+from sortal.tables import Columns, ReadOptions, Source, open_texts
+from sortal.tables.money import Money, aligned, likeliest_money
+from sortal.tables.subtotals import totals_among
 
-_LARGEST_SHEET = 10_000
+_FIRST_ROWS = 10_000
 _log = logging.getLogger("sortal")
 
 
@@ -71,21 +74,33 @@ def classify(
 
 
 def _totals_of_a_sheet(source: Source, text: list[str]) -> Array | None:
-    """The totals, subtotals and footers of a small table, such as a spreadsheet, found by their words and amounts.
+    """The rows that are totals, subtotals or footers, found by their words and amounts.
 
-    None for a larger table, which is not worth reading twice: each of its rows is judged by its own words.
+    None for a large export with no total among its first rows. It is not worth reading twice, so each of its rows is
+    judged by its own words.
     """
-    if any(rows > _LARGEST_SHEET for rows in accumulate(map(len, source.batches(text)))):
-        return None
     try:
-        amount = source.find("amount")
-        amounts = numbers_of(source, amount) if amount else None
+        rows = _totals_by(likeliest_money(source), source, text)
     except InputError:  # Classifying needs no amounts, so it does not insist that they can be read.
-        amounts = None
-    rows = find_totals(source, text, amounts).rows
+        rows = _totals_by(None, source, text)
+    if rows is None:
+        return None
     if len(rows):
         _log.info(f"Totals, subtotals and footers get no code: {len(rows):,}, the first at {source.where(rows[0])}.")
     return rows
+
+
+def _totals_by(money: Money | None, source: Source, text: list[str]) -> Array | None:
+    def pieces() -> Iterator[tuple[pa.RecordBatch, Array]]:
+        return aligned(source.batches(), money.batches() if money else None)
+
+    is_workbook = any(path.suffix.lower() in (".xlsx", ".xls", ".ods") for path in source.paths)
+    if not is_workbook and any(rows > _FIRST_ROWS for rows in accumulate(map(len, source.batches(text)))):
+        batch, amounts = next(pieces())
+        first = totals_among(source, text, [(batch[:_FIRST_ROWS], amounts[:_FIRST_ROWS])]).rows
+        if np.isnan(amounts[first]).all():
+            return None
+    return totals_among(source, text, pieces()).rows
 
 
 class _Counts:

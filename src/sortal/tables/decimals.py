@@ -24,7 +24,7 @@ _TIDYING = [
     (r"(\d)[\pZ'’](\d\d\d)", r"\1\2"),
     (r"(\d)[\pZ'’](\d\d\d)", r"\1\2"),  # Again, for the groups that overlap a match.
 ]
-_MISSING = r"(?i)^(?:-*|—|na|n/a|#n/a|#n/d|n/d|nan|null|none)$"
+_MISSING = r"(?i)^(?:[-=_]*|—|\(\)|na|n/a|#n/a|#n/d|n/d|nan|null|none)$"
 _SAMPLE_ROWS = 1000
 
 

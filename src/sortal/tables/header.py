@@ -4,29 +4,36 @@ The rule: of the first 50 rows, the header is the one that has the most column n
 it is the first that is shaped like a header, or else the first of all.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise, zip_longest
 
 from sortal.errors import InputError
 from sortal.tables.names import fold, is_number, key
 from sortal.tables.roles import LAST_RESORTS, NUMBER_ROLES, USUAL_NAMES, has_role
+from sortal.tables.totals import is_total
 
 HEADER_LINES = 50
 _LONGEST_NAME = 200
 _ITEM_ROLES = ("text", "label", *NUMBER_ROLES)
 _ITEM_NAMES = {name for role in _ITEM_ROLES for name in USUAL_NAMES[role]}
-# These also occur as titles and as cells, so each counts as half a name, and a lone half as none.
+# These also occur as titles and as cells, so each counts as half a name. A row with only one of them scores 0.
 _COMMON_WORDS = {*LAST_RESORTS["text"], "total", "item"}
 _FREQUENT_HEADINGS = ["Descrição", "Description", "Quantidade", "Qtd", "Quantity", "Valor", "Valor total", "Amount"]
+# What a title says about the whole table, in a cell before its value: `Exercício;2025`.
+_CAPTIONS = re.compile(
+    "exercicio|ano|mes|periodo|competencia|data|data base|emissao|entidade|orgao|municipio|cnpj|processo|pregao|edital|"
+    "licitacao|contrato|obra|bdi|pagina|year|(?:fiscal|financial) year|month|period|date|page|report|organi[sz]ation"
+)
 
 Row = Sequence[str]
 Grid = Sequence[Row]
 
 
 def header_row(grid: Grid, wanted: Sequence[str]) -> tuple[tuple[float, bool, int], int] | None:
-    """The header's score, by which readings of one file can be compared, and its row. None if all rows are empty.
+    """The header's score and its row, or None if all rows are empty. The CSV reader picks a delimiter by the score.
 
-    `wanted` holds the roles and the column names that the caller looks for.
+    `wanted` holds the roles, such as "text", and the column names that the caller looks for.
     """
     names = _ITEM_NAMES | {key(name) for one in wanted if one for name in USUAL_NAMES.get(one, (one,))}
     common = _COMMON_WORDS - {key(one) for one in wanted if one}
@@ -56,7 +63,7 @@ class Header:
         self.spellings = {case(form) for form in forms if form.strip() for case in cases}
 
     def count_titles(self, where: Callable[[int], str]) -> int:
-        """The number of filled rows above the header. One that looks like an item stops the run."""
+        """Count the filled rows above the header, or raise if one looks like an item. `where` names a row in errors."""
         width = _filled(self.headings)
         under_names = False
         for row, (above, cells) in enumerate(pairwise([[], *self._titles])):
@@ -65,13 +72,20 @@ class Header:
             fits_columns = 2 * _filled(cells) > width and not any(has_role(name, "text") for name in numbers)
             priced = numbers and (under_names or fits_columns)
             as_wide = _is_tabular(above) and _filled(above) == _filled(cells) == width
-            if _is_tabular(cells) and (priced or as_wide):
+            if _is_tabular(cells) and (priced or as_wide) and (under_names or not self._is_title(cells)):
                 raise InputError(
                     f"{where(row)} looks like an item, but stands above the column names ({where(self.start)}). "
                     "Put one row of column names above all the items, or give each table a file of its own. "
                     "If it is a title, delete it."
                 )
         return sum(_filled(cells) > 0 for cells in self._titles)
+
+    def _is_title(self, cells: Row) -> bool:
+        """Whether a row is a total, a caption with its value, or a line with no description and one number at most."""
+        first = next(cell for cell in cells if cell.strip())
+        texts = [cell for cell, name in zip_longest(cells, self.headings, fillvalue="") if has_role(name, "text")]
+        undescribed = bool(texts) and not _filled(texts) and sum(map(is_number, cells)) <= 1
+        return undescribed or is_total(first) or (_filled(cells) == 2 and bool(_CAPTIONS.fullmatch(key(first))))
 
     def is_repeated_by(self, cells: Row, where: str) -> bool:
         """Whether a later row names the same columns again. One that names other columns stops the run."""
@@ -98,7 +112,10 @@ def _count_names(cells: Row, names: set[str], common: set[str]) -> float:
 
 
 def _has_header_shape(grid: Grid, row: int) -> bool:
-    """Several cells, none a number, over rows that mostly have as many cells and fill fewer than twice as many."""
+    """Whether a row has several cells, none a number, and most of the next ten rows fit under it.
+
+    A row fits if it is as long, and has fewer than twice as many filled cells.
+    """
     cells = grid[row]
     if not _is_tabular(cells) or any(map(is_number, cells)):
         return False

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sortal.errors import InputError
+from sortal.tables.names import key
 from sortal.tables.numbers import number_batches
 from sortal.tables.roles import meanings
 from sortal.tables.source import Source
@@ -77,17 +78,25 @@ def money_of(
 
 
 def usual_money(source: Source) -> Money | None:
+    """`likeliest_money`, and the log says which columns it took."""
+    money = likeliest_money(source)
+    return money and _taken(money)
+
+
+def likeliest_money(source: Source) -> Money | None:
     """The money that a table's headings point to: the likeliest total that has a number, or else a product.
 
     What was awarded comes before what was estimated. One column serves all rows, so estimates never fill in for awards.
     """
-    totals = sorted(source.candidates("amount"), key=lambda name: Money(source, [name]).stage != "awarded")
-    quantity = source.find("quantity")
+    totals, quantity = source.candidates("amount"), source.find("quantity")
+    if quantity and any("total" in meanings(name) for name in totals):  # Then a bare `Valor` is the price of one.
+        totals.sort(key=lambda name: key(name) in ("valor", "value"))
+    totals.sort(key=lambda name: Money(source, [name]).stage != "awarded")
     products = [[quantity, price] for price in source.candidates("unit_price") if quantity]
     for columns in [*([name] for name in totals), *products]:
         money = Money(source, columns)
         if any(not np.isnan(values).all() for values in money.batches()):
-            return _taken(money)
+            return money
     return None
 
 

@@ -22,10 +22,10 @@ USUAL_NAMES = {
         "label": "label, rotulo, etiqueta, class, classe, category, categoria, classification, classificacao, "
         "code, codigo",
         "amount": "amount, valor total, total value, total amount, total price, preco total, total, valor, value, "
-        "montante",
+        "montante, v total, p total",
         "quantity": "quantity, quantidade, qty, qtd, qtde, quant",
         "unit": "unit, unidade medida, unidade fornecimento, unidade, unid, und, un, uom, ucom",
-        "unit_price": "unit price, valor unitario, preco unitario, vuncom",
+        "unit_price": "unit price, valor unitario, preco unitario, vuncom, v unit, v unitario, p unit, p unitario",
         "buyer": "buyer, comprador, orgao, nome orgao",
         "supplier": "supplier, fornecedor",
         "date": "date, data",
@@ -50,7 +50,7 @@ _SYNONYMS = {
     "name": "nome nm no nom razao social legal title",
     "value": "valor vl vlr vr val amount amt montante importe montant betrag importo obligation vprod",
     "price": "preco precio prix preis cost custo",
-    "total": "tot global extended",
+    "total": "tot global extended subtotal",
     "unit": "unitario unitaria unidade unid und un unitaire",
     "measure": "medida med measurement fornecimento comercial sigla sg issue",
     "quantity": "quantidade qtd qtde qtdade qt qte qty quant qde cantidad quantite menge qcom",

@@ -1,12 +1,12 @@
 """Finds all the rows of a table that are not items, and checks the sheet's own totals against the items.
 
 `totals.py` recognises a total by its words. The amounts show three more kinds:
-- a row that mentions a total ("Total Saúde"), or has no words at all, and equals the sum of the items above it;
+- a row that equals the sum of the items above it, and mentions a total ("Total Saúde") or lacks words or a quantity;
 - a section of a budget ("1 MASONRY"), which equals the sum of the items below it;
-- a note with no amount, such as "Source: ..." or the name under a signature line.
+- a note with no amount, such as "Source: ..." or the name under a signature line, and an average under a total.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sortal.tables.cells import TEXT, filled, strings_of, texts_of
+from sortal.tables.money import aligned
 from sortal.tables.source import Source
 from sortal.tables.totals import (
     SIGNATURE,
@@ -31,11 +32,16 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 # What a row's cells show, as bits.
-_LABELLED, _TAX, _SIGNATURE, _NOTE, _MENTIONS_TOTAL, _WORDLESS, _STANDS_OUT, _PARENT, _NO_QUANTITY = (
-    1 << bit for bit in range(9)
+_LABELLED, _TAX, _SIGNATURE, _NOTE, _MENTIONS_TOTAL, _WORDLESS, _STANDS_OUT, _PARENT, _NO_QUANTITY, _STATISTIC = (
+    1 << bit for bit in range(10)
 )
 _STARTS_WITH_TOTAL = r"(?i)^[^a-z]*((sub.?)?tota(l|is|ls)\b|soma\b|transporte[^a-z]*$)"
 _ENDS_WITH_TOTAL = r"(?i)\b(sub.?)?total[^a-z]*$"
+_MAY_NAME_A_SUM = r"(?i)\b(resultado|result|soma|sum|[0-9]+ (registros|itens|linhas|records|items|rows))[^a-z]*$"
+_STATISTIC_WORDS = (
+    r"(?i)^\s*(valor )?(m..?di[ao]|m..?ximo|m..?nimo|contagem|saldo|average|max(imum)?|min(imum)?|count|balance)"
+    r"( geral| mensal)?[^a-z]*$"
+)
 _TAX_WORDS = r"(?i)\b(bdi|icms|ipi|iss|impostos?|descontos?|frete|tax|taxes|vat|discount|net|l..?quido)\b"
 _NOTE_WORDS = (
     r"(?i)^\s*(_{5}|(fonte|source|obs|observa\S+|notas?|notes?|respons\S+|assinatura|data|date|prepared by|approved by|"
@@ -43,6 +49,7 @@ _NOTE_WORDS = (
 )
 _LINES_UNDER_A_SIGNATURE = 2  # A name and a post.
 _LEAST_AGREEING = {_PARENT: 0.5, _NO_QUANTITY: 0.8}  # The share of would-be sections that must add up.
+_BEYOND_CHANCE = 3  # A row that mentions a total and equals the sum of this many items is a total.
 _WINDOW_ROWS = 250_000
 _TOLERANCE = 0.0151  # A sheet's total may be a cent off, by rounding.
 
@@ -64,10 +71,14 @@ class Totals(NamedTuple):
 
 def find_totals(source: Source, text: Sequence[str], amounts: Floats | None) -> Totals:
     """Read a table once for its totals. `text` names the description's columns, and `amounts` has NaN for none."""
-    finder, start = TotalFinder(source, text), 0
-    for batch in source.batches():
-        finder.add(batch, np.full(len(batch), np.nan) if amounts is None else amounts[start : start + len(batch)])
-        start += len(batch)
+    return totals_among(source, text, aligned(source.batches(), None if amounts is None else iter([amounts])))
+
+
+def totals_among(source: Source, text: Sequence[str], pieces: Iterable[tuple[pa.RecordBatch, Floats]]) -> Totals:
+    """The same for some batches from the top of a table, each with its amounts."""
+    finder = TotalFinder(source, text)
+    for batch, amounts in pieces:
+        finder.add(batch, amounts)
     return finder.finish()
 
 
@@ -114,6 +125,8 @@ class TotalFinder:
         found = (signs & _LABELLED > 0) | _notes(signs, np.isnan(amounts))
         for counted in (amounts, np.where(cancelled, np.nan, amounts))[: 1 + cancelled.any()]:
             found[_sums_of_rows_above(signs, counted, found, ends)] = True
+        for row in np.flatnonzero(signs[1:] & _STATISTIC) + 1:
+            found[row] |= found[row - 1]
         for sign in _LEAST_AGREEING:
             found[_sections(signs, sign, amounts, found, ends)] = True
         self._rows.append(np.flatnonzero(found) + self._start)
@@ -145,13 +158,13 @@ def _signs_in_words(batch: pa.RecordBatch, text: list[str]) -> NDArray[np.uint16
         return signs
     texts, columns = texts_of(batch, text), list(string_columns(batch).values())
     signs[total_rows(batch, text)] |= _LABELLED
-    signs[matching(texts, _ENDS_WITH_TOTAL)] |= _MENTIONS_TOTAL
+    signs[matching(texts, f"{_ENDS_WITH_TOTAL}|{_MAY_NAME_A_SUM}")] |= _MENTIONS_TOTAL
     for cells in columns:
         signs[matching(cells, _STARTS_WITH_TOTAL)] |= _MENTIONS_TOTAL
     if batch.schema.names[0] not in text:  # Before the description is where a sheet puts its labels.
         signs[matching(batch.column(0), _STARTS_WITH_TOTAL)] |= _STANDS_OUT
     undescribed = undescribed_rows(texts)
-    rows = np.union1d(np.flatnonzero((signs > 0) | matching(texts, _NOTE_WORDS)), undescribed)
+    rows = np.union1d(np.flatnonzero((signs > 0) | matching(texts, f"{_NOTE_WORDS}|{_STATISTIC_WORDS}")), undescribed)
     if not len(rows) or not columns:
         return signs
 
@@ -161,11 +174,12 @@ def _signs_in_words(batch: pa.RecordBatch, text: list[str]) -> NDArray[np.uint16
     worded = np.sum([has_words(cells.take(rows)) for cells in columns], axis=0)
     blank, blank_above = (_blank_cells(batch.take(some)) for some in (rows, np.abs(rows - 1).clip(max=len(batch) - 1)))
     mentions = np.isin(rows, undescribed) & (in_any(_STARTS_WITH_TOTAL) | in_any(_ENDS_WITH_TOTAL))
-    signs[rows[mentions]] |= _MENTIONS_TOTAL
+    signs[rows[mentions | (np.isin(rows, undescribed) & in_any(_MAY_NAME_A_SUM))]] |= _MENTIONS_TOTAL
     signs[rows[mentions & (worded == 1)]] |= _LABELLED  # "Saúde Total", with no description and no other word.
     signs[rows[worded == 0]] |= _WORDLESS
     signs[rows[blank > blank_above]] |= _STANDS_OUT
     signs[rows[in_any(_TAX_WORDS)]] |= _TAX
+    signs[rows[in_any(_STATISTIC_WORDS) & (worded == 1)]] |= _STATISTIC
     signs[rows[in_any(_NOTE_WORDS) & (blank > 0) & (worded <= 2)]] |= _NOTE
     signs[rows[in_any(r"(?i)_{5}|^\s*assinatura\W*$")]] |= _SIGNATURE
     for row in np.flatnonzero(signs & _LABELLED):
@@ -218,8 +232,10 @@ def _sums_of_rows_above(signs: NDArray[np.uint16], amounts: Floats, found: Mask,
 
     One such row may be chance (10, 20, and a total station for 30). It counts only if it stands out, by having fewer
     cells than the row above or its word in the first column, or follows a total, or if the table has more of them.
+    A sum of three or more items is no chance, and then it is enough that the row lacks the quantity that they have.
     """
-    doubtful = (signs & (_MENTIONS_TOTAL | _WORDLESS) > 0) & ~found & (np.nan_to_num(amounts) != 0)
+    hinted, no_quantity = signs & (_MENTIONS_TOTAL | _WORDLESS) > 0, signs & _NO_QUANTITY > 0
+    doubtful = (hinted | (no_quantity & ~np.roll(no_quantity, 1))) & ~found & (np.nan_to_num(amounts) != 0)
     if not doubtful.any():
         return []
     sums, counts = _running(amounts, found)
@@ -234,11 +250,13 @@ def _sums_of_rows_above(signs: NDArray[np.uint16], amounts: Floats, found: Mask,
         start = round(100 * (before - amounts[row]))
         summed = max(items - starts.get(start + cent, items) for cent in (-1, 0, 1))
         stands_out, worded = signs[row] & _STANDS_OUT, signs[row] & _MENTIONS_TOTAL
-        if summed and (worded or (stands_out and (summed > 1 or matched)) or found[row - 1] or row - 1 in matched[-1:]):
+        likely = worded or (stands_out and (summed > 1 or matched)) or found[row - 1] or row - 1 in matched[-1:]
+        sure = summed >= _BEYOND_CHANCE and (worded or no_quantity[row])
+        if sure or (summed and hinted[row] and likely):
             matched.append(row)
             starts[round(100 * before)] = items
             removed += amounts[row]
-            certain = certain or bool(stands_out or found[row - 1])
+            certain = certain or bool(sure or stands_out or found[row - 1])
     return matched if certain or len(matched) > 1 else []
 
 
@@ -276,8 +294,8 @@ def _mismatches(signs: NDArray[np.uint16], amounts: Floats, found: Mask, ends: R
             sums[rows] + amounts[rows], sums[stops]
         )
     agrees |= (signs[rows] & _PARENT > 0) & _is_among(sums[rows] + amounts[rows], sums)
-    # "Total before tax" and "Total tax" need not be the items' sum, if a total right beside them is.
-    agrees |= (signs[rows] & _TAX > 0) & np.isin(counts[rows], counts[rows[agrees]])
+    # "Total before tax" and "Average" need not be the items' sum, if a total right beside them is.
+    agrees |= (signs[rows] & (_TAX | _STATISTIC) > 0) & np.isin(counts[rows], counts[rows[agrees]])
     edges, mismatches = np.union1d(rows, ends), []
     for row in rows[~agrees].tolist():
         at, file = np.searchsorted(edges, row), np.searchsorted(ends, row, "right")

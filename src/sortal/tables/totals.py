@@ -31,6 +31,8 @@ _QUALIFIER = (
     "com|sem|em|no|na|por|bdi|icms|ipi|iss|impostos?|descontos?|frete|reais|brl|usd|eur|gbp|us|"
     "lotes?|grupos?|item|itens|etapa|pagina|folha|mes|ano|periodo|trimestre|semestre|orcamento|proposta|pedido|nota|"
     "nf|compras?|despesas?|servicos|produtos|materiais|transportar|transportado|"
+    "credor|fornecedor|empenhos?|orgao|secretaria|unidade|setor|dotacao|conta|contrato|dia|obra|registros|"
+    "supplier|vendor|department|account|contract|day|week|records|rows|"
     "general|overall|amount|value|costs?|price|due|paid|payable|spent|spend|spending|expenses?|expenditures?|purchases|"
     "net|gross|estimated|awarded|before|after|with|without|incl|including|excl|excluding|tax|taxes|vat|to|date|pay|"
     "this|all|items|lots?|group|section|page|month|year|quarter|period|order|invoice|budget|carried|brought|forward)"
@@ -40,8 +42,12 @@ _BEFORE = (
     "monthly|annual|estimated"
 )
 _TOTAL = re.compile(
-    rf"(?:\d+ )*(?:(?:{_BEFORE}) )?(?:(?:sub ?)?tota(?:l|is|ls)|valor global)"
+    rf"(?:\d+ )*(?:(?:{_BEFORE}) )?(?:(?:sub ?)?tota(?:l|is|ls)|totalizacao|valor global)"
     rf"(?: {_QUALIFIER})*(?: (?:d[aeo]s?|dest[ae]|para|of|for) (?:\D.*|\d+(?: \w+)?))?"
+    r"(?: .+ (?:reais|centavos))?"  # The amount in words.
+    r"|t o t a l(?: g e r a l)?"
+    rf"|(?:sub ?)?tot(?: {_QUALIFIER}){{1,3}}|(?:balance|amount) (?:due|payable)|valor (?:a pagar|liquido)"
+    r"|valor d[oa] (?:lote|grupo|proposta|orcamento|pedido|nota)(?: \d+| [ivx]+| r)*"
     r"|sub ?tota(?:l|is|ls) (?!\w*(?:ectom|resec)).+"  # A subtotal gastrectomy is surgery.
     rf"|(?:soma|somas|somatori[oa]|sum)(?: (?:d[aeo]s?|of|valores|{_QUALIFIER}))*"
     r"|(?:(?:valor|saldo) )?(?:a transportar|transportado)(?: \d+| r)*|de transporte|saldo anterior"
@@ -57,14 +63,17 @@ _FOOTER = re.compile(
     r"(?:page|pagina|pag|folha|fls?) \d+ (?:of|de) \d+|(?:page|pagina|pag) \d+(?: \d+)?"
     r"|(?:(?:relatorio|documento|report) )?(?:impresso|emitido|gerado|exportado|printed|generated|exported|issued) "
     rf"(?:em|on|at) (?:\d+ (?:\d+|de|{_MONTHS})|(?:{_MONTHS}) \d+)(?: .+)?"
+    r"|\d+ (?:registros?|linhas?|rows?|records?)(?: s)? "
+    r"(?:encontrad|listad|selecionad|affected|selected|found)\w*(?: s)?"
     rf"|(?:fim do relatorio|end of (?:the )?report)|{SIGNATURE.pattern}"
 )
 # How each of those patterns begins. Arrow looks for this first, so that Python sees only a few cells of a large table.
 _BEGINNING = (
-    rf"(?i)^[^a-z]*((({_BEFORE}|pre..?o)[^a-z]+)?(sub[^a-z]*)?tota|valor (gl|a |tr)|soma|sum|saldo|a transp|de transp|"
+    rf"(?i)^[^a-z]*((({_BEFORE}|pre..?o)[^a-z]+)?(sub[^a-z]*)?(tot|t o t)|valor (gl|a |tr|d|l)|"
+    r"soma|sum|saldo|a transp|de transp|"
     r"transport(ado|e d. (fo|p))|balance|amount|carried|brought|assina|visto|sign|authori|p.{1,3}g(e|ina)?[^a-z]|"
     r"(folha|fls?)[^a-z]*[0-9]|relat|docum|report|impresso em|emitido|gerado|exporta?.d|printed|"
-    r"generated|issued|fim d|end of)"
+    r"generated|issued|fim d|end of|(registro|linha|row|record)[s()]* (enc|lis|sel|aff|fou))"
 )
 # Beside a description, "Total" in another column may be a brand or a kind of delivery. These cannot be.
 _UNMISTAKABLE = [

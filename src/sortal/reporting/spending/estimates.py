@@ -19,7 +19,7 @@ _TAIL = 0.025
 
 
 class CheckedAmounts(NamedTuple):
-    """Checked rows: their money, the rows that each stands for, their line by the code, and their true line."""
+    """Checked rows: their amounts, their sampling weights, and their node in the `Outline` as coded and as checked."""
 
     amounts: Array
     weights: Array
@@ -28,7 +28,7 @@ class CheckedAmounts(NamedTuple):
 
 
 class Unchecked(NamedTuple):
-    """The counted rows outside the sample: the sum of their refunds, that of the other amounts, and the largest."""
+    """The counted rows that nobody checked: their negative total, their positive total, and the largest amount."""
 
     negative: float
     positive: float
@@ -41,7 +41,7 @@ class Estimates(NamedTuple):
     bounds: dict[str, Array]
     level: int
     checked_rows: int
-    unchecked_rows: int  # Drawn, but not filled in.
+    unchecked_rows: int  # Drawn, but not filled in. `Unchecked` also covers the rows that were never drawn.
     is_plain: bool  # Whether every row was as likely to be drawn, whatever its money.
 
 
@@ -106,10 +106,10 @@ def _gamma_interval(sums: Array, variances: Array, unseen: float) -> _Interval:
     return _Interval(sums, low, np.maximum(high, sums))
 
 
-def _gamma_quantile(means: Array, variances: Array, chance: float) -> Array:
+def _gamma_quantile(means: Array, variances: Array, probability: float) -> Array:
     from scipy.special import gammaincinv
 
     quantiles, some = np.zeros(len(means)), means > 0
     scales = variances[some] / means[some]
-    quantiles[some] = gammaincinv(means[some] / scales, chance) * scales
+    quantiles[some] = gammaincinv(means[some] / scales, probability) * scales
     return quantiles

@@ -26,7 +26,8 @@ _CANCELLED = re.compile(
 )
 # Words that make a cancellation partial or undone wherever they stand, and words that do so only before it.
 _NOT_WHOLLY = re.compile(
-    r"\b(parcial|partial|partly|parte\b|part\b|reinstated|reativad|restabelecid|revertid|reversed|then paid|depois pag)"
+    r"\b(parcial|partial|partly|parte\b|part\b|reinstated|reativad|restabelecid|revertid|reversed|retried"
+    r"|(then|and|later) paid|depois pag|(?<![.,])\d\d?([.,]\d+)? ?%|(?P<some>\d+) (of|de) (?!(?P=some)\b)\d{1,3}\b)"
 )
 _NOT_IF_AFTER = re.compile(
     r"\b((nao|not|never|nunca|non|ser|be)( \w+){0,2} ?-?$|un-$|after|apos|saldo|balance|remain|restante"
