@@ -21,6 +21,7 @@ from sortal.evaluation.tallies import tally
 from sortal.model import Classifier, Labelled
 from sortal.tables import codes_of, texts_of
 from sortal.tables.money import Money
+from sortal.tables.totals import total_rows
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Evaluator:
     ) -> Tally:
         """`amounts` are for every row of the batch. `weights_of` is called with the rows that are scored."""
         labelled = codes_of(batch.column(self.table.label)).is_valid().to_numpy(zero_copy_only=False)
+        labelled = labelled & ~total_rows(batch, self.table.text)  # What a total has in that column is no label.
         rows = np.flatnonzero(labelled & ~is_true(batch.column(self._marks)) if self._marks else labelled)
         left_out = {
             UNLABELLED: int((~labelled).sum()),

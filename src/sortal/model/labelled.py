@@ -1,5 +1,6 @@
 """Tables of texts and labels, read as examples for the learner."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -36,12 +37,22 @@ class LabelMap:
         for row, (old, new) in enumerate(zip(*columns, strict=True)):
             if (old is None) != (new is None) or (old and pairs.setdefault(old, new) != new):
                 raise InputError(f"{source.where(row)}: give each old label exactly one new one.")
-        self.pairs = pairs
+        self.name, self.pairs = source.name, pairs
         self._old, self._new = pa.array(list(pairs), pa.string()), pa.array(list(pairs.values()), pa.string())
 
     def __call__(self, codes: pa.Array) -> pa.Array:
         """The codes, each mapped once."""
         return pc.coalesce(self._new.take(pc.index_in(codes, value_set=self._old)), codes)
+
+    def check_spelling(self, labels: set[str]) -> None:
+        """Refuse an old label that fits a table's only as a number, as when a spreadsheet saves `0401` as `401`."""
+        unmapped = {int(label): label for label in labels - self.pairs.keys() if re.fullmatch(r"\d{1,18}", label)}
+        for old in sorted(self.pairs.keys() - labels):
+            if (number := re.fullmatch(r"([1-9]\d{0,17})(\.0+)?", old)) and (own := unmapped.get(int(number[1]))):
+                raise InputError(
+                    f"{self.name} has the old label {old!r}, where the table has {own!r}. Write it as the table does, "
+                    "in a column formatted as text."
+                )
 
 
 class Labelled:
@@ -85,10 +96,14 @@ class Labelled:
     def counts(self) -> Counter[str | None]:
         """The rows that have each label, and under None those that have none."""
         counts: Counter[str | None] = Counter()
+        written: set[str] = set()
         found = (batch.column(0) for batch in self.source.batches([self.label]))
         for tally in (pc.value_counts(c.dictionary_decode() if pa.types.is_dictionary(c.type) else c) for c in found):
             for label, rows in zip(self._codes(tally.field(0)).to_pylist(), tally.field(1).to_pylist(), strict=True):
                 counts[label] += rows
+            written.update(codes_of(tally.field(0)).drop_null().to_pylist() if self._map else ())
+        if self._map:
+            self._map.check_spelling(written)
         for word in self._total_words([label for label in counts if label]):
             counts[None] += counts.pop(word)
         return counts
