@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from sortal.web.reviewing import review as review
     from sortal.web.serving import serve as serve
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name's module. It is imported on first use, so that `sortal --help` loads neither Arrow nor Numba.
 _MODULES = {

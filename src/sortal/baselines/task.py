@@ -69,7 +69,7 @@ class Task:
         """The sample of the catalogue that Sortal itself learns from, with nodes at the level asked for."""
         if self.catalogue is None:
             return [], np.zeros(0, np.int32)
-        sample = catalogue_sample(*self.catalogue, int((self.nodes >= 0).sum()), self.seed)
+        sample = catalogue_sample(*self.catalogue, self.seed)
         return sample.texts.to_pylist(), self.at_level[sample.nodes]
 
     def examples(self, catalogue: bool) -> tuple[Texts, Array]:

@@ -21,7 +21,7 @@ def node_texts(tree: Taxonomy, catalogue: Labelled | None, seed: int) -> NodeTex
     texts, nodes = own["text"].combine_chunks().cast(pa.large_string()), own["node"].to_numpy()
     is_name = pc.equal(own["kind"], "name").to_numpy()
     if catalogue and catalogue.rows:
-        entries = catalogue_sample(*catalogue.read(tree), 0, seed)
+        entries = catalogue_sample(*catalogue.read(tree), seed)
         texts, nodes = pa.concat_arrays([texts, entries.texts.cast(pa.large_string())]), np.append(nodes, entries.nodes)
     if not len(texts):
         raise InputError(

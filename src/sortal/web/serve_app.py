@@ -4,7 +4,6 @@ import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Annotated, Any
 
@@ -13,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse, Response
 from starlette.requests import ClientDisconnect
 
+from sortal import __version__
 from sortal.core.threads import thread_count
 from sortal.errors import InputError
 from sortal.messages import Messages, script
@@ -40,7 +40,7 @@ def serve_app(service: Service) -> FastAPI:
     """The application, already warm, to be wrapped in a `Guard`."""
     app = FastAPI(
         title="Sortal",
-        version=version("sortal"),
+        version=__version__,
         description="Codes short descriptions of goods and services into a taxonomy.",
         docs_url=None,  # FastAPI's own pages load their scripts from the network.
         redoc_url=None,
