@@ -18,6 +18,7 @@ from sortal.reviewing.codebook import Codebook
 from sortal.reviewing.records import Decision
 from sortal.reviewing.table import ReviewTable, as_mask
 from sortal.tables import with_columns
+from sortal.tables.own_outputs import quietly
 
 _TEXTS_PER_CARD = 3  # Or a card of a thousand near-equal texts would count as a thousand examples.
 _TEXTS_PER_BULK = 200
@@ -56,16 +57,14 @@ def model_of_audit(table: ReviewTable, codebook: Codebook) -> Classifier:
     # Entries stand in the order of their hashes, so the first are a random sample.
     entries = np.flatnonzero((nodes >= 0) & ~table.is_in("sortal_verdict", "suspect"))[:_AUDIT_ENTRIES]
     rows = pa.table({"text": table.texts.take(entries), "label": codebook.tree.codes.take(nodes[entries])})
-    return train_model(
-        Material(Labelled(rows, "text", "label") if len(rows) else None, taxonomy=codebook.tree), Settings()
-    )
+    return train_model(Material(_labelled(rows) if len(rows) else None, taxonomy=codebook.tree), Settings())
 
 
 def taught(base: Classifier, examples: list[dict[str, str]]) -> Classifier:
     """`base`, adapted to the examples as `train(base=)` does."""
     by_llm = sum(example["decided"] == "llm" for example in examples)
     epochs = _LLM_EPOCHS if 2 * by_llm > len(examples) else _EPOCHS
-    return adapted(base, Material(Labelled(examples, "text", "label"), taxonomy=base.taxonomy), Settings(epochs=epochs))
+    return adapted(base, Material(_labelled(examples), taxonomy=base.taxonomy), Settings(epochs=epochs))
 
 
 def sure_answers(
@@ -141,6 +140,11 @@ def _answer_table(
     if words := deciding_words(model, table, entries, shown):
         answers["words"] = pa.array(words, pa.string())
     return pa.table(answers)
+
+
+def _labelled(rows: pa.Table | list[dict[str, str]]) -> Labelled:
+    with quietly():  # The reader would tell the user which columns it took of a table that they never saw.
+        return Labelled(rows)
 
 
 def _taken(values: pa.Array, nodes: Array) -> pa.Array:
