@@ -52,7 +52,10 @@ def draws(model, test, precision, level, size):
 
 def promises(model, test):
     for precision, level, size in ((0.9, 2, 2000), (0.9, 1, 2000), (0.9, 3, 2000), (0.9, 2, 500), (0.95, 2, 2000)):
-        answered, deepest, right, whole = np.array(list(draws(model, test, precision, level, size))).T
+        if not (promised := list(draws(model, test, precision, level, size))):
+            yield f"{precision:.0%}", level, f"{size:,}", *["–"] * 5, DRAWS
+            continue
+        answered, deepest, right, whole = np.array(promised).T
         low, middle, high = np.quantile(answered, [0.05, 0.5, 0.95])
         yield (
             *(f"{precision:.0%}", level, f"{size:,}", f"{middle:.1%} ({low:.1%} to {high:.1%})"),
