@@ -11,7 +11,7 @@ from sortal.auditing.checking import lowest_safe_merit
 from sortal.model.label_errors import JudgedClasses, PairTable, best_threshold
 from sortal.model.label_errors.batches import Batches, contradictions
 from sortal.model.label_errors.noise import fit_noise, mixture_weights
-from sortal.model.label_errors.posterior import Posterior, fit_coefficients
+from sortal.model.label_errors.posterior import _L2_PENALTY, Posterior, fit_coefficients
 from sortal.model.label_errors.scores import RIVALS, Scores, _likeliest
 
 CLASSES, ROWS = 12, 24_000
@@ -89,7 +89,7 @@ def test_the_coefficients_are_those_that_a_search_without_gradients_finds():
     def loss(coefficients):
         before = softmax(np.tensordot(coefficients, columns.features, 1) + columns.log_counts, axis=1)
         likelihoods = (before * columns.label_likelihoods).sum(axis=1)
-        return -weights @ np.log(likelihoods) + ((coefficients - prior) ** 2).sum() / 2
+        return -weights @ np.log(likelihoods) + _L2_PENALTY * ((coefficients - prior) ** 2).sum() / 2
 
     np.testing.assert_allclose(fit_coefficients(columns, weights), minimize(loss, prior, method="Powell").x, atol=0.05)
 
