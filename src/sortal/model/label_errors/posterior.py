@@ -16,8 +16,8 @@ from sortal.core import Array
 from sortal.model.label_errors.noise import NoiseModel
 from sortal.model.label_errors.scores import Scores
 
-_PRIOR = np.array([2.5, 3.5, -0.5, 0.0])  # For the features of `Posterior.columns`, where rows are too few to fit them.
-_L2_PENALTY = 20.0  # The features are much alike, and labels alone barely tell a flat softmax from label noise.
+_PRIOR = np.array([3.0, 5.0, -0.5, 0.0])  # For the features of `Posterior.columns`, where rows are too few to fit them.
+_L2_PENALTY = 6.0  # The features are much alike, and labels alone barely tell a flat softmax from label noise.
 _MOST_ROWS = 20_000  # To fit on.
 _LEAST_RIGHT = 0.3  # The probability of a right label, whatever the noise model's estimates add up to.
 
