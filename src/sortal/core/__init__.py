@@ -1,5 +1,6 @@
 """What every layer shares: the tokeniser, hash tables, folds, threads, progress and Numba's decorators."""
 
+from sortal.core.cleaning import cleaned
 from sortal.core.compiled import Array, kernel, step
 from sortal.core.folds import assign_folds, held_keys
 from sortal.core.key_table import KeyTable
@@ -15,6 +16,7 @@ __all__ = [
     "Settings",
     "Words",
     "assign_folds",
+    "cleaned",
     "duplicate_keys",
     "exact_keys",
     "folding_table",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from sortal.core import Array
+from sortal.core import Array, cleaned
 from sortal.core.tokeniser import spellings
 from sortal.model.classifier import Classifier, slices
 
@@ -24,7 +24,7 @@ def reasons(classifier: Classifier, texts: pa.Array, nodes: Array) -> list[list[
     folding = classifier.scorer.folding
     for some in slices(texts):
         weights = classifier.scorer.word_weights(some, nodes[len(found) : len(found) + len(some)])
-        for text, row in zip(some.to_pylist(), weights.tolist(), strict=True):
+        for text, row in zip(cleaned(some).to_pylist(), weights.tolist(), strict=True):
             found.append(_strongest(spellings(text[:4000], folding), row))
     return found
 

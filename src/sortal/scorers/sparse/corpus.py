@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sortal.core.cleaning import cleaned
 from sortal.core.compiled import Array, kernel
 from sortal.core.folds import assign_folds, held_keys
 from sortal.core.key_table import KeyTable
@@ -112,7 +113,7 @@ class Corpus:
             self._spill.close()
 
     def _tokenise(self, examples: Examples) -> tuple[Words, Array, pa.Table | None]:
-        words = split_words(examples.texts, folding_table())
+        words = split_words(cleaned(examples.texts), folding_table())
         rows = np.zeros(len(examples.nodes), ROW)
         rows["node"], rows["weight"], rows["length"] = examples.nodes, examples.weight, np.diff(words.row_starts)
         rows["source"] = examples.source

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sortal.core.cleaning import cleaned
 from sortal.core.compiled import Array
 from sortal.core.key_table import KeyTable, frozen
 from sortal.core.ragged import take_lists
@@ -91,7 +92,7 @@ def _grown(old: Lexicon, texts: pa.Array) -> tuple[Lexicon, Any]:
     """
     from scipy.sparse import csr_array, eye_array, vstack
 
-    parameters, split = old.parameters, split_words(texts, old.folding)
+    parameters, split = old.parameters, split_words(cleaned(texts), old.folding)
     words, derived = (KeyTable(frozen(table.slots), table.size) for table in (old.words, old.derived))
     ids, fresh = words.add(split.hashes)
     idf, new, stems = frozen(np.append(old.idf, np.full(len(fresh), old.idf.max()))), split.take(fresh), old.stems

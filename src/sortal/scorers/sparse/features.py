@@ -1,7 +1,8 @@
 """The 64-bit keys of the features other than whole words.
 
-*Subwords* come from one word: its prefixes, its singular form and its character n-grams. *Context features* come from
-a word's surroundings: bigrams, skip-grams, the first and the last word, and the source of the example.
+*Subwords* come from one word: its prefixes, its singular form, its character n-grams, and a number's unit, as the "mg" of
+"500mg". *Context features* come from a word's surroundings: bigrams, skip-grams, the first and the last word, and the
+source of the example.
 """
 
 from typing import Any, NamedTuple
@@ -13,15 +14,16 @@ from sortal.core.tokeniser import BASE, NUMERIC, Words
 from sortal.scorers.sparse.hyperparameters import Hyperparameters
 
 _PREFIX_SEED, _NGRAM_SEED, _SINGULAR_SEED = u64(0xC2B2AE3D27D4EB4F), u64(0x165667B19E3779F9), u64(0x27D4EB2F165667C5)
+_UNIT_SEED = u64(0x85EBCA77C2B2AE63)
 _MAX_LETTERS = 20  # Subwords come from this many of a word's first letters.
 _STEM_LETTERS = 5
-MAX_SUBWORDS = 5 + 2 * _MAX_LETTERS  # Of one word: four prefixes, a singular, and n-grams of two lengths.
+MAX_SUBWORDS = 5 + 2 * _MAX_LETTERS  # Of one word: four prefixes, a singular or a unit, and n-grams of two lengths.
 # A position is a word's index in its text, plus REPEATED if the same word came earlier.
 REPEATED, NO_POSITION = 64, 63
 REAL_ROWS = np.empty(0, np.int8)  # As `sources`: every text is a real row.
 
 # A feature's value is its IDF times the weight of its kind.
-WORD_WEIGHT, NUMBER_WEIGHT, SINGULAR_WEIGHT = 1.15, 0.75, 1.2
+WORD_WEIGHT, NUMBER_WEIGHT, SINGULAR_WEIGHT, UNIT_WEIGHT = 1.15, 0.75, 1.2, 1.0
 PREFIX_WEIGHT, NGRAM_WEIGHT = 1.3, 1.4  # Shared by all of a word's subwords of that kind.
 # The SOURCE feature is an intercept for each source of examples. It absorbs that source's class frequencies, so that
 # those of a catalogue do not bias the answers for real rows.
@@ -95,6 +97,9 @@ def _subwords(
         if singulars and shapes[chosen[i]] < NUMERIC and length >= 3:
             keys[count], weights[count] = _singular(letters, first, length, _MAX_LETTERS), SINGULAR_WEIGHT
             count += 1
+        elif singulars and shapes[chosen[i]] >= NUMERIC:
+            keys[count], weights[count] = _unit(letters, first, length), UNIT_WEIGHT
+            count += keys[count] != 0
         for size in range(3, 5 if ngrams else 3):
             for start in range(-1, length + 2 - size):
                 keys[count] = _ngram(letters, first, length, start, size)
@@ -114,6 +119,16 @@ def _singular(letters: Array, first: int, length: int, max_letters: int) -> Any:
     for at in range(first, min(end, first + max_letters)):
         value = (value + u64(ord("i") if letters[at] == ord("y") else letters[at])) * BASE
     return value
+
+
+@step
+def _unit(letters: Array, first: int, length: int) -> Any:
+    """A hash of the one to three letters that end a word that begins with a digit, or 0 if it does not end so."""
+    end = at = first + length
+    value = _UNIT_SEED
+    while at > first and letters[at - 1] > ord("9"):
+        value, at = value * BASE + u64(letters[at - 1]), at - 1
+    return value if letters[first] <= ord("9") and 1 <= end - at <= 3 else u64(0)
 
 
 @step

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sortal.core.cleaning import cleaned
 from sortal.core.compiled import Array, f32, kernel, step, u64
 from sortal.core.intrinsics import prefetch
 from sortal.core.key_table import KeyTable
@@ -89,14 +90,14 @@ class Lexicon:
         return self.parameters
 
     def tokens(self, texts: pa.Array | str) -> Tokens:
-        parameters, split = self.parameters, split_words(texts, self.folding)
+        parameters, split = self.parameters, split_words(cleaned(texts), self.folding)
         ids = self.words.find(split.hashes)
         row_starts, ids, origins = rejoin(
             split.row_starts, ids, split.hashes, split.shapes, self.words, self.idf, parameters.min_idf_to_join
         )
         unknown = (ids < 0).nonzero()[0]
         unknown_origins, corrected = origins[unknown], ids.copy()
-        suggestions = self.speller.suggest(split, unknown_origins, self.idf)
+        suggestions = self.speller.suggest(split, unknown_origins, self.words, self.idf)
         corrected[unknown] = suggestions[:, 0]
         parts = subwords(split, unknown_origins, parameters)
         around = context(row_starts, corrected, REAL_ROWS, self.stems, parameters)

@@ -1,16 +1,20 @@
-"""Spelling correction: words split by a stray space, words cut short, and words one edit from a known word."""
+"""Spelling correction: words split by a stray space, cut short, without their vowels, misspelt or run together."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sortal.core.compiled import Array, i64, kernel, u64
+from sortal.core.compiled import Array, i64, kernel, step, u64
 from sortal.core.key_table import KeyTable, frozen
 from sortal.core.tokeniser import BASE, Words
 
 SUGGESTIONS = 3  # The most known words suggested for one unknown word.
 UNKNOWN_IDF = 255  # Above that of any known word.
 _SHORTEST, _LONGEST = 4, 20  # The lengths of the words that are corrected.
+_SHORTEST_PART, _SHORTEST_COMPOUND = 3, 7  # The lengths of a word that is found inside another, and of that other.
+_SKELETON_SEED = u64(0x9FB21C651E98DF25)
+_SHORTEST_CUT_SKELETON = 4
+_VOWELS = sum(1 << ord(vowel) - ord("a") for vowel in "aeiou")
 
 
 class Joined(NamedTuple):
@@ -76,10 +80,13 @@ def _join(
 
 
 class Speller(NamedTuple):
-    """A symmetric-delete index, as in SymSpell: two words one edit apart share a key with one letter deleted.
+    """An index of known words by the ways in which they are miswritten. An unknown word gets the first that fits:
 
-    Known words are also indexed by their prefixes. An unknown word that is such a prefix is taken to be cut short,
-    and gets only the words that it begins.
+    1. It is cut short: the words that it begins ("stethosc").
+    2. It has few vowels: the words with the same *skeleton*, which is the first letter and the later consonants
+       ("shmpo"), or whose skeleton it begins ("cndtn").
+    3. The words one edit away. As in SymSpell, they share a key with one letter deleted.
+    4. It is two known words run together ("bodywash").
     """
 
     table: KeyTable
@@ -87,38 +94,109 @@ class Speller(NamedTuple):
 
     @classmethod
     def of(cls, vocabulary: Words, commonest_first: Array) -> "Speller":
-        starts, keys = _index_keys(
-            vocabulary.letter_starts, vocabulary.letters, vocabulary.shapes, commonest_first, True
-        )
+        starts, keys = _known_keys(vocabulary, commonest_first)
         table = KeyTable()
         slots = table.add(keys)[0]
         words = np.full(table.size * SUGGESTIONS, -1, np.int32)
         _fill_index(starts, slots, commonest_first, words)
         return cls(table.renumbered(np.arange(table.size), table.size), frozen(words))
 
-    def suggest(self, words: Words, chosen: Array, idf: Array) -> Array:
+    def suggest(self, words: Words, chosen: Array, known: KeyTable, idf: Array) -> Array:
         """For each chosen word, SUGGESTIONS known words that it may stand for, commonest first, padded with -1."""
-        starts, keys = _index_keys(words.letter_starts, words.letters, words.shapes, chosen, False)
-        return _commonest(starts, self.table.find(keys), self.words, idf)
+        starts, keys = _unknown_keys(words, chosen)
+        cuts, halves = _halves(words, chosen)
+        return _suggestions(starts, self.table.find(keys), self.words, cuts, known.find(halves), idf)
+
+
+@step
+def _correctable(words: Words, word: int) -> tuple[int, int]:
+    """Where a word's letters start, and their number, which is 0 for a number and a word too short or too long."""
+    length = i64(words.shapes[word])
+    return words.letter_starts[word], length if _SHORTEST - 1 <= length <= _LONGEST else 0
+
+
+@step
+def _hash(letters: Array, first: int, end: int, left_out: int) -> Any:
+    """The tokeniser's hash of some letters, less the one at `left_out`."""
+    value = u64(0)
+    for at in range(first, end):
+        value = value if at == left_out else value * BASE + u64(letters[at])
+    return value
+
+
+@step
+def _is_vowel(letter: int) -> bool:
+    return ord("a") <= letter <= ord("z") and _VOWELS >> (i64(letter) - ord("a")) & 1 != 0
+
+
+@step
+def _in_skeleton(letters: Array, first: int, at: int) -> bool:
+    """Whether a letter is the word's first, or a consonant that does not double the one before."""
+    return bool(at == first or not (_is_vowel(letters[at]) or letters[at] == letters[at - 1]))
+
+
+@step
+def _append_edits(keys: Array, count: int, letters: Array, first: int, length: int) -> int:
+    """Write the keys of a word with each letter deleted, and of the word itself. Returns the new count."""
+    for left_out in range(0 if length >= _SHORTEST else length, length + 1):
+        keys[count], count = _hash(letters, first, first + length, first + left_out), count + 1
+    return count
 
 
 @kernel
-def _index_keys(letter_starts: Array, letters: Array, shapes: Array, chosen: Array, known: bool) -> tuple[Array, Array]:
-    """Each word's keys: itself as a prefix (for a known word, its prefixes), then its deletions, then itself."""
+def _known_keys(words: Words, chosen: Array) -> tuple[Array, Array]:
+    """The keys under which each word is indexed: its prefixes, its skeleton and that one's prefixes, and its edits."""
+    starts, keys = np.empty(len(chosen) + 1, np.int64), np.empty(len(chosen) * 3 * _LONGEST, np.uint64)
+    count = starts[0] = 0
+    for i in range(len(chosen)):
+        first, length = _correctable(words, chosen[i])
+        for size in range(_SHORTEST, min(length, _LONGEST // 2)):
+            keys[count], count = ~_hash(words.letters, first, first + size, -1), count + 1
+        skeleton, size = _SKELETON_SEED, 0
+        for at in range(first, first + length):
+            if _in_skeleton(words.letters, first, at):
+                if _SHORTEST_CUT_SKELETON <= size < _LONGEST // 3:
+                    keys[count], count = ~skeleton, count + 1
+                skeleton, size = skeleton * BASE + u64(words.letters[at]), size + 1
+        if length:
+            keys[count] = skeleton
+            count = _append_edits(keys, count + 1, words.letters, first, length)
+        starts[i + 1] = count
+    return starts, keys[:count]
+
+
+@kernel
+def _unknown_keys(words: Words, chosen: Array) -> tuple[Array, Array]:
+    """The keys to look up: each word as a prefix, as a skeleton and as a skeleton's prefix, and then its edits."""
+    starts, keys = np.empty(len(chosen) + 1, np.int64), np.empty(len(chosen) * (_LONGEST + 4), np.uint64)
+    count = starts[0] = 0
+    for i in range(len(chosen)):
+        first, length = _correctable(words, chosen[i])
+        skeleton, vowels = _SKELETON_SEED, 0
+        for at in range(first, first + length):
+            vowels += at > first and _is_vowel(words.letters[at])
+            if _in_skeleton(words.letters, first, at):
+                skeleton = skeleton * BASE + u64(words.letters[at])
+        if length:
+            skeleton = skeleton if 5 * vowels <= length else _SKELETON_SEED  # The bare seed is no word's key.
+            keys[count] = ~_hash(words.letters, first, first + length, -1)
+            keys[count + 1], keys[count + 2] = skeleton, ~skeleton
+            count = _append_edits(keys, count + 3, words.letters, first, length)
+        starts[i + 1] = count
+    return starts, keys[:count]
+
+
+@kernel
+def _halves(words: Words, chosen: Array) -> tuple[Array, Array]:
+    """For each way to cut each word in two, the hash of the left part and of the right."""
     starts, keys = np.empty(len(chosen) + 1, np.int64), np.empty(len(chosen) * 2 * _LONGEST, np.uint64)
     count = starts[0] = 0
     for i in range(len(chosen)):
-        first, length, value = letter_starts[chosen[i]], i64(shapes[chosen[i]]), u64(0)
-        length = length if _SHORTEST - 1 <= length <= _LONGEST else -1
-        for size in range(1, length + 1):
-            value = value * BASE + u64(letters[first + size - 1])
-            if _SHORTEST <= size < min(length, _LONGEST // 2) if known else size == length:
-                keys[count], count = ~value, count + 1
-        for left_out in range(0 if length >= _SHORTEST else max(length, 0), length + 1):
-            value = u64(0)
-            for at in range(length):
-                value = value if at == left_out else value * BASE + u64(letters[first + at])
-            keys[count], count = value, count + 1
+        first, length = _correctable(words, chosen[i])
+        end = first + length
+        for cut in range(first + _SHORTEST_PART, end - _SHORTEST_PART + 1 if length >= _SHORTEST_COMPOUND else 0):
+            keys[count], keys[count + 1] = _hash(words.letters, first, cut, -1), _hash(words.letters, cut, end, -1)
+            count += 2
         starts[i + 1] = count
     return starts, keys[:count]
 
@@ -133,19 +211,32 @@ def _fill_index(starts: Array, slots: Array, chosen: Array, words: Array) -> Non
                     break
 
 
-@kernel
-def _commonest(starts: Array, slots: Array, words: Array, idf: Array) -> Array:
-    found = np.empty((len(starts) - 1, SUGGESTIONS), np.int32)
-    for i in range(len(found)):
+@step
+def _insert_commonest(found: Array, row: int, words: Array, slot: int, idf: Array) -> None:
+    """Merge the words of one key of the index into a row of suggestions, which stays sorted by IDF."""
+    for at in range(max(slot, 0) * SUGGESTIONS, (slot + 1) * SUGGESTIONS):
+        word = words[at]
         for k in range(SUGGESTIONS):
-            found[i, k] = -1
-        is_cut_short = starts[i + 1] > starts[i] and slots[starts[i]] >= 0
-        for j in range(starts[i], starts[i] + 1 if is_cut_short else starts[i + 1]):
-            for at in range(max(slots[j], 0) * SUGGESTIONS, (slots[j] + 1) * SUGGESTIONS):
-                word = words[at]
-                for k in range(SUGGESTIONS):
-                    if word < 0 or word == found[i, k]:
-                        break
-                    if found[i, k] < 0 or idf[word] < idf[found[i, k]]:
-                        word, found[i, k] = found[i, k], word
+            if word < 0 or word == found[row, k]:
+                break
+            if found[row, k] < 0 or idf[word] < idf[found[row, k]]:
+                word, found[row, k] = found[row, k], word
+
+
+@kernel
+def _suggestions(starts: Array, slots: Array, words: Array, cuts: Array, halves: Array, idf: Array) -> Array:
+    """See `Speller` for the order. `slots` are those of `_unknown_keys`, and `halves` the word ids of `_halves`."""
+    found = np.full((len(starts) - 1, SUGGESTIONS), -1, np.int32)
+    for i in range(len(found)):
+        first_edit = min(starts[i] + 3, starts[i + 1])
+        for j in range(starts[i], first_edit):
+            if found[i, 0] < 0:
+                _insert_commonest(found, i, words, slots[j], idf)
+        for j in range(first_edit, starts[i + 1] if found[i, 0] < 0 else 0):
+            _insert_commonest(found, i, words, slots[j], idf)
+        rarest = UNKNOWN_IDF
+        for j in range(cuts[i], cuts[i + 1] if found[i, 0] < 0 else 0, 2):
+            left, right = halves[j], halves[j + 1]
+            if left >= 0 and right >= 0 and max(idf[left], idf[right]) < rarest:
+                found[i, 0], found[i, 1], rarest = left, right, max(idf[left], idf[right])
     return found
