@@ -7,6 +7,7 @@ from typer import Argument
 from sortal.cli import options as o
 from sortal.cli.console import call, language_of, show, show_json
 
+_LEAST_SHOWN, _LEAST_SHOWN_ALONE = 0.01, 0.2
 _NO_CODE = {
     "unsure": "No code: no node is more likely right than wrong.",
     "unknown": "No code: nothing in the text is known.",
@@ -36,15 +37,21 @@ def command(
 def _described(answer: dict[str, Any]) -> str:
     lines = [answer["text"]]
     if answer["code"] is None:
-        lines.append("  " + _NO_CODE[answer["status"]] + " The best guess:" * bool(answer["path"]))
+        lines.append("  " + _NO_CODE[answer["status"]] + " The best guess:" * bool(answer["name"]))
+    if answer["name"] is None:  # The guess is near zero, but a node above it may be likely enough to show.
+        likely = [node for node in answer["path"] if node["confidence"] >= _LEAST_SHOWN_ALONE]
+        return "\n".join([*lines, *(_line(node, 0) for node in likely)])
+    runners_up = [node for node in answer["runners_up"] if node["confidence"] >= _LEAST_SHOWN]
     width = max((len(node["code"]) for node in answer["path"] + answer["runners_up"]), default=0)
     lines += [_line(node, width) for node in answer["path"]]
     if answer["rule"]:
         lines.append(f"  Rule: {answer['rule']}")
     if answer["words"]:
         lines.append("  Words: " + ", ".join(f"{word['word']} ({word['weight']:+.1f})" for word in answer["words"]))
-    if answer["runners_up"]:
-        lines += ["  Runners-up:", *(_line(node, width) for node in answer["runners_up"])]
+    if runners_up:
+        lines += ["  Runners-up:", *(_line(node, width) for node in runners_up)]
+    if answer["questions"]:
+        lines.append("  What would settle it: " + " ".join(answer["questions"]))
     return "\n".join(lines)
 
 

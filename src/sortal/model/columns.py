@@ -12,7 +12,7 @@ from sortal.core import Array, in_order
 from sortal.errors import InputError
 from sortal.model.classifier import Answers, Classifier
 from sortal.model.reasons import reasons, worded
-from sortal.model.statuses import STATUSES, rounded_confidence
+from sortal.model.statuses import LEAST_NAMED, STATUSES, rounded_confidence
 from sortal.tables import Source, texts_of, with_columns
 from sortal.tables.totals import total_cells, total_rows
 
@@ -60,7 +60,7 @@ def _result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) -
     shown = np.where(answers.codes >= 0, answers.codes, answers.guesses)
     columns = {
         "sortal_code": _taken(tree.codes, answers.codes),
-        "sortal_name": _taken(names, shown),
+        "sortal_name": _taken(names, np.where((answers.codes >= 0) | (answers.confidences >= LEAST_NAMED), shown, -1)),
         "sortal_level": pa.array(tree.levels[shown], mask=shown < 0),
         "sortal_confidence": _confidences(answers.confidences),
         "sortal_status": _taken(pa.array(STATUSES), answers.statuses),

@@ -31,7 +31,9 @@ def synonyms(tree: Tree) -> pa.Table:
 
 def indexed(scheme: Scheme) -> pa.Table:
     """The shipped index's titles and everyday names, a row for each."""
-    return _pairs((text, node) for node, entry in scheme.entries for text in (entry.title, *entry.texts))
+    titles = ((entry.title, node) for node, entry in scheme.entries)
+    names = ((text, scheme.narrowest(text, node)) for node, entry in scheme.entries for text in entry.texts)
+    return _pairs([*titles, *names])
 
 
 def descriptions(scheme: Scheme) -> pa.Table:

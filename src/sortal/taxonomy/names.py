@@ -64,6 +64,11 @@ def is_residual(texts: pa.Array) -> pa.Array:
     return pc.match_substring_regex(texts, _RESIDUAL)
 
 
+def mentions_residue(texts: pa.Array) -> pa.Array:
+    """Whether each name is that of a remainder: "Outros", "Other pumps", "Pumps; n.e.c."."""
+    return pc.match_substring_regex(texts, rf"(?i)^{_OTHER}(?:\PL|$)|\bn\.e\.[cs]\b|not elsewhere|não especificad")
+
+
 def is_fragment(texts: pa.Array) -> pa.Array:
     """Whether each text only continues its parent's name, as "Of cotton" does."""
     return pc.match_substring_regex(texts, _FRAGMENT)

@@ -1,6 +1,7 @@
 """`Taxonomy`: a tree of codes, with everything that the rest of Sortal asks of one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
@@ -14,7 +15,9 @@ from sortal.taxonomy import examples
 from sortal.taxonomy.arrays import Arrays, is_filled, pack_strings, unpack_shape, unpack_strings
 from sortal.taxonomy.labels import LabelResolver, unmatched_error
 from sortal.taxonomy.lookup import LabelLookup
+from sortal.taxonomy.lost_letters import with_lost_letters
 from sortal.taxonomy.readers import read_rows
+from sortal.taxonomy.residuals import default_leaves, with_paths
 from sortal.taxonomy.rows import NodeRows, arrange, concatenate
 from sortal.taxonomy.schemes import Scheme, index, scheme_of
 from sortal.taxonomy.schemes.hs import hs_file, hs_rows
@@ -43,7 +46,8 @@ class Taxonomy(Tree):
             return source
         if isinstance(source, str) and source == "hs":
             return Taxonomy.hs()
-        return Taxonomy(*arrange(read_rows(source, options, beside)))
+        rows = read_rows(source, options, beside)
+        return Taxonomy(*arrange(replace(rows, names=with_lost_letters(rows.names))))
 
     @staticmethod
     @cache
@@ -99,10 +103,12 @@ class Taxonomy(Tree):
         )
 
     def names_in(self, language: str | None) -> pa.Array:
-        """The names to show: for "pt", short Portuguese ones where there are any."""
-        if not (language or "").lower().startswith("pt"):
-            return self.names
-        return self._portuguese_names
+        """The names to show. One that says nothing alone, such as "Outros", comes after its path."""
+        return self._portuguese_names_with_paths if _is_portuguese(language) else self._names_with_paths
+
+    def own_names_in(self, language: str | None) -> pa.Array:
+        """The names without paths: for "pt", short Portuguese ones where there are any."""
+        return self._portuguese_names if _is_portuguese(language) else self.names
 
     def resolve(self, labels: pa.Array) -> Nodes:
         """The node of each label in a whole column, or -1. For a column that comes in batches, use `resolver`."""
@@ -143,6 +149,19 @@ class Taxonomy(Tree):
         return scheme_of(self)
 
     @cached_property
+    def default_leaves(self) -> Nodes:
+        """For each node, the leaf to guess when a text says no more: the residual "Other", or else the first."""
+        return default_leaves(self)
+
+    @cached_property
+    def _names_with_paths(self) -> pa.Array:
+        return with_paths(self, self.names)
+
+    @cached_property
+    def _portuguese_names_with_paths(self) -> pa.Array:
+        return with_paths(self, self._portuguese_names)
+
+    @cached_property
     def _titles(self) -> pa.Array:
         return strings(self.scheme.portuguese_titles())
 
@@ -152,7 +171,11 @@ class Taxonomy(Tree):
 
     @cached_property
     def _lookup(self) -> LabelLookup:
-        return LabelLookup(self, self.scheme, partial(self.names_in, "pt"))
+        return LabelLookup(self, self.scheme, partial(self.own_names_in, "pt"))
+
+
+def _is_portuguese(language: str | None) -> bool:
+    return (language or "").lower().startswith("pt")
 
 
 def _distinct(labels: Iterable[str] | pa.Array) -> pa.Array:

@@ -43,7 +43,7 @@ class TreeArrays(NamedTuple):
     size_penalties: Array  # By branch.
     branch_of: Array  # By node: itself or its nearest ancestor that is a branch.
     subtree_ends: Array  # By node.
-    first_leaves: Array  # By node: the first leaf in its subtree.
+    default_leaves: Array  # By node: the leaf to guess if no node under it scores. See `Taxonomy.default_leaves`.
     no_code_column: int  # Of the branch head.
     first_fine_column: int  # 0 without a fine head.
     columns: int
@@ -66,7 +66,6 @@ class Layout:
         fine = self._add("fine", tree.levels > 0, 0.19, 0.0 if large_corpus else 0.8) if has_fine else None
         top_columns = top.columns[top.classes[np.append(self.branches, -1)]] if top else np.empty(0)
         fine_ends = np.where(tree.levels[self.branches] == depth, tree.ends[self.branches], self.branches + 1)
-        leaves = np.flatnonzero(tree.is_leaf)
         self.arrays = TreeArrays(
             branch_nodes=self.branches,
             top_columns=top_columns.astype(np.int32),
@@ -74,7 +73,7 @@ class Layout:
             size_penalties=(-_SIZE_PENALTY * np.log(fine_ends - self.branches)).astype(np.float32),
             branch_of=branch_of,
             subtree_ends=tree.ends.copy(),
-            first_leaves=leaves[np.searchsorted(leaves, np.arange(len(tree)))].astype(np.int32),
+            default_leaves=tree.default_leaves,
             no_code_column=no_code_column,
             first_fine_column=int(fine.columns[0]) if fine else 0,
             columns=self.columns,

@@ -20,6 +20,7 @@ from sortal.scorers.sparse.lexicon import Tokens
 from sortal.scorers.sparse.weights import COLUMN_BITS, COLUMN_MASK, WEIGHT_STEP, Weights
 
 _FINE_SCALE = f32(2.4)  # Scales the second softmax, whose scores come from one head and not from the sum of three.
+_LEAD_OVER_DEFAULT = f32(0.5)
 _LIMIT_BONUS = f32(100)  # Added to the scores of the nodes that a row is limited to, so that no other is chosen.
 
 
@@ -131,15 +132,24 @@ def _node_softmax(scores: Array, tree: TreeArrays, branch: int, beam: Beam, best
 
 @step
 def _best_leaf(scores: Array, tree: TreeArrays, branch: int) -> int:
-    """The leaf that stands for a branch: the first leaf of the best-scored of the lowest branches in its subtree."""
+    """The leaf that stands for a branch: the default leaf of the best-scored of the lowest branches in its subtree."""
     nodes, ends = tree.branch_nodes, tree.subtree_ends
-    if tree.first_leaves[nodes[branch]] == nodes[branch]:
+    if tree.default_leaves[nodes[branch]] == nodes[branch]:
         return int(nodes[branch])
     best = tree.branch_of[ends[nodes[branch]] - 1]
     for under in range(best - 1, branch, -1):
         if scores[under] >= scores[best] and nodes[under + 1] >= ends[nodes[under]]:
             best = under
-    return int(tree.first_leaves[nodes[best]])
+    return int(tree.default_leaves[nodes[best]])
+
+
+@step
+def _leaf_under(scores: Array, tree: TreeArrays, node: int, best: _Best) -> int:
+    """The leaf that stands for a node: that of the best-scored node under it, if it clearly beats the default leaf."""
+    fine, default = tree.first_fine_column, tree.default_leaves[node]
+    floor = max(scores[fine + default], f32(0)) + _LEAD_OVER_DEFAULT
+    found = _top_k(scores, fine + node + 1, fine + tree.subtree_ends[node], floor, best)
+    return int(tree.default_leaves[best.columns[0] - fine] if found else default)
 
 
 @step
@@ -154,13 +164,13 @@ def _append_nodes(
 ) -> int:
     """Append a branch's best nodes, and then the branch itself with what is left of its probability."""
     listed, _, total = _node_softmax(scores, tree, branch, beam, best)
-    own, rest, leaf = tree.branch_nodes[branch], probability, -1
+    own, rest = tree.branch_nodes[branch], probability
     for k in range(listed):
         node, share = best.columns[k] - tree.first_fine_column, probability * best.values[k] / total
         if node != own:
-            count = _append(out, count, node, tree.first_leaves[node], share)
-            rest, leaf = rest - share, tree.first_leaves[node] if leaf < 0 else leaf
-    return _append(out, count, own, tree.first_leaves[own] if leaf < 0 else leaf, max(rest, 0))
+            count = _append(out, count, node, tree.default_leaves[node], share)
+            rest -= share
+    return _append(out, count, own, _leaf_under(scores, tree, own, best), max(rest, 0))
 
 
 @step

@@ -32,6 +32,10 @@ class Scheme:
         """The narrowest node that covers a code of the shipped index, or -1."""
         return -1
 
+    def narrowest(self, text: str, node: int) -> int:
+        """The node of which an everyday name is an example, given the node under which the index lists it."""
+        return node
+
     def portuguese_titles(self) -> list[str]:
         """Each node's short Portuguese name, or an empty string."""
         return [""] * len(self.tree)

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from sortal.errors import InputError
 from sortal.taxonomy.names import without_markup
+from sortal.taxonomy.narrowing import Narrower
 from sortal.taxonomy.rows import NodeRows
 from sortal.taxonomy.schemes import index
 from sortal.taxonomy.schemes.base import Scheme
@@ -41,6 +42,13 @@ class TariffScheme(Scheme):
         found = (self._same_node(code[:width]) for width in range(len(code), 1, -1))
         return next((node for node in found if node >= 0), -1)
 
+    def narrowest(self, text: str, node: int) -> int:
+        return self._narrower.narrowest(text, node)
+
+    @cached_property
+    def _narrower(self) -> Narrower:
+        return Narrower(self.tree)
+
     def portuguese_titles(self) -> list[str]:
         titles = super().portuguese_titles()
         # Longest codes first: a heading's title wins where one node stands for it and for its only subheading.
@@ -52,6 +60,7 @@ class TariffScheme(Scheme):
     def descriptions(self) -> list[tuple[str, int]]:
         lines = index.labelled_lines("hs/descriptions*.tsv")
         goods = [(text, node) for text, code in lines if code != index.NO_CODE and (node := self.nearest(code)) >= 0]
+        goods = [(text, self.narrowest(text, node)) for text, node in goods]
         return goods + [(text, -1) for text, code in lines if code == index.NO_CODE]
 
     def outside(self) -> list[str]:

@@ -1,0 +1,62 @@
+"""Residual nodes, such as "Other" and "Outros", which hold whatever their siblings do not name."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sortal.taxonomy.names import is_fragment, is_residual, mentions_residue
+from sortal.taxonomy.tree import Nodes, Tree, strings
+
+_PARTS = r"(?i)(?:^|[;:,] )(?:parts|partes)\b|; .*\bparts (?:thereof|of|for)\b"
+_LONGEST_STEP = 50  # Characters of an ancestor's name in a path.
+
+
+def default_leaves(tree: Tree) -> Nodes:
+    """For each node, the leaf to guess when a text says no more: by the residual child, or else by the first.
+
+    The residual child is the last that is named as one or that, as in a tariff, is numbered 80, 90 or 99 after its
+    parent. One that holds a machine's parts does not count.
+    """
+    nodes = np.arange(len(tree), dtype=np.int32)
+    children = np.where(tree.is_leaf, nodes, nodes + 1)
+    if tree.depth > 1:
+        numbered = _extends_parent(tree) & _matches(tree.codes, r"(?:9|[89]0+)$")
+        residuals = nodes[(mentions_residue(tree.names).to_numpy(zero_copy_only=False) | numbered) & (tree.parents >= 0)]
+        residuals = residuals[~_matches(tree.names.take(residuals), _PARTS)]
+        np.maximum.at(children, tree.parents[residuals], residuals)
+    leaves: Nodes = children
+    for _ in range(tree.depth - 2):
+        leaves = children[leaves]
+    return leaves
+
+
+def with_paths(tree: Tree, names: pa.Array) -> pa.Array:
+    """Names that say nothing alone, after their ancestors': "Café torrado > Outros", "Camisetas > De algodão"."""
+    dependent = is_residual(names).to_numpy(zero_copy_only=False) & _matches(names, r"\pL")
+    dependent |= is_fragment(names).to_numpy(zero_copy_only=False) & _extends_parent(tree)
+    dependent &= tree.parents >= 0
+    if not dependent.any():
+        return names
+    own, paths = names.to_pylist(), names.to_pylist()
+    for node in np.flatnonzero(dependent).tolist():  # In pre-order: parents come first.
+        parent = tree.parents[node]
+        above = paths[parent] if dependent[parent] else _shortened(own[parent])
+        paths[node] = above if own[node] == own[parent] and dependent[parent] else f"{above} > {own[node]}"
+    return strings(paths)
+
+
+def _shortened(name: str) -> str:
+    return name.rstrip(".:") if len(name) <= _LONGEST_STEP else name[:_LONGEST_STEP].rsplit(" ", 1)[0].rstrip(",;") + "…"
+
+
+def _extends_parent(tree: Tree) -> NDArray[np.bool_]:
+    """Whether each code is a number of at least five digits that begins with the same four as its parent's."""
+    own, above = (pc.utf8_slice_codeunits(codes, 0, 4) for codes in (tree.codes, tree.parent_codes().fill_null("")))
+    same: NDArray[np.bool_] = pc.equal(own, above).to_numpy(zero_copy_only=False)
+    return same & _matches(tree.codes, r"^\d{5,}$")
+
+
+def _matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
+    return found
