@@ -14,6 +14,7 @@ from sortal.core.ragged import take_lists
 TOKENISER_VERSION = 1
 MOST_WORDS = 40  # The learner reads no further into a text.
 BASE = u64(0xD6E8FEB86659FD93)  # Of the polynomial hash of a word's letters, modulo 2**64.
+_EARLY_BYTES = 128
 NUMERIC = 128  # The flag in `Words.shapes` for a word that holds a digit.
 
 # An entry of the folding table is _BREAK, which ends a word; _IGNORED, such as a combining accent; or a code point,
@@ -153,6 +154,30 @@ def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Arra
     for word in range(count):
         shapes[word] |= np.uint8(min(letter_starts[word + one] - letter_starts[word], NUMERIC - 1))
     return row_starts, hashes[:count], shapes[:count], letter_starts[: count + one], letters[:written]
+
+
+def words_before_semicolon(texts: pa.Array | str, folding: Array) -> Array:
+    """For each text, the number of words before its first semicolon, or MOST_WORDS if none comes early."""
+    return _words_before_semicolon(*text_buffers(texts), folding)
+
+
+@kernel
+def _words_before_semicolon(data: Array, offsets: Array, folding: Array) -> Array:
+    counts = np.full(len(offsets) - 1, MOST_WORDS, np.int64)
+    for row in range(len(counts)):
+        at, end, found = u64(offsets[row]), u64(min(offsets[row + 1], offsets[row] + _EARLY_BYTES)), False
+        for i in range(at, end):  # Without a branch, so that the compiler vectorises it.
+            found |= data[i] == ord(";")
+        count, inside = 0, False
+        while found and at < end and (data[at] != ord(";") or not count):
+            point, width = _decode(data, at, end)
+            entry, at = folding[point], at + width
+            if entry != _IGNORED:
+                count += entry >= _ALONE or (entry != _BREAK and not inside)
+                inside = _BREAK < entry < _ALONE
+        if found and at < end:
+            counts[row] = count
+    return counts
 
 
 def duplicate_keys(words: Words) -> Array:

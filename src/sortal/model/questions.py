@@ -8,11 +8,15 @@ from sortal.tables import fold
 from sortal.taxonomy import Taxonomy
 
 _MOST_QUESTIONS, _MOST_WORDS = 4, 7
-_CLAUSE_BREAK = re.compile(r"[;:()]|,\s")
+_CLAUSE_BREAK = re.compile(r"[;:)]|\((?!other than)|,\s")
 _NEGATION = re.compile(r"^(?:not|não) ")
 # A clause that qualifies the goods, and does not merely list another kind of them.
-_QUALIFIER = re.compile(r"^(?:of|for|with|without|containing|in|d[eao]s?|com|sem|para|em)\s|'s |\w{3}ed\b|[ai]d[oa]s?\b")
-_SAYS_NOTHING = re.compile(r"^(?:other|outr[oa]s?|n\.e\.c|whether|mesmo|includ|inclu[ií]|exc[el]|e\.g|por exemplo|and )")
+_QUALIFIER = re.compile(
+    r"^(?:of|for|with|without|containing|in|d[eao]s?|com|sem|para|em)\s|'s |\w{3}ed\b|[ai]d[oa]s?\b"
+)
+_SAYS_NOTHING = re.compile(
+    r"^(?:other|outr[oa]s?|n\.e\.c|whether|mesmo|includ|inclu[ií]|exc[el]|e\.g|por exemplo|and )"
+)
 
 
 def questions(tree: Taxonomy, rivals: Mapping[int, float], settled: int, text: str) -> list[str]:
@@ -41,5 +45,5 @@ def questions(tree: Taxonomy, rivals: Mapping[int, float], settled: int, text: s
 
 
 def _clauses(name: str) -> list[str]:
-    clauses = (clause.strip(" .-").lower() for clause in _CLAUSE_BREAK.split(name))
+    clauses = (clause.replace("(", "").strip(" .-").lower() for clause in _CLAUSE_BREAK.split(name))
     return [clause for clause in clauses if 0 < len(clause.split()) <= _MOST_WORDS and not _SAYS_NOTHING.match(clause)]

@@ -35,6 +35,8 @@ def with_lost_letters(names: pa.Array) -> pa.Array:
         if len(parts) == 1 or sum(map(len, parts)) < _FEWEST_LETTERS:
             return word
         fits: list[str] = re.findall(f"(?m)^{_LOST.join(parts)}$", vocabulary)
+        if not fits and re.fullmatch("...+[aeiu]", parts[0]) and parts[1:] in (["o"], ["es"]):
+            fits = [parts[0] + {"o": "ção", "es": "ções"}[parts[1]]]  # The commonest accented ending by far.
         if not fits or (len(fits) > 1 and counts[fits[0]] < _LEAD * counts[fits[1]]):
             return word
         return fits[0].upper() if word.isupper() else fits[0].capitalize() if word[0].isupper() else fits[0]

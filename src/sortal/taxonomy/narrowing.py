@@ -14,7 +14,9 @@ from sortal.taxonomy.tree import Tree
 
 _PHRASE_BREAK = re.compile(r"[,;:()]| (?:and|or|e|ou) ")
 _WORD = re.compile(r"[^\W_]+")
-_FILLERS = frozenset("a as o os de da das do dos em para por com of for in the to with other outro outra outros outras".split())
+_FILLERS = frozenset(
+    "a as o os de da das do dos em para por com of for in the to with other outro outra outros outras".split()
+)
 _NEGATIONS = frozenset(("not", "non", "without", "nao", "sem"))
 _COMMON = 3  # A word in the names of this many nodes is left out of a phrase that has a rarer one.
 

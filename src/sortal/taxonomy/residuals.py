@@ -22,7 +22,9 @@ def default_leaves(tree: Tree) -> Nodes:
     children = np.where(tree.is_leaf, nodes, nodes + 1)
     if tree.depth > 1:
         numbered = _extends_parent(tree) & _matches(tree.codes, r"(?:9|[89]0+)$")
-        residuals = nodes[(mentions_residue(tree.names).to_numpy(zero_copy_only=False) | numbered) & (tree.parents >= 0)]
+        residuals = nodes[
+            (mentions_residue(tree.names).to_numpy(zero_copy_only=False) | numbered) & (tree.parents >= 0)
+        ]
         residuals = residuals[~_matches(tree.names.take(residuals), _PARTS)]
         np.maximum.at(children, tree.parents[residuals], residuals)
     leaves: Nodes = children
@@ -47,7 +49,9 @@ def with_paths(tree: Tree, names: pa.Array) -> pa.Array:
 
 
 def _shortened(name: str) -> str:
-    return name.rstrip(".:") if len(name) <= _LONGEST_STEP else name[:_LONGEST_STEP].rsplit(" ", 1)[0].rstrip(",;") + "…"
+    return (
+        name.rstrip(".:") if len(name) <= _LONGEST_STEP else name[:_LONGEST_STEP].rsplit(" ", 1)[0].rstrip(",;") + "…"
+    )
 
 
 def _extends_parent(tree: Tree) -> NDArray[np.bool_]:

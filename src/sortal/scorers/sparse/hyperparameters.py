@@ -16,6 +16,7 @@ class Hyperparameters:
     min_idf_to_join: int = 255  # A word this rare may be half of a split word. 255 means unknown words only.
     min_count_to_suggest: int = 8  # A misspelt word is corrected only to words seen this often.
     position_decay: bool = False  # Later words count for less, and a repeated word counts again.
+    later_clause_weight: float = 1.0  # In classifying, what words after the main clause count for. See clauses.py.
     epochs: int = 4
     runs: int = 1  # Trainings in different orders, whose weights are averaged.
     learning_rate: float = 3.6
@@ -62,8 +63,8 @@ def for_corpus(words: int, real_share: float, quick: bool = False) -> Hyperparam
     """The hyperparameters for a corpus of this many words, of whose examples a share are real rows."""
     if words > (1_000_000 if quick else 8_000_000):
         return LARGE
-    if real_share < 0.1 and (quick or words > 100_000):
-        return NAMES
+    if real_share < 0.1:  # Labelled rows show what their later clauses are worth. Names cannot.
+        return replace(NAMES if quick or words > 100_000 else SMALL, later_clause_weight=0.45)
     if quick:
         return QUICK
     return MEDIUM if words > 200_000 else SMALL

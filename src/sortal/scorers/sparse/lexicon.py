@@ -16,6 +16,7 @@ from sortal.core.compiled import Array, f32, kernel, step, u64
 from sortal.core.intrinsics import prefetch
 from sortal.core.key_table import KeyTable
 from sortal.core.tokeniser import NUMERIC, split_words
+from sortal.scorers.sparse.clauses import main_clause_lengths
 from sortal.scorers.sparse.features import NO_POSITION, REAL_ROWS, context, position_weights, subwords, word_positions
 from sortal.scorers.sparse.hyperparameters import Hyperparameters
 from sortal.scorers.sparse.spelling import SUGGESTIONS, Speller, rejoin
@@ -69,6 +70,14 @@ class _ContextIds(NamedTuple):
     partners: Array
 
 
+class _PositionWeights(NamedTuple):
+    """What a token counts for at each position, and the factor for those after each text's main clause."""
+
+    by_position: Array
+    main_lengths: Array
+    later_clause: float
+
+
 @dataclass(frozen=True)
 class Lexicon:
     """Words are the tokens from 0 up. The `derived` features, subwords and context, follow them."""
@@ -90,7 +99,11 @@ class Lexicon:
         return self.parameters
 
     def tokens(self, texts: pa.Array | str) -> Tokens:
-        parameters, split = self.parameters, split_words(cleaned(texts), self.folding)
+        parameters, texts = self.parameters, cleaned(texts)
+        split = split_words(texts, self.folding)
+        main_lengths = np.diff(split.row_starts)
+        if parameters.later_clause_weight < 1:
+            main_lengths = main_clause_lengths(texts, split, self.folding)
         ids = self.words.find(split.hashes)
         row_starts, ids, origins = rejoin(
             split.row_starts, ids, split.hashes, split.shapes, self.words, self.idf, parameters.min_idf_to_join
@@ -107,7 +120,9 @@ class Lexicon:
                 _UnknownWords(suggestions, parts.starts, self.derived.find(parts.keys), parts.weights),
                 _ContextIds(around.starts, self.derived.find(around.keys), around.positions, around.partners),
                 self.squared_norms,
-                position_weights(parameters.position_decay),
+                _PositionWeights(
+                    position_weights(parameters.position_decay), main_lengths, parameters.later_clause_weight
+                ),
             )
         )
 
@@ -141,20 +156,22 @@ def _append_unknown(
 
 @kernel
 def _tokens(
-    words: _TextWords, unknown: _UnknownWords, around: _ContextIds, squared_norms: Array, by_position: Array
+    words: _TextWords, unknown: _UnknownWords, around: _ContextIds, squared_norms: Array, weights: _PositionWeights
 ) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
     rows, first_derived, origins = len(words.row_starts) - 1, len(squared_norms) - 1, words.origins
     room = len(words.ids) + unknown.suggestions.size + len(unknown.ids) + len(around.ids) + 1
     starts, ids, values = np.empty(rows + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
     positions, partners = np.empty(room, np.uint8), np.empty(room, np.uint8)
     out = Tokens(starts, ids, values, positions, partners, np.empty(rows, np.float32), np.empty(rows, np.float32))
+    by_position, later = weights.by_position, f32(weights.later_clause)
     count = next_unknown = starts[0] = 0
     for row in range(rows):
         first, end = words.row_starts[row], words.row_starts[row + 1]
-        squared_norm, total, known = 1e-9, 1e-9, 0.0
+        squared_norm, total, known, main_length = 1e-9, 1e-9, 0.0, weights.main_lengths[row]
         for i in range(first, end):
             prefetch(squared_norms, words.ids[min(i + 32, len(words.ids) - 1)])
-            word, weight, position = words.ids[i], by_position[words.positions[i]], origins[i] - origins[first]
+            word, position = words.ids[i], origins[i] - origins[first]
+            weight = by_position[words.positions[i]] * (later if position >= main_length else f32(1))
             if word >= 0:
                 count, credit = _append(out, count, word, weight, position, position), 1.0
             else:
@@ -171,7 +188,8 @@ def _tokens(
                 position = origins[first + around.positions[j]] - origins[first]
                 partner = origins[first + around.partners[j]] - origins[first]
             token = first_derived + around.ids[j] if around.ids[j] >= 0 else -1
-            count = _append(out, count, token, by_position[around.positions[j]], position, partner)
+            weight = by_position[around.positions[j]] * (later if main_length <= position < NO_POSITION else f32(1))
+            count = _append(out, count, token, weight, position, partner)
         scale = f32(1 / np.sqrt(squared_norm))
         for j in range(starts[row], count):
             values[j] *= scale

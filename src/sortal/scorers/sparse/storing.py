@@ -26,6 +26,7 @@ _KEYS = {
     "min_idf_to_join": "join_rarity",
     "min_count_to_suggest": "spelling_count",
     "position_decay": "head_first",
+    "later_clause_weight": "later_clause_weight",
     "epochs": "epochs",
     "runs": "runs",
     "learning_rate": "rate",
@@ -94,10 +95,12 @@ def from_stored(facts: Mapping[str, Any], arrays: Mapping[str, Array], tree: Tax
 
 def _parameters(stored: Mapping[str, Any]) -> Hyperparameters:
     defaults = Hyperparameters()
+    stored = {"later_clause_weight": 1.0, **stored}  # The first models of format 1 lack it.
     read = Hyperparameters(**{name: type(getattr(defaults, name))(stored[key]) for name, key in _KEYS.items()})
     _require(0 < len(read.prefix_lengths) <= 4 and set(read.prefix_lengths) <= set(range(1, 7)), "prefixes")
     _require(0 <= read.skipgram_window <= 64 and 0 <= read.skipgram_words <= 64, "skip-grams")
     _require(0 <= read.min_idf_to_join <= 255, "joining of words")
+    _require(0 < read.later_clause_weight <= 1, "weight of later clauses")
     return read
 
 
