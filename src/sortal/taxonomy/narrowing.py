@@ -14,9 +14,7 @@ from sortal.taxonomy.tree import Tree
 
 _PHRASE_BREAK = re.compile(r"[,;:()]| (?:and|or|e|ou) ")
 _WORD = re.compile(r"[^\W_]+")
-_FILLERS = frozenset(
-    "a as o os de da das do dos em para por com of for in the to with other outro outra outros outras".split()
-)
+_FILLER = re.compile("[ao]s?|d[eao]s?|em|para|por|com|of|for|in|the|to|with|other|outr[oa]s?")
 _NEGATIONS = frozenset(("not", "non", "without", "nao", "sem"))
 _COMMON = 3  # A word in the names of this many nodes is left out of a phrase that has a rarer one.
 
@@ -43,8 +41,9 @@ class Narrower:
             return node
         most = max(map(len, matched.values()))
         best = [under for under, found in matched.items() if len(found) == most]
-        last = max(best)
-        return next(above for above in reversed(self._tree.path(min(best))) if last < self._tree.ends[above])
+        ends, last = self._tree.ends, max(best)
+        first = min(under for under in best if not any(under < other < ends[under] for other in best))
+        return next(above for above in reversed(self._tree.path(first)) if last < ends[above])
 
     def _index_phrases(self, node: int) -> dict[str, list[tuple[Phrase, int]]]:
         """The phrases of a node's descendants, each under one of its words."""
@@ -67,4 +66,4 @@ def _stems(text: str) -> Phrase:
 def _stem(word: str) -> str:
     """A word without case, accents or the ending of a plural. Nothing, for "of" and the like."""
     word = fold(word)
-    return "" if word in _FILLERS else word if word in _NEGATIONS else re.sub(r"(?<=...)(?:i?e?s|e|y)$", "", word)
+    return "" if _FILLER.fullmatch(word) else word if word in _NEGATIONS else re.sub(r"(?<=...)(?:i?e?s|e|y)$", "", word)

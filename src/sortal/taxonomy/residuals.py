@@ -9,6 +9,7 @@ from sortal.taxonomy.names import is_fragment, is_residual, mentions_residue
 from sortal.taxonomy.tree import Nodes, Tree, strings
 
 _PARTS = r"(?i)(?:^|[;:,] )(?:parts|partes)\b|; .*\bparts (?:thereof|of|for)\b"
+_WHOLE = r"(?i)^(?:parts|other) \S|;"  # Begins as a fragment does, but says what the goods are.
 _LONGEST_STEP = 50  # Characters of an ancestor's name in a path.
 
 
@@ -36,7 +37,7 @@ def default_leaves(tree: Tree) -> Nodes:
 def with_paths(tree: Tree, names: pa.Array) -> pa.Array:
     """Names that say nothing alone, after their ancestors': "Café torrado > Outros", "Camisetas > De algodão"."""
     dependent = is_residual(names).to_numpy(zero_copy_only=False) & _matches(names, r"\pL")
-    dependent |= is_fragment(names).to_numpy(zero_copy_only=False) & _extends_parent(tree)
+    dependent |= is_fragment(names).to_numpy(zero_copy_only=False) & _extends_parent(tree) & ~_matches(names, _WHOLE)
     dependent &= tree.parents >= 0
     if not dependent.any():
         return names

@@ -1,8 +1,8 @@
 """The 64-bit keys of the features other than whole words.
 
-*Subwords* come from one word: its prefixes, its singular form, its character n-grams, and a number's unit, as the "mg" of
-"500mg". *Context features* come from a word's surroundings: bigrams, skip-grams, the first and the last word, and the
-source of the example.
+*Subwords* come from one word: its prefixes, its singular form, its character n-grams, and a number's unit, such as
+the "mg" of "500mg". *Context features* come from a word's surroundings: bigrams, skip-grams, the first and the last
+word, and the source of the example.
 """
 
 from typing import Any, NamedTuple
