@@ -1,31 +1,33 @@
-"""With no labelled rows of the source: the built-in model, a catalogue alone, and a federal model on towns' rows."""
+"""With no labelled rows of the source: the built-in `hs` on real text, and towns' rows with and without `adapt=`.
+
+Each set is split by `reference.half_of`. Settings come from the halves "tune", and figures from the halves "report".
+Name one part, `hs` or `towns`, to run it alone.
+"""
 
 import csv
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import sortal
-from benchmarks.accuracy import trained
 from benchmarks.common import DATA, OWN_DATA, markdown
+from benchmarks.reference import half_of, reference
 from sortal.api.model import classifier_of
 from sortal.core import Settings
+from sortal.model import picking
 from sortal.model.background import background, examples_in
+from sortal.model.calibration import Outcomes, fit_curve
 from sortal.model.training import fit_model
+from sortal.taxonomy.schemes import index
 
-HEADER = ["Rows", "Count", "Right at level 2", "Mean confidence", "Calibration error", "Coded", "Right when coded"]
-
-
-def figures(title, model, texts, labels):
-    """One line of the table, at level 2: the HS heading, or the CATMAT or CATSER class."""
-    level = model.evaluate(texts, labels, level=2)["levels"][1]
-    answers = classifier_of(model).answers(pa.array(texts), level=2)
-    truths, coded = model.taxonomy.resolve(pa.array(labels)), answers.codes >= 0
-    sureness = classifier_of(model).by_level(pa.array(texts)).confidences[:, 1].mean()
-    right = model.taxonomy.contains(answers.codes, truths)[coded].mean()
-    shares = [f"{share:.1%}" for share in (level["accuracy"], sureness, coded.mean(), right)]
-    return [title, f"{len(texts):,}", *shares[:2], f"{level['calibration_error']:.3f}", *shares[2:]]
+CUSTOMS = ("parcels", "search_terms", "rulings", "hscodecomp")
+ROWS_PER_SOURCE = 1_000  # In fitting the curve, each source is repeated or cut to this many rows.
+# Taken off the fitted log odds. A new source is often harder than those at hand, and a wrong code costs more than none.
+CAUTION = 0.15
 
 
 def own_rows(name, **dialect):
@@ -37,73 +39,83 @@ def columns(rows):
     return [row["text"] for row in rows], [row["label"] for row in rows]
 
 
-def from_examples(tree, batches):
-    return sortal.load(fit_model(batches, sum(len(batch.nodes) for batch in batches), tree, Settings()))
+def customs(name, half, data=DATA):
+    """The texts and labels of half of a customs set."""
+    rows = pq.read_table(data / "customs" / f"{name}.parquet").to_pylist()
+    rows = [row for number, row in enumerate(rows) if half_of(number) == half]
+    return [row["text"] for row in rows], [row.get("label") or row["hs6"] for row in rows]
 
 
-def customs(name, code):
-    rows = {row["text"]: row[code] for row in pq.read_table(DATA / "customs" / name).to_pylist() if row[code]}
-    return list(rows), [label[:4] for label in rows.values()]
+def outcomes(classifier, texts, labels):
+    """For each level, how the likeliest nodes of one source fared."""
+    tree, rows = classifier.taxonomy, np.resize(np.arange(len(texts)), ROWS_PER_SOURCE)
+    candidates, truths = classifier.candidates(pa.array(texts).take(rows)), tree.resolve(pa.array(labels))[rows]
+    for level, ancestors in enumerate(classifier.ancestry, 1):
+        nodes, _, chances = picking.rank(candidates, ancestors, tree.is_leaf, tree.levels, classifier.curve, 1)
+        kept = (nodes[:, 0] >= 0) & (tree.levels[truths] >= level)
+        levels, right = np.full(len(rows), level), nodes[:, 0] == ancestors[truths]
+        yield Outcomes(chances[kept, 0], candidates.signals[kept], levels[kept], right[kept])
 
 
-def real_rows(name):
-    texts = pq.read_table(DATA / name / "train.parquet")["text"].to_pylist()
-    rows = [row for row in own_rows("hs_real_labels.csv") if row["set"] == name and row["label"] != "none"]
-    return [texts[int(row["row"])] for row in rows], [row["label"] for row in rows]
+def curve_from(classifier, sources):
+    """The calibration curve that fits the halves "tune" of some sources."""
+    curve = fit_curve([found for name in sources for found in outcomes(classifier, *customs(name, "tune"))], 3)
+    curve[picking.SLOPES :] -= CAUTION
+    return curve
 
 
-def harmonized_system():
-    model, rows = sortal.load("hs"), own_rows("hs_descriptions.tsv", delimiter="\t")
-    goods = [row for row in rows if row["label"]]
-    index_only = from_examples(model.taxonomy, background(model.taxonomy, None, 0))
-    lines = [
-        *(
-            figures(f"Purchase lines, {s}", model, *columns([r for r in goods if r["language"] == s]))
-            for s in ("en", "pt")
-        ),
-        figures("Both, trained without the shipped purchase lines", index_only, *columns(goods)),
-        *(figures(f"Real {name} rows", model, *real_rows(name)) for name in ("offers", "purchases")),
-        figures("HSCodeComp", model, *customs("hscodecomp.parquet", "hs6")),
-        figures("Invoices, by distinct text", model, *customs("invoices_ncm.parquet", "ncm")),
-    ]
-    markdown(HEADER, lines)
-    services = [row["text"] for row in rows if not row["label"]]
-    coded = classifier_of(model).answers(pa.array(services)).codes >= 0
-    print(f"Services given an HS code: {coded.sum()} of {len(services)}.\n")
+def default_codes(classifier, texts, labels, level=None):
+    """The share of rows that get a code by default, and the share of those codes that the label does not contradict."""
+    tree, codes = classifier.taxonomy, classifier.answers(pa.array(texts), level).codes
+    truths = tree.resolve(pa.array(labels))
+    return (codes >= 0).mean(), (tree.contains(codes, truths) | tree.contains(truths, codes))[codes >= 0].mean()
 
 
-def without_town_words(folder):
-    """The federal model, less the shipped index of town halls' words."""
-    tree = sortal.Taxonomy.read(folder / "taxonomy.csv")
-    rows, catalogue = (
-        sortal.model.Labelled(folder / f"{name}.parquet", group=g)
-        for name, g in (("train", "buyer"), ("catalogue", None))
-    )
-    names = tree.examples().filter(pa.compute.field("kind") == "name")
-    examples, *others = background(tree, catalogue.read(tree), rows.rows)
-    return from_examples(
-        tree, [*rows.examples(tree, 0.2), examples_in(names)._replace(source=examples.source), *others]
-    )
+def by_heading(classifier, texts, labels):
+    return sortal.load(classifier).evaluate(texts, labels, level=2)["levels"][1]
 
 
-def brazil():
-    folder, federal = DATA / "purchases", trained("purchases")
+def with_first_index(tree):
+    """A model that knows only the files `hs/NN.txt` of the index, and not those of trade terms and brands."""
+    known, examples = pa.array(index.names_in_files("hs/??.txt")), tree.examples()
+    examples = examples.filter((pc.field("kind") == "name") | pc.field("text").isin(known))
+    everything, outside = background(tree, None, 0)
+    batches = [examples_in(examples)._replace(source=everything.source), outside, examples_in(tree.descriptions())]
+    return fit_model(batches, sum(len(batch.nodes) for batch in batches), tree, Settings())
+
+
+def harmonized_system(half="report"):
+    built_in = classifier_of("hs")
+    first, lines = with_first_index(built_in.taxonomy), []
+    for name in CUSTOMS:
+        rows = customs(name, half)
+        unseen = replace(built_in, curve=curve_from(built_in, [other for other in CUSTOMS if other != name]))
+        found = by_heading(unseen, *rows)
+        shares = [by_heading(first, *rows)["accuracy"], found["accuracy"]]
+        shares += [*default_codes(unseen, *rows, level=2), default_codes(unseen, *rows)[1]]
+        errors = found["calibration_error"], by_heading(built_in, *rows)["calibration_error"]
+        shares += [default_codes(built_in, *rows)[1]]
+        lines.append([name, len(rows[0]), *(f"{s:.1%}" for s in shares), *(f"{error:.3f}" for error in errors)])
+    header = ["Set", "Rows", "Right heading, first index", "Whole index", "Coded", "Codes right, to the heading"]
+    markdown([*header, "At any depth", "With the shipped curve", "Calibration error", "With the shipped curve"], lines)
+    print("Except where it is the shipped one, the curve is fitted without the set that it is measured on.")
+    print("Fitted on all four:", np.round(curve_from(built_in, CUSTOMS).astype(float), 2).tolist(), "\n")
+
+
+def towns(half="report"):
+    folder, items = DATA / "purchases", DATA / "unlabelled/municipal_items.parquet"
     alone = sortal.train(taxonomy=folder / "taxonomy.csv", catalogue=folder / "catalogue.parquet")
-    test = pq.read_table(folder / "test.parquet").to_pylist()
-    texts = pq.read_table(DATA / "unlabelled/municipal_items.parquet")["text"].to_pylist()
-    towns = [row | {"text": texts[int(row["row"])]} for row in own_rows("municipal_labels.csv") if row["label"]]
-    medicine = np.array([row["medicine"] == "1" for row in towns])
-    lines = [
-        figures("Federal test rows: catalogue and names alone", alone, *columns(test)),
-        figures("Municipal rows: catalogue and names alone", alone, *columns(towns)),
-        figures("Municipal rows: federal model", federal, *columns(towns)),
-        figures("  medicines", federal, *columns(np.array(towns)[medicine])),
-        figures("  the rest", federal, *columns(np.array(towns)[~medicine])),
-        figures("Municipal rows: without the town halls' index", without_town_words(folder), *columns(towns)),
-    ]
-    markdown(HEADER, lines)
+    lines = []
+    for title, model in (("Catalogue", alone), ("Adapted to towns' rows", sortal.train(base=alone, adapt=items))):
+        lines.append([title])
+        for truth in (reference(name, half) for name in ("towns", "purchases_test")):
+            found = model.classify(truth.texts.to_pylist(), level=2, min_confidence=0)
+            accepted = truth.accepts(model.taxonomy, found["sortal_code"].to_pylist()).mean()
+            lines[-1] += [f"{accepted:.1%}", f"{found['sortal_confidence'].fill_null(0).to_numpy().mean():.1%}"]
+    markdown(["Model", "Towns: class accepted", "Mean confidence", "Federal: class accepted", "Mean confidence"], lines)
 
 
 if __name__ == "__main__":
-    harmonized_system()
-    brazil()
+    parts = {"hs": harmonized_system, "towns": towns}
+    for part in [name for name in parts if name in sys.argv] or parts:
+        parts[part]()

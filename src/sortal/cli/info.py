@@ -57,4 +57,4 @@ def summary(info: dict[str, Any]) -> Iterator[str]:
         yield f"Held-out accuracy, on {held['rows']:,} rows: {levels}."
     if "learnt_on_from" not in info and not (held and held["calibrated"]):
         cause = "The labels were too doubtful" if distrusted else "There were too few labelled rows"
-        yield f"{cause} to calibrate on, so confidence follows a curve that suits most data."
+        yield f"{cause} to calibrate on, so confidence follows a standard curve. `sortal evaluate` measures it."

@@ -39,7 +39,6 @@ _LABELS = ("lote", "lot", "item", "subitem", "cota", "quota", "cod", "cód", "co
 # These also name goods, as in "Linha 10" and "POS 58 printer", so their number must be long or followed by a sign.
 _WEAK_LABELS = ("grupo", "line", "linha", "pos", "position", "partida", "code", "art", "artigo", "article", "id", "br")
 _QUOTA_OPENINGS = ("cota", "ampla", "exclusiv", "reservad", "participa")
-_PAGE_OPENINGS = ("page", "pagina", "página", "pag", "pág", "pg")
 _NUMBER = r"(?:(?:n[º°or.]{0,3}|number|[#:-])\s*)?(?:[a-z]{0,3}-?\d+(?:[./-]\d+)*+[a-z]?\b(?!,\d|%)|[uú]nico\b)"
 _QUOTA = (
     r"(?:cota|ampla(?= (?:conc|part|disp))|exclusiv[oa](?=\W+(?:para )?(?:me|epp)\b)|reservad[oa](?=\W+(?:me|epp)\b)"
@@ -55,9 +54,6 @@ _PREFIXES = (
     r"\d{4,}(?=\s*-\s*[^\W\d]{3}|\s\s)|\d{6,}(?=\s)",  # 25385-CALÇA, 0025196 Ventilador
 )
 _PREFIX = re.compile(rf"(?:[\s(\[*#]*+(?:{'|'.join(_PREFIXES)})[\s)\]*.:;|–—-]*+){{1,8}}", re.IGNORECASE)
-_PAGE_NUMBER = re.compile(
-    r"[\s(\[]*(?:page|p[aá]gina|p[aá]g|pg)\b[\s.:]*\d+\s*(?:(?:of|de|/)\s*\d+)?\W*", re.IGNORECASE
-)
 _WORD = re.compile(r"[^\W\d]{2}")
 
 
@@ -68,7 +64,7 @@ def _opening_table() -> Array:
     """
     table = np.zeros((256, 32, 32), np.uint32)
     table[list(b"0123456789([*# \t\r\n")] = 2**32 - 1
-    for word in map(str.encode, (*_LABELS, *_WEAK_LABELS, *_QUOTA_OPENINGS, *_PAGE_OPENINGS)):
+    for word in map(str.encode, (*_LABELS, *_WEAK_LABELS, *_QUOTA_OPENINGS)):
         second, third, fourth = (word[at : at + 1] or b"0123456789 -.:#" for at in (1, 2, 3))
         for first, one, two, three in product((word[0], word[0] ^ 32), second, third, fourth):
             table[first, one & 31, two & 31] |= 1 << (three & 31)
@@ -94,9 +90,7 @@ def cleaned(texts: Texts) -> Texts:
 
 
 def _clean(text: str, is_marked: bool) -> str:
-    """A text that holds nothing but a prefix, such as "Lote 8", stays as it is. "Page 1 of 3" becomes empty."""
-    if _PAGE_NUMBER.fullmatch(text[:_LONGEST_PREFIX]):
-        return ""
+    """A text that holds nothing but a prefix, such as "Lote 8", stays as it is."""
     text = _repaired(text) if is_marked else text
     prefix = _PREFIX.match(text, 0, _LONGEST_PREFIX)
     return text[prefix.end() :] if prefix and _WORD.search(text, prefix.end()) else text

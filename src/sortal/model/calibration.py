@@ -30,6 +30,10 @@ _INTERCEPT, _DROP_PER_LEVEL = _Term(0.0, -np.inf), _Term(0.15, 0)
 _L2_PENALTY = 3.0
 _NAMES_ONLY_SLOPE, _NAMES_ONLY_INTERCEPT = 0.9, -0.1
 
+# For a tariff with no labelled rows: the slopes, and the intercepts for chapters, headings and subheadings. They are
+# fitted on real texts from four public sources, by `python -m benchmarks.unlabelled`, which prints them.
+_TARIFF_CURVE = (0.58, 0.32, 0.2, 0.4, -0.1, 0.0, -0.3, -0.6)
+
 
 class Outcomes(NamedTuple):
     """Held-out answers: the raw probability, signals and level of each, and whether it was right."""
@@ -43,6 +47,14 @@ class Outcomes(NamedTuple):
 def default_curve(depth: int) -> Array:
     """The curve of a model that has nothing to calibrate on."""
     return _curve(np.array([term.prior for term in _terms(depth)]))
+
+
+def tariff_curve(digits: Sequence[int]) -> Array:
+    """The curve of a tariff that has nothing to calibrate on, given the length of its codes at each level."""
+    chapter, heading, subheading = _TARIFF_CURVE[SLOPES:]
+    deepest = subheading - 2 * _DROP_PER_LEVEL.prior  # National codes were not measured.
+    intercepts = np.interp(np.maximum.accumulate(digits), [2, 4, 6, 8], [chapter, heading, subheading, deepest])
+    return np.array([*_TARIFF_CURVE[:SLOPES], *intercepts], np.float32)
 
 
 def names_only_curve(depth: int) -> Array:

@@ -1,7 +1,10 @@
 """The classifier, from texts to nodes with their confidence.
 
-Every answer takes one way: corrections and rules may override it, the `Scorer` gives candidates with raw probabilities,
-those are summed by level of the tree and calibrated, and a threshold decides how deep to answer.
+1. Corrections and keyword rules may force a text's node, or limit it to some subtrees.
+2. The `Scorer` gives a few candidate nodes, with uncalibrated probabilities.
+3. These are summed by ancestor at each level of the tree, and calibrated. The result is called confidence.
+4. The text's code is its deepest node that reaches a threshold. Its guess is the likeliest node at the level asked
+   for, however low its confidence.
 """
 
 from collections.abc import Callable, Iterator
@@ -36,7 +39,7 @@ class Answers(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """A row for each text, of nodes padded with -1 and of their confidence."""
+    """Two matrices with a row for each text: some nodes, padded with -1, and the confidence of each."""
 
     nodes: Array
     confidences: Array
@@ -124,7 +127,7 @@ class Classifier:
         return Answers(codes, guesses, confidences, statuses, rules)
 
     def _ranked(self, texts: Texts, ancestry: Array, stops: Array, most: int) -> Ranking:
-        """`most` columns for each row of `ancestry`. For `stops`, see `picking`."""
+        """`most` columns for each row of `ancestry`. `stops` marks the nodes that may be an answer above that level."""
         overridden = self.overrides(texts)
         limits = overridden.limits if overridden else None
         candidates, columns = self.scorer.candidates(texts, limits=limits), []
@@ -144,7 +147,7 @@ class Classifier:
 
 
 def _with_runners_up(first: Array, confidence: Array, nodes: Array, confidences: Array) -> tuple[Array, Array]:
-    """Put the guess before the others of a wider ranking, which are no surer than it and share what it leaves."""
+    """Put the guess first, then the other `nodes`. None gets more confidence than it, and all sum to at most 1."""
     others = np.argsort(nodes == first, axis=1, kind="stable")[:, :-1]
     nodes = np.where(first < 0, -1, np.take_along_axis(nodes, others, 1))
     confidences = np.minimum(np.take_along_axis(confidences, others, 1), confidence)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sortal.core import Array
 from sortal.model import picking
-from sortal.model.calibration import Outcomes, default_curve, fit_curve, fit_inverse_temperature
+from sortal.model.calibration import Outcomes, default_curve, fit_curve, fit_inverse_temperature, tariff_curve
 from sortal.scorers import Candidates
 from sortal.scorers.sparse import SparseScorer
 from sortal.taxonomy import Taxonomy
@@ -75,7 +75,8 @@ class Holdout:
     def curve(self) -> Array:
         """The calibration curve that fits these rows."""
         if not self.is_enough:
-            return default_curve(self.taxonomy.depth)
+            digits = self.taxonomy.scheme.digits_by_level()
+            return tariff_curve(digits) if digits else default_curve(self.taxonomy.depth)
         outcomes = []
         for level in range(1, self.taxonomy.depth + 1):
             guesses = self._guesses(level)

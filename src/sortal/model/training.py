@@ -76,12 +76,13 @@ def train_model(material: Material, settings: Settings, encoder: str | None = No
     labelled = material.rows.examples(tree, share, checked=bool(encoder)) if material.rows else iter(())
     labelled = screen.trusted(share) if screen else labelled
     dense = EncoderTraining(encoder, rows, folds, settings) if encoder else None
-    examples = training_examples(
-        labelled, rows, tree, catalogue, settings.seed, folds, dense.sampled if dense else iter
-    )
+    watched = (folds, dense.sampled) if dense else (0, iter)
+    examples = training_examples(labelled, rows, tree, catalogue, settings.seed, *watched)
     holdout = Holdout(tree)
     classifier = fit_model(*examples, tree, settings, folds, holdout)
     info = record(material, settings, tree) | classifier.info
+    if dense and rows < _FEW_ROWS and len(tree.descriptions()):
+        info["held_out"] = None  # Most held-out lines were model-written, and say nothing of the user's rows.
     info["rows_distrusted"] = screen.distrusted if screen else 0
     classifier = replace(classifier, inner_labels=inner_labels(material.rows, tree), rules=rules, info=info)
     return dense.finish(classifier, holdout, catalogue) if dense else classifier
@@ -98,7 +99,7 @@ def training_examples(
 ) -> tuple[Iterable[Examples], int]:
     """Everything that a model with so many labelled rows is trained on, and the number of examples in all.
 
-    A built-in scheme's sample descriptions are held out in `folds` to calibrate on, where labelled rows are few.
+    A tariff's model-written descriptions are held out in `folds` to weigh an encoder, where labelled rows are few.
     The labelled rows and those descriptions pass through `watch`.
     """
     others = background(tree, catalogue, rows, seed)

@@ -37,7 +37,7 @@ class SparseRows(NamedTuple):
 class _GrowingMatrix(NamedTuple):
     """The weights. From its header's `start`, a feature has `capacity` class numbers and then as many weights.
 
-    `classes` and `weights` are two views of one pool of memory, so that a short row takes a single cache miss.
+    `classes` and `weights` are two views of one pool of memory, so a feature with few entries costs one cache miss.
     """
 
     headers: Array
@@ -54,12 +54,12 @@ class _StepSettings(NamedTuple):
 
 
 class SoftmaxSGD:
-    """One softmax while it is trained. Its pool holds `max_entries` weights; when that is full, no row grows."""
+    """One softmax while it is trained. Its pool holds `max_entries` weights; once full, no feature gets more."""
 
     def __init__(self, features: int, classes: int, parameters: Hyperparameters, max_entries: int) -> None:
         floats = f32(parameters.learning_rate), f32(parameters.margin), f32(parameters.negative_threshold)
         self._settings = _StepSettings(classes, *floats, parameters.max_classes)
-        # Pages of the pool that are never written cost no memory. The padding is for `matching`.
+        # Pages of the pool that are never written cost no memory. `matching` reads past the end, hence the padding.
         pool = np.empty(2 * min(max_entries, 2 * features * parameters.max_classes, 1 << 30) + 2 * LANES, np.uint32)
         self._matrix = _GrowingMatrix(np.zeros(features, _HEADER), pool, pool.view(np.float32))
         self._used = 0
@@ -72,7 +72,7 @@ class SoftmaxSGD:
     def partial_fit(self, rows: SparseRows, labels: Array, sample_weights: Array) -> Array:
         """Take one step for each row, unless its weight is 0.
 
-        Returns each row's lead before its step: its class's score minus the best other score, or minus 0 if higher.
+        Returns each row's lead before its step: its class's score minus max(the best other score, 0).
         """
         leads, self._used = _partial_fit(rows, labels, sample_weights, self._matrix, self._used, self._settings)
         return leads

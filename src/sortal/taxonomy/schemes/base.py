@@ -44,6 +44,10 @@ class Scheme:
         """Realistic texts with their nodes. A text that must get no code has node -1."""
         return []
 
+    def digits_by_level(self) -> list[int]:
+        """For a tariff, the usual number of digits in a code at each level. Empty for any other tree."""
+        return []
+
     def outside(self) -> list[str]:
         """Texts that must get no code."""
         return index.loose_names("empty*.txt")

@@ -63,6 +63,10 @@ class TariffScheme(Scheme):
         goods = [(text, self.narrowest(text, node)) for text, node in goods]
         return goods + [(text, -1) for text, code in lines if code == index.NO_CODE]
 
+    def digits_by_level(self) -> list[int]:
+        lengths = pc.count_substring_regex(self._digits, r"\d").to_numpy()
+        return [int(np.median(lengths[self.tree.levels == level + 1])) for level in range(self.tree.depth)]
+
     def outside(self) -> list[str]:
         return super().outside() + index.loose_names("hs/services*.txt")
 

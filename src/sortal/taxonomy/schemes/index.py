@@ -39,6 +39,11 @@ def common_words() -> list[str]:
     return list(dict.fromkeys(name for entry in _read("hs/??.txt").values() for name in entry.texts if " " not in name))
 
 
+def names_in_files(pattern: str) -> list[str]:
+    """All the names in the data files that match a pattern."""
+    return [name for entry in _read(pattern).values() for name in (entry.title, *entry.texts)]
+
+
 def loose_names(pattern: str) -> list[str]:
     """The names that stand under no code, in the data files that match a pattern."""
     return _read(pattern)[""].texts
