@@ -26,8 +26,6 @@ from sortal.taxonomy.schemes import index
 
 CUSTOMS = ("parcels", "search_terms", "rulings", "hscodecomp")
 ROWS_PER_SOURCE = 1_000  # In fitting the curve, each source is repeated or cut to this many rows.
-# Taken off the fitted log odds. A new source is often harder than those at hand, and a wrong code costs more than none.
-CAUTION = 0.15
 
 
 def own_rows(name, **dialect):
@@ -59,9 +57,7 @@ def outcomes(classifier, texts, labels):
 
 def curve_from(classifier, sources):
     """The calibration curve that fits the halves "tune" of some sources."""
-    curve = fit_curve([found for name in sources for found in outcomes(classifier, *customs(name, "tune"))], 3)
-    curve[picking.SLOPES :] -= CAUTION
-    return curve
+    return fit_curve([found for name in sources for found in outcomes(classifier, *customs(name, "tune"))], 3)
 
 
 def default_codes(classifier, texts, labels, level=None):

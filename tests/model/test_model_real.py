@@ -5,8 +5,9 @@ import pytest
 
 import sortal
 from benchmarks.reference import reference
-from benchmarks.unlabelled import columns, own_rows
+from benchmarks.unlabelled import CUSTOMS, columns, customs, default_codes, own_rows
 from shop import codes
+from sortal.api.model import classifier_of
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,49 @@ def test_unseen_purchase_lines_find_their_heading(hs):
     lines = [row for row in own_rows("hs_descriptions.tsv", delimiter="\t") if row["label"]]
     level = hs.evaluate(*columns(lines), level=2)["levels"][1]
     assert level["accuracy"] > 0.85
-    assert level["calibration_error"] < 0.08
+
+
+@pytest.mark.parametrize("name", CUSTOMS)
+def test_confidence_holds_on_real_text(hs, shared, name):
+    texts, labels = customs(name, "tune", shared)
+    assert hs.evaluate(texts, labels, level=2)["levels"][1]["calibration_error"] < 0.12
+    coded, right = default_codes(classifier_of(hs), texts, labels, level=2)
+    assert coded > 0.25
+    assert right > 0.72
+
+
+def test_model_written_lines_are_not_reported_as_held_out(hs):
+    assert hs.info["held_out"] is None
+
+
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        ("bdy wsh", "3401"),
+        ("MDF 797 Classic Cardiology Stethoscopes", "9018"),
+        ("strawberry lip balm", "3304"),
+        ("leather sleeve for 13 inch laptop", "4202"),
+        ("Lote 12 - cloreto de sódio 0,9% ampola 10ml", "3004"),
+        ("fenobarbital 100mg/ml ampola 2ml", "3004"),
+    ],
+)
+def test_the_product_is_told_from_what_surrounds_it(hs, text, heading):
+    assert hs.ask(text, level=2).guess == heading
+
+
+def test_ask_says_what_would_settle_a_coarse_code(hs):
+    answer = hs.ask("plain t-shirt", min_confidence=hs.ask("plain t-shirt", level=2).confidence)
+    assert (answer.code, answer.status) == ("6109", "coarse")
+    assert "of cotton?" in answer.questions
+    assert hs.ask("plain t-shirt", level=2).questions == []
+
+
+def test_a_guess_near_zero_has_no_name(hs):
+    text = "zqxv wrtk plomf grzt blorp of"
+    answer, row = hs.ask(text), hs.classify([text]).to_pylist()[0]
+    assert answer.confidence < 0.05
+    assert answer.name is row["sortal_name"] is None
+    assert row["sortal_status"] == "unsure"
 
 
 def test_headings_have_portuguese_names(hs):

@@ -50,13 +50,14 @@ def classify(
 ) -> Any:
     """The table with the `sortal_*` columns added. With `output`, the rows are streamed to that file instead.
 
-    A code needs `min_confidence`, by default 0.5. Or else promise a `precision`, from a `checked` random sample.
+    A code needs `min_confidence`, by default 0.5, or 0.7 for a tariff
+    trained with no labels, such as "hs". Or else promise a `precision`, from a `checked` random sample.
     """
     options, progress, counts = ReadOptions(sheet, encoding), progress or Progress(), _Counts()
     classifier = classifier_of(model, rules)
     source, columns = open_texts(data, text, options)
     sample = checked_sample(min_confidence, precision, checked, text, label, options)
-    choices = Choices(level, 0.5 if min_confidence is None else min_confidence, top, explain, language)
+    choices = Choices(level, min_confidence, top, explain, language)
     with table_output(output, source, exact=exact, inputs=[model, rules, checked, catalogue]) as out:
         classifier = classifier_of(Model(classifier), encoder=encoder)
         choices = completed(choices, classifier, precision, sample, catalogue, options)

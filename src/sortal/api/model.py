@@ -41,7 +41,7 @@ class Model:
         return self._classifier.info
 
     def ask(
-        self, text: str, level: int | None = None, min_confidence: float = 0.5, language: str | None = None
+        self, text: str, level: int | None = None, min_confidence: float | None = None, language: str | None = None
     ) -> Answer:
         """The answer for one text, with its path, runners-up and deciding words."""
         if not isinstance(text, str):
@@ -98,7 +98,7 @@ def ask(
     model: ModelSource = BUILT_IN,
     *,
     level: int | None = None,
-    min_confidence: float = 0.5,
+    min_confidence: float | None = None,
     rules: Any = None,
     language: str | None = None,
 ) -> Answer:

@@ -9,7 +9,7 @@ from sortal.cli.console import call, language_of, show, show_json
 
 _LEAST_SHOWN, _LEAST_SHOWN_ALONE = 0.01, 0.2
 _NO_CODE = {
-    "unsure": "No code: no node is more likely right than wrong.",
+    "unsure": "No code: no node is sure enough.",
     "unknown": "No code: nothing in the text is known.",
 }
 

@@ -49,6 +49,8 @@ def summary(info: dict[str, Any]) -> Iterator[str]:
         yield f"Left out {info['rows_without_label']:,} rows that have no label."
     if distrusted := info.get("rows_distrusted"):
         yield f"Distrusted {distrusted:,} rows and left them out. `sortal audit` shows which labels seem wrong."
+    if adapted := info.get("adapted"):
+        yield f"Adapted to {adapted['texts']:,} distinct unlabelled texts, and learnt its {adapted['sure']:,} sure answers."
     for change, codes in info.get("changes", {}).items():
         if codes:
             yield f"Codes {change}: {len(codes):,} ({', '.join(codes[:10])}{', …' * (len(codes) > 10)})"

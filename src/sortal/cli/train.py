@@ -17,6 +17,9 @@ def command(
     catalogue: o.Catalogue = None,
     group: o.Group = None,
     base: Annotated[str | None, Option("--from", metavar="MODEL", help="Go on from this model, or hs.")] = None,
+    adapt: Annotated[
+        Path | None, Option(metavar="FILE", help="Also learn from these unlabelled rows, which the model will code.")
+    ] = None,
     rules: o.RulesFile = None,
     label_map: o.MapFile = None,
     encoder: o.Encoder = None,

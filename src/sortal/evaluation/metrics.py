@@ -11,7 +11,6 @@ from sortal.evaluation.exclusion import DEFAULT_EXCLUDE
 from sortal.evaluation.intervals import share_of
 from sortal.evaluation.summary import UNLABELLED, Evaluation
 from sortal.evaluation.sums import CONFIDENCE_BINS, ClassSums, ConfidenceSums, LevelTally, RuleSums, ShareSums, Tally
-from sortal.evaluation.tallies import DEFAULT_THRESHOLD
 from sortal.model import Classifier
 
 Figures = dict[str, Any]
@@ -32,7 +31,7 @@ def figures(classifier: Classifier, tally: Tally, name: str = "the table", langu
             if level.classes.rows.any()
         ],
         default={
-            "min_confidence": DEFAULT_THRESHOLD,
+            "min_confidence": classifier.min_confidence,
             "answered": _share(tally.answered),
             "precision": _share(tally.precision),
         },

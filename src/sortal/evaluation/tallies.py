@@ -21,8 +21,6 @@ from sortal.evaluation.sums import (
 from sortal.model import Classifier, Ranking
 from sortal.tables import codes_of
 
-DEFAULT_THRESHOLD = 0.5
-
 
 class _RowWeights:
     """What each row counts for, among rows and in money."""
@@ -56,7 +54,7 @@ def tally(
     """Score a batch of labelled rows. `truths` are the nodes of `labels`, with -1, a miss, where there is none."""
     depth, weighing = classifier.level(level), _RowWeights(len(texts), weights, amounts)
     ranking = Ranking(*(part[:, :depth] for part in classifier.by_level(texts)))
-    exact, codes = _is_exact(classifier, texts, truths, ranking), _default_codes(ranking)
+    exact, codes = _is_exact(classifier, texts, truths, ranking), _default_codes(ranking, classifier.min_confidence)
     # A code is right if it is the label or an ancestor. One below a coarse label is judged as far as the label goes.
     right = classifier.taxonomy.contains(np.minimum(codes, truths), np.maximum(codes, truths))
     unmatched = pc.value_counts(codes_of(labels.take(np.flatnonzero(truths < 0))))
@@ -85,11 +83,11 @@ def _is_exact(classifier: Classifier, texts: pa.Array, truths: Array, ranking: R
     return exact
 
 
-def _default_codes(ranking: Ranking) -> Array:
+def _default_codes(ranking: Ranking, min_confidence: float) -> Array:
     """The codes that `classify` gives by default: each row's deepest node that is confident enough, or -1."""
     codes = np.full(len(ranking.nodes), -1, np.int32)
     for nodes, confidences in zip(ranking.nodes.T, ranking.confidences.T, strict=True):
-        codes = np.where(confidences >= DEFAULT_THRESHOLD, nodes, codes)
+        codes = np.where(confidences >= min_confidence, nodes, codes)
     return codes
 
 

@@ -19,7 +19,7 @@ class Answer:
     """`code`, `name`, `level`, `confidence`, `status` and `guess` mean what the columns of `classify` mean."""
 
     def __init__(
-        self, classifier: Classifier, text: str, level: int | None, min_confidence: float, language: str | None
+        self, classifier: Classifier, text: str, level: int | None, min_confidence: float | None, language: str | None
     ) -> None:
         self.text, self._classifier, self._level, self._language = text, classifier, level, language
         self._names = classifier.taxonomy.names_in(language)

@@ -25,6 +25,7 @@ from sortal.model.statuses import statuses_of
 from sortal.scorers import Candidates, Scorer, Texts
 from sortal.taxonomy import Taxonomy
 
+MIN_CONFIDENCE = 0.5
 _SLICE = 4096  # Rows scored at once: their tokens stay in the processor's cache.
 
 
@@ -63,6 +64,11 @@ class Classifier:
         """Whether a sentence encoder takes part in the scores, which makes them far slower."""
         return bool(self.info.get("encoder", {}).get("used"))
 
+    @property
+    def min_confidence(self) -> float:
+        """The confidence that a code needs by default."""
+        return float(self.info.get("min_confidence", MIN_CONFIDENCE))
+
     def level(self, level: int | None) -> int:
         """The level to answer at: the one asked for, and by default or at most the deepest."""
         if level is not None and not (isinstance(level, int | np.integer) and level >= 1):
@@ -85,8 +91,9 @@ class Classifier:
             return None
         return overrides(texts, self.corrected(texts), self.rules)
 
-    def answers(self, texts: Texts, level: int | None = None, min_confidence: float = 0.5) -> Answers:
+    def answers(self, texts: Texts, level: int | None = None, min_confidence: float | None = None) -> Answers:
         """For each text, the deepest node down to `level` whose confidence reaches `min_confidence`."""
+        min_confidence = self.min_confidence if min_confidence is None else min_confidence
         if not 0 <= min_confidence <= 1:
             raise InputError(f"`min_confidence=` is a probability from 0 to 1, such as 0.8, not {min_confidence:g}.")
         depth = self.level(level)

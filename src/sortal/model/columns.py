@@ -31,7 +31,7 @@ class Choices:
     """The options of `classify`."""
 
     level: int | None = None
-    min_confidence: float = 0.5
+    min_confidence: float | None = None  # By default, the model's own.
     top: int = 1
     explain: bool = False
     language: str | None = None

@@ -27,6 +27,8 @@ from sortal.taxonomy import Taxonomy
 # A held-out fold is a fifth of the labelled rows, up to a limit. That is higher with groups, so that it holds many.
 _HELD_SHARE, _HELD_ROWS, _HELD_IN_GROUPS = 0.2, 20_000, 100_000
 _ENOUGH_HELD = 1_500  # Up to five folds are held out in turn, to reach this many rows.
+# With no labels, many of a tariff's answers for real text are near even odds. At 0.5, two codes in five would be wrong.
+_TARIFF_MIN_CONFIDENCE = 0.7
 _FEW_ROWS, _DESCRIPTIONS_HELD = 500, 0.6
 
 
@@ -122,7 +124,10 @@ def fit_model(
     scorer = holdout.calibrated(fit(batches, count, tree, settings, folds, holdout.add))
     chosen = scorer.lexicon.parameters
     learnt = {"epochs": chosen.epochs, "early_words_favoured": chosen.position_decay, "features": len(scorer.lexicon)}
-    return Classifier(tree, scorer, holdout.curve(), NO_NODES, info={"learner": learnt, "held_out": holdout.summary()})
+    info: dict[str, Any] = {"learner": learnt, "held_out": holdout.summary()}
+    if not holdout.is_enough and tree.scheme.digits_by_level():
+        info["min_confidence"] = _TARIFF_MIN_CONFIDENCE
+    return Classifier(tree, scorer, holdout.curve(), NO_NODES, info=info)
 
 
 def held_plan(rows: int, grouped: bool) -> tuple[float, int]:

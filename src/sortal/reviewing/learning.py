@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sortal.core import Array, Settings
 from sortal.model import Classifier, Labelled
-from sortal.model.adapting import adapted
+from sortal.model.continuing import continued
 from sortal.model.classifier import Answers
 from sortal.model.reasons import reasons, worded
 from sortal.model.statuses import COARSE, STATUSES, rounded_confidence
@@ -25,7 +25,6 @@ _TEXTS_PER_BULK = 200
 _EPOCHS = 8  # Decisions are few, so more passes than usual cost little, and clear a few more cards.
 _LLM_EPOCHS = 2  # Some of a language model's answers are wrong, and further passes would learn those by heart.
 _AUDIT_ENTRIES = 50_000  # The most that a model for an audit is trained on.
-_USUAL_THRESHOLD = 0.5  # The default `min_confidence` of `classify`.
 _SUREST = 0.9999  # Confidence 1 is kept for what a person has decided.
 
 
@@ -61,10 +60,10 @@ def model_of_audit(table: ReviewTable, codebook: Codebook) -> Classifier:
 
 
 def taught(base: Classifier, examples: list[dict[str, str]]) -> Classifier:
-    """`base`, adapted to the examples as `train(base=)` does."""
+    """`base`, after learning the examples as `train(base=)` does."""
     by_llm = sum(example["decided"] == "llm" for example in examples)
     epochs = _LLM_EPOCHS if 2 * by_llm > len(examples) else _EPOCHS
-    return adapted(base, Material(_labelled(examples), taxonomy=base.taxonomy), Settings(epochs=epochs))
+    return continued(base, Material(_labelled(examples), taxonomy=base.taxonomy), Settings(epochs=epochs))
 
 
 def sure_answers(
@@ -104,7 +103,7 @@ def changed_answers(model: Classifier, table: ReviewTable, codebook: Codebook, e
         | as_mask(table.column("sortal_rule").is_valid())
     )
     entries = entries[~fixed[entries]]
-    found = model.answers(table.texts.take(entries), codebook.level, _threshold_of(table))
+    found = model.answers(table.texts.take(entries), codebook.level, _threshold_of(table, model.min_confidence))
     doubts = table.doubts.copy()
     doubts[entries] = np.maximum(1 - found.confidences, np.where(found.statuses == COARSE, 0.5, 0))
     differs = (found.codes != codebook.coded[entries]) | (found.guesses != codebook.proposed[entries])
@@ -114,12 +113,12 @@ def changed_answers(model: Classifier, table: ReviewTable, codebook: Codebook, e
     return Lesson(model, doubts, with_columns(answers, more))
 
 
-def _threshold_of(table: ReviewTable) -> float:
+def _threshold_of(table: ReviewTable, default: float) -> float:
     """The `min_confidence` with which the file was coded: the default, unless its rows show another."""
     has_code, confidences = as_mask(table.coded.is_valid()), np.nan_to_num(table.confidences)
     lowest = float(confidences[has_code].min(initial=1))
-    withheld = (confidences >= _USUAL_THRESHOLD) & table.is_in("sortal_status", "unsure")
-    return lowest if lowest < _USUAL_THRESHOLD or withheld.any() else _USUAL_THRESHOLD
+    withheld = (confidences >= default) & table.is_in("sortal_status", "unsure")
+    return lowest if lowest < default or withheld.any() else default
 
 
 def _answer_table(

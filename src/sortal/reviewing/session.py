@@ -67,7 +67,7 @@ class Review:
 
     @property
     def model(self) -> Classifier | None:
-        """The model that suggests: the one given or, once this run has learnt, its adapted copy."""
+        """The model that suggests: the one given or, once this run has learnt, its updated copy."""
         lesson = self._lessons.get(self.state.learnt_id)
         return lesson.model if lesson else self.codebook.model
 

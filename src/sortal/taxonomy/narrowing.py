@@ -66,4 +66,6 @@ def _stems(text: str) -> Phrase:
 def _stem(word: str) -> str:
     """A word without case, accents or the ending of a plural. Nothing, for "of" and the like."""
     word = fold(word)
-    return "" if _FILLER.fullmatch(word) else word if word in _NEGATIONS else re.sub(r"(?<=...)(?:i?e?s|e|y)$", "", word)
+    return (
+        "" if _FILLER.fullmatch(word) else word if word in _NEGATIONS else re.sub(r"(?<=...)(?:i?e?s|e|y)$", "", word)
+    )

@@ -88,9 +88,8 @@ class Service:
             self.model.by_level(self.checked.texts)
 
     def _choices(self, model: Classifier, asked: ClassifyRequest) -> Choices:
-        threshold = Choices.min_confidence if asked.min_confidence is None else asked.min_confidence
         language = asked.language or self.language
-        choices = Choices(asked.level, threshold, asked.top, asked.explain, language, more=self.items)
+        choices = Choices(asked.level, asked.min_confidence, asked.top, asked.explain, language, more=self.items)
         if asked.precision is None:
             return choices
         if asked.min_confidence is not None:

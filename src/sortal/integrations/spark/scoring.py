@@ -45,7 +45,7 @@ def classify(
     frame, classifier, options = Frame(data), classifier_of(model, rules, encoder), ReadOptions()
     columns = frame.source.text_columns(text)
     sample = checked_sample(min_confidence, precision, checked, text, label, options)
-    choices = Choices(level, 0.5 if min_confidence is None else min_confidence, top, explain, language)
+    choices = Choices(level, min_confidence, top, explain, language)
     choices = completed(choices, classifier, precision, sample, catalogue, options)
     return frame.extended(partial(classified_batch, classifier, columns, choices), "sortal_code")
 
