@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from sortal.core import Array, Settings
 from sortal.model import Classifier, Labelled
-from sortal.model.continuing import continued
 from sortal.model.classifier import Answers
+from sortal.model.continuing import continued
 from sortal.model.reasons import reasons, worded
 from sortal.model.statuses import COARSE, STATUSES, rounded_confidence
 from sortal.model.training import Material, train_model
