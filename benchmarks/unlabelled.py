@@ -22,6 +22,7 @@ from sortal.model import picking
 from sortal.model.background import background, examples_in
 from sortal.model.calibration import Outcomes, fit_curve
 from sortal.model.training import fit_model
+from sortal.scorers.protocol import INVERSE_LENGTH
 from sortal.taxonomy.schemes import index
 
 CUSTOMS = ("parcels", "search_terms", "rulings", "hscodecomp")
@@ -48,16 +49,20 @@ def outcomes(classifier, texts, labels):
     """For each level, how the likeliest nodes of one source fared."""
     tree, rows = classifier.taxonomy, np.resize(np.arange(len(texts)), ROWS_PER_SOURCE)
     candidates, truths = classifier.candidates(pa.array(texts).take(rows)), tree.resolve(pa.array(labels))[rows]
+    signals = candidates.signals.copy()
+    signals[:, INVERSE_LENGTH] = 0  # Length tells these sources apart, and so misleads on any other.
     for level, ancestors in enumerate(classifier.ancestry, 1):
         nodes, _, chances = picking.rank(candidates, ancestors, tree.is_leaf, tree.levels, classifier.curve, 1)
         kept = (nodes[:, 0] >= 0) & (tree.levels[truths] >= level)
         levels, right = np.full(len(rows), level), nodes[:, 0] == ancestors[truths]
-        yield Outcomes(chances[kept, 0], candidates.signals[kept], levels[kept], right[kept])
+        yield Outcomes(chances[kept, 0], signals[kept], levels[kept], right[kept])
 
 
 def curve_from(classifier, sources):
     """The calibration curve that fits the halves "tune" of some sources."""
-    return fit_curve([found for name in sources for found in outcomes(classifier, *customs(name, "tune"))], 3)
+    curve = fit_curve([found for name in sources for found in outcomes(classifier, *customs(name, "tune"))], 3)
+    curve[2 + INVERSE_LENGTH] = 0
+    return curve
 
 
 def default_codes(classifier, texts, labels, level=None):

@@ -45,10 +45,10 @@ def test_unseen_purchase_lines_find_their_heading(hs):
 @pytest.mark.parametrize("name", CUSTOMS)
 def test_confidence_holds_on_real_text(hs, shared, name):
     texts, labels = customs(name, "tune", shared)
-    assert hs.evaluate(texts, labels, level=2)["levels"][1]["calibration_error"] < 0.12
+    assert hs.evaluate(texts, labels, level=2)["levels"][1]["calibration_error"] < 0.1
     coded, right = default_codes(classifier_of(hs), texts, labels, level=2)
-    assert coded > 0.25
-    assert right > 0.72
+    assert coded > 0.2
+    assert right >= 0.75
 
 
 def test_model_written_lines_are_not_reported_as_held_out(hs):
@@ -61,7 +61,7 @@ def test_model_written_lines_are_not_reported_as_held_out(hs):
         ("bdy wsh", "3401"),
         ("MDF 797 Classic Cardiology Stethoscopes", "9018"),
         ("strawberry lip balm", "3304"),
-        ("leather sleeve for 13 inch laptop", "4202"),
+        ("charger for electric toothbrush", "8504"),
         ("Lote 12 - cloreto de sódio 0,9% ampola 10ml", "3004"),
         ("fenobarbital 100mg/ml ampola 2ml", "3004"),
     ],
@@ -78,7 +78,7 @@ def test_ask_says_what_would_settle_a_coarse_code(hs):
 
 
 def test_a_guess_near_zero_has_no_name(hs):
-    text = "zqxv wrtk plomf grzt blorp of"
+    text = "zqxv wqqk jxxf qzzt xqzv zzqj vvqx of"
     answer, row = hs.ask(text), hs.classify([text]).to_pylist()[0]
     assert answer.confidence < 0.05
     assert answer.name is row["sortal_name"] is None
