@@ -112,8 +112,8 @@ def test_a_map_merges_classes():
         ({"data": {"text": ["", "..."], "label": ["a", "b"]}}, "no text"),
         ({"data": {"words": ["a"], "kind": ["b"]}}, "'words', 'kind'"),
         ({"data": TEST, "group": "seller"}, "seller"),
-        ({"data": TEST, "memory": "lots"}, "--memory"),
-        ({"data": TEST, "epochs": 0}, "--epochs"),
+        ({"data": TEST, "memory": "lots"}, "memory="),
+        ({"data": TEST, "epochs": 0}, "epochs="),
     ],
 )
 def test_bad_training_input_names_its_cause(options, message):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from sortal.core import Array, folding_table, split_words
+from sortal.core import Array, cleaned, folding_table, split_words
 from sortal.model.label_errors.sample import ranks_within
 from sortal.scorers.protocol import Scorer
 
@@ -29,7 +29,7 @@ def deciding_words(scorers: Sequence[Scorer | None], texts: pa.Array, classes: A
         some = texts.take(rows)
         weights = scorer.word_weights(some, classes[rows])
         places = np.argsort(-weights, axis=1, kind="stable")[:, :_MOST_WORDS]
-        words = split_words(some, scorer.folding)
+        words = split_words(cleaned(some), scorer.folding)
         is_telling = np.take_along_axis(weights, places, 1) >= _LEAST_WEIGHT
         chosen = (words.row_starts[:-1, None] + places)[is_telling & (places < np.diff(words.row_starts)[:, None])]
         owners = rows[np.searchsorted(words.row_starts, chosen, "right") - 1]

@@ -50,7 +50,7 @@ def summary(info: dict[str, Any]) -> Iterator[str]:
     if distrusted := info.get("rows_distrusted"):
         yield f"Distrusted {distrusted:,} rows and left them out. `sortal audit` shows which labels seem wrong."
     if adapted := info.get("adapted"):
-        yield f"Adapted to {adapted['texts']:,} distinct unlabelled texts, by its {adapted['sure']:,} sure answers."
+        yield f"Adapted to {adapted['texts']:,} distinct texts, by its {adapted['sure']:,} sure answers."
     for change, codes in info.get("changes", {}).items():
         if codes:
             yield f"Codes {change}: {len(codes):,} ({', '.join(codes[:10])}{', …' * (len(codes) > 10)})"

@@ -29,7 +29,7 @@ class Settings:
         if not hasattr(self.seed, "__index__") or self.seed < 0:
             raise InputError(f"`seed=` is a whole number from 0 up, not {self.seed}.")
         if self.epochs is not None and self.epochs < 1:
-            raise InputError(f"--epochs must be at least 1, not {self.epochs}.")
+            raise InputError(f"`epochs=` must be at least 1, not {self.epochs}.")
 
 
 def memory_size(size: int | str | None) -> int:
@@ -39,5 +39,5 @@ def memory_size(size: int | str | None) -> int:
     found = re.fullmatch(r"(\d+(?:[.,]\d+)?)\s*([kmgt]?)i?b?", str(size).strip().lower())
     count = int(float(found[1].replace(",", ".")) * 1024 ** " kmgt".index(found[2] or " ")) if found else 0
     if count < _LEAST_MEMORY:
-        raise InputError(f"--memory is a size of at least 64MB, such as 2GB or 500MB, not {size!r}.")
+        raise InputError(f"`memory=` is a size of at least 64MB, such as 2GB or 500MB, not {size!r}.")
     return count

@@ -28,7 +28,7 @@ from sortal.taxonomy import Taxonomy
 _HELD_SHARE, _HELD_ROWS, _HELD_IN_GROUPS = 0.2, 20_000, 100_000
 _ENOUGH_HELD = 1_500  # Up to five folds are held out in turn, to reach this many rows.
 # With no labels, many of a tariff's answers for real text are near even odds. At 0.5, two codes in five would be wrong.
-_TARIFF_MIN_CONFIDENCE = 0.75
+_TARIFF_MIN_CONFIDENCE = 0.7
 _FEW_ROWS, _DESCRIPTIONS_HELD = 500, 0.6
 
 

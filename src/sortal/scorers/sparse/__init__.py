@@ -4,9 +4,8 @@ Training runs corpus, dataset, trainer (with sgd) and merging, in the order that
 and then scoring. docs/learner.md describes the method.
 """
 
-from sortal.scorers.sparse import hyperparameters as recipe
 from sortal.scorers.sparse.corpus import Examples
 from sortal.scorers.sparse.fitting import fit
 from sortal.scorers.sparse.scorer import SparseScorer
 
-__all__ = ["Examples", "SparseScorer", "fit", "recipe"]
+__all__ = ["Examples", "SparseScorer", "fit"]

@@ -33,10 +33,6 @@ class Hyperparameters:
         """`prefix_lengths` as a bit mask."""
         return sum(1 << length for length in self.prefix_lengths)
 
-    @property
-    def head_first(self) -> bool:
-        return self.position_decay
-
 
 LARGE = Hyperparameters()
 QUICK = Hyperparameters(

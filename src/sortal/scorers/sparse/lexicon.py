@@ -94,10 +94,6 @@ class Lexicon:
     def __len__(self) -> int:
         return self.words.size + self.derived.size
 
-    @property
-    def recipe(self) -> Hyperparameters:
-        return self.parameters
-
     def tokens(self, texts: pa.Array | str) -> Tokens:
         parameters, texts = self.parameters, cleaned(texts)
         split = split_words(texts, self.folding)
