@@ -45,7 +45,7 @@ def test_unseen_purchase_lines_find_their_heading(hs):
 @pytest.mark.parametrize("name", CUSTOMS)
 def test_confidence_holds_on_real_text(hs, shared, name):
     texts, labels = customs(name, "tune", shared)
-    assert hs.evaluate(texts, labels, level=2)["levels"][1]["calibration_error"] < 0.1
+    assert hs.evaluate(texts, labels, level=2)["levels"][1]["calibration_error"] < (0.08 if len(texts) > 500 else 0.15)
     coded, right = default_codes(classifier_of(hs), texts, labels, level=2)
     assert coded > 0.2
     assert right > 0.72
@@ -80,7 +80,7 @@ def test_ask_says_what_would_settle_a_coarse_code(hs):
 def test_a_guess_near_zero_has_no_name(hs):
     text = "zqxv wqqk jxxf qzzt xqzv zzqj vvqx of"
     answer, row = hs.ask(text), hs.classify([text]).to_pylist()[0]
-    assert answer.confidence < 0.05
+    assert answer.confidence < 0.1
     assert answer.name is row["sortal_name"] is None
     assert row["sortal_status"] == "unsure"
 

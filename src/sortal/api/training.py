@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from sortal.api.model import Model, ModelSource, classifier_of
-from sortal.api.output import Output, input_files
+from sortal.api.output import input_files
 from sortal.core import Progress, Settings, memory_size
 from sortal.errors import InputError
 from sortal.model import Labelled, LabelMap
@@ -28,7 +28,7 @@ def train(
     data: Any = None,
     labels: Sequence[Any] | None = None,
     *,
-    output: Output = None,
+    output: str | Path | None = None,
     taxonomy: Any = None,
     catalogue: Any = None,
     text: Columns = None,

@@ -42,7 +42,7 @@ def continued(base: Classifier, material: Material, settings: Settings) -> Class
         base.corrections.renumbered(mapping.successors),
     )
     if material.catalogue:
-        batches.append(catalogue_sample(*material.catalogue.read(tree), 0, settings.seed))
+        batches.append(catalogue_sample(*material.catalogue.read(tree), settings.seed))
     if material.rows:
         batches.append(Examples(*material.rows.read(tree)))
         decided = DecisionTable.read(material.rows, tree, material.label_map)

@@ -8,7 +8,7 @@ from sortal.core import Array
 
 STATUSES = ("coded", "coarse", "unsure", "unknown", "rule")
 CODED, COARSE, UNSURE, UNKNOWN, RULE = range(5)
-LEAST_NAMED = 0.05  # A guess with less confidence than this is shown without its name, which would only mislead.
+LEAST_NAMED = 0.1  # A guess with less confidence than this is shown without its name, which would only mislead.
 
 
 def statuses_of(codes: Array, guesses: Array, is_deep_enough: Array, by_rule: Array | None = None) -> Array:

@@ -16,7 +16,7 @@ from sortal.scorers.sparse.spelling import SUGGESTIONS, Speller
 from sortal.scorers.sparse.weights import COLUMN_MASK, MAX_ROW_ENTRIES, PADDING, Weights
 from sortal.taxonomy import Taxonomy
 
-# Format 1's key for each hyperparameter. It may also hold "noisy_rate", which no longer has a use.
+# Format 1's key for each hyperparameter. It may also hold "noisy_rate", which is ignored.
 _KEYS = {
     "prefix_lengths": "prefixes",
     "char_ngrams": "grams",
