@@ -51,8 +51,9 @@ def last(data, **options):
         ("Luva cx c/ 50 ou cx c/ 100", "", None, None),
     ],
 )
-def test_packs(text, unit, base_unit, size):
-    packs = read_packs(pa.array([text]), pa.array([unit]))
+@pytest.mark.parametrize("padded", ["{}", " {}   "])
+def test_packs(text, unit, base_unit, size, padded):
+    packs = read_packs(pa.array([padded.format(text)]), pa.array([padded.format(unit)]))
     assert (packs.base_units[0].as_py(), packs.sizes[0] if base_unit else None) == (base_unit, size)
 
 

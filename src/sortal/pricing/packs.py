@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sortal.core import Array
 from sortal.matching.quantities import Quantity, read_quantities
@@ -69,7 +70,7 @@ _UNCLEAR, _ASSUMED = Pack(None, np.nan), Pack(PIECE, 1)
 
 def read_packs(texts: pa.Array, units: pa.Array) -> Packs:
     """Neither array has nulls. Each distinct pair of a text and a unit is read once."""
-    texts, units = texts.dictionary_encode(), units.dictionary_encode()
+    texts, units = (pc.utf8_trim_whitespace(cells).dictionary_encode() for cells in (texts, units))
     described, unit_tokens = _tokens_of(texts.dictionary), _tokens_of(units.dictionary)
     keys = texts.indices.to_numpy().astype(np.int64) * len(unit_tokens) + units.indices.to_numpy()
     pairs, rows = np.unique(keys, return_inverse=True)
