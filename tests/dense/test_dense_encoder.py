@@ -81,7 +81,5 @@ def test_an_encoder_gets_the_prompt_that_it_declares(encoder, tmp_path):
 
 def test_loading_a_model_imports_no_torch(named, tmp_path):
     named.save(tmp_path / "m.sortal")
-    script = (
-        "import sys, sortal; assert sortal.load(sys.argv[1]).info['encoder'] and 'torch' not in sys.modules"
-    )
+    script = "import sys, sortal; assert sortal.load(sys.argv[1]).info['encoder'] and 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "m.sortal"]).returncode == 0

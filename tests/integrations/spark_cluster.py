@@ -74,7 +74,7 @@ def connect_server(folder, python_path):
     line += [part for name, value in settings.items() for part in ("--conf", f"{name}={value}")]
     line += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
     with log.open("w") as output:
-        environment = os.environ | environment | {"PYTHONPATH": python_path}
+        environment = os.environ | environment | {"PYTHONPATH": python_path, "SPARK_DAEMON_MEMORY": "1g"}
         server = subprocess.Popen(
             line, stdout=output, stderr=output, cwd=folder, env=environment, start_new_session=True
         )
