@@ -211,3 +211,9 @@ def test_an_encoder_adds_its_evidence(tmp_path):
 def test_classes_of_one_row_are_unjudged():
     found = sortal.audit(TEXTS[::4], [f"SKU{row}" for row in range(len(TEXTS) // 4)])
     assert set(column(found, "verdict")) == {"unjudged"}
+
+
+def test_decisions_whose_codes_were_saved_as_numbers_use_the_tables_codes():
+    given = [f"0{label[1]}1" for label in TRUE[::4]]
+    found = sortal.audit(TEXTS[::4], given, decisions=table([TEXTS[0]], ["21.0"], given=["1.0"]))
+    assert found["sortal_label"].to_pylist() == ["021", *given[1:]]

@@ -80,7 +80,7 @@ class Audit:
         )
         self._checked = None if checked is None else read_checked(checked, text, label, options, mapping)
         if taxonomy is None:
-            tree = Taxonomy.flat([label for some in (table, entries, decided) if some for label in some.labels])
+            tree = _flat_tree(table, entries, decided)
         else:
             tree = Taxonomy.read(taxonomy, options, beside=[data, catalogue])
         refuse_foreign_table(table, tree)
@@ -183,6 +183,15 @@ class Audit:
             except InputError as error:
                 _log.warning(f"The bad batches are listed without their money. {error}")
         return self._money.batches() if self._money else None
+
+
+def _flat_tree(table: Labelled, *others: Labelled | None) -> Taxonomy:
+    """The table's labels, and those of the others that are not just one of them respelt, as 21.0 is for 21."""
+    tree = Taxonomy.flat(table.labels)
+    for other in filter(None, others):
+        labels = pa.array(other.labels, pa.string())
+        tree = tree.with_labels(labels.filter(pa.array(tree.resolve(labels) < 0)))
+    return tree
 
 
 def flagged_rows(batch: pa.RecordBatch, before: int) -> pa.RecordBatch:

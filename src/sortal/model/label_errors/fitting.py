@@ -79,8 +79,10 @@ def fit_detector(
 
     settings.progress.begin("Looking for wrong labels", len(sample) * sum(rounds))
     nodes, doubt = sample["node"], _SLIGHT_DOUBT if uses_groups or examples <= _SMALL else _DOUBT
-    for folds in rounds[:-1]:
+    for number, folds in enumerate(rounds[:-1]):
         nodes = _cleaned(sample["node"], fitted(nodes, folds, None).judgement, doubt)
+        if 0 < number == len(rounds) - 2:
+            nodes = _without_swaps(sample["node"], nodes)
     detector, scores, judgement = fitted(nodes, rounds[-1], encoder)
     facts = detector.facts._replace(outlier_scores=_outlier_scores(scores.take(judgement.wrong < _DOUBT), len(tree)))
     return FittedDetector(replace(detector, facts=facts), scores, judgement)
@@ -106,6 +108,12 @@ def _cleaned(nodes: Array, judgement: Judgement, doubt: float) -> Array:
     return np.where(
         judgement.repairable * judgement.rival_shares >= 0.5, judgement.rivals, np.where(in_doubt, -1, nodes)
     )
+
+
+def _without_swaps(given: Array, nodes: Array) -> Array:
+    """Leave out repairs that also run the other way. Two like texts can swap labels, and then confirm each other."""
+    moves = PairTable.summed(given, nodes, 1.0 * (given != nodes))
+    return np.where(moves(nodes, given) > 0, -1, nodes)
 
 
 def _class_facts(scores: Scores, noise: NoiseModel, in_catalogue: Array) -> ClassFacts:

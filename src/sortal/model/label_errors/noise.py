@@ -163,7 +163,7 @@ def _with_leaks(
     true, given = errors.first, errors.second
     by_chance = noise.scattered(true, given) * anchors[true]
     # Without the heaviest text, so that one repeated row cannot establish a leak.
-    excess = (errors.values - heaviest - by_chance - 3 * np.sqrt(by_chance)).clip(0)
+    excess = (errors.values - heaviest - by_chance - 2 * np.sqrt(by_chance)).clip(0)
     # A model's own mistakes grow rarer as it grows surer, and wrong labels do not. So a leak counts as far as its rate
     # among anchors keeps up with that among the other rows. The ratio is shrunk towards that of all leaks.
     expected = other_errors(true, given) / (others[true] + 1e-9) * anchors[true]
