@@ -40,11 +40,18 @@ def adapted(classifier: Classifier, batches: Iterable[pa.Array], settings: Setti
 
 
 def _sure_nodes(classifier: Classifier, texts: pa.Array, threads: int | None) -> Array:
-    """Each text's deepest sure node, or -1. A top-level group is too coarse to learn from."""
+    """Each text's likeliest label, if the model is sure of it or of an ancestor below the top level. Otherwise -1.
+
+    Learning the ancestor itself would teach the model not to choose among its children.
+    """
     tree = classifier.taxonomy
-    found = in_order(lambda some: classifier.answers(some, None, _SURE).codes, slices(texts), threads)
-    nodes = np.concatenate(list(found))
-    return np.where(tree.is_leaf[nodes] | (tree.levels[nodes] > 1), nodes, -1)
+
+    def labels(some: pa.Array) -> Array:
+        sure = classifier.answers(some, None, _SURE).codes
+        is_deep = (sure >= 0) & (tree.is_leaf[sure] | (tree.levels[sure] > 1))
+        return np.where(is_deep, classifier.likeliest_labels(some), -1)
+
+    return np.concatenate(list(in_order(labels, slices(texts), threads)))
 
 
 def _sample(batches: Iterable[pa.Array], most: int, seed: int) -> pa.Array:
