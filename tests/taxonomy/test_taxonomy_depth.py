@@ -50,6 +50,7 @@ def test_lost_letters_are_mended_where_the_word_is_plain():
     assert tree.names.to_pylist() == ["SERVIÇOS DE MANUTENÇÃO", "Construções", "XYZ¿W", "¿Qué es?", "PRESERVAÇÃO"]
 
 
+@pytest.mark.slow
 def test_ncm_answers_by_the_childrens_own_words(shared):
     model = sortal.train(taxonomy=shared / "official/ncm.json.gz")
     assert model.ask("diesel comum a granel").guess == "27101921"
