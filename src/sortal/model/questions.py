@@ -31,7 +31,7 @@ def questions(tree: Taxonomy, rivals: Mapping[int, float], settled: int, text: s
         names = [tree.names[step].as_py() for step in tree.path(node) if step > settled]
         clauses = dict.fromkeys(clause for name in names for clause in _clauses(name))
         stated.update(clauses)
-        shares.update(dict.fromkeys(clauses, probability / total))  # type: ignore[arg-type]
+        shares.update(dict.fromkeys(clauses, probability / total))
 
     def worth(clause: str) -> float:
         return min(shares[clause], 1 - shares[clause]) * (3 if _QUALIFIER.search(clause) else 1)
