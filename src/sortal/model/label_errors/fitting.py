@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
-from sortal.core import Array, Settings, held_keys, in_order
+from sortal.core import Array, Settings, folding_table, held_keys, in_order, split_words
+from sortal.core.tokeniser import BASE
 from sortal.model.background import catalogue_in
 from sortal.model.label_errors.batches import Batches
 from sortal.model.label_errors.classes import FEWEST_TEXTS, JudgedClasses
@@ -82,7 +84,7 @@ def fit_detector(
     for number, folds in enumerate(rounds[:-1]):
         nodes = _cleaned(sample["node"], fitted(nodes, folds, None).judgement, doubt)
         if 0 < number == len(rounds) - 2:
-            nodes = _without_swaps(sample["node"], nodes)
+            nodes = _without_swaps(sample.texts, sample["node"], nodes)
     detector, scores, judgement = fitted(nodes, rounds[-1], encoder)
     facts = detector.facts._replace(outlier_scores=_outlier_scores(scores.take(judgement.wrong < _DOUBT), len(tree)))
     return FittedDetector(replace(detector, facts=facts), scores, judgement)
@@ -110,10 +112,20 @@ def _cleaned(nodes: Array, judgement: Judgement, doubt: float) -> Array:
     )
 
 
-def _without_swaps(given: Array, nodes: Array) -> Array:
-    """Leave out repairs that also run the other way. Two like texts can swap labels, and then confirm each other."""
-    moves = PairTable.summed(given, nodes, 1.0 * (given != nodes))
-    return np.where(moves(nodes, given) > 0, -1, nodes)
+def _without_swaps(texts: pa.Array, given: Array, nodes: Array) -> Array:
+    """Leave out a repair if most of its words are in rows that are repaired the other way.
+
+    Two like texts with different labels can swap them, and would then confirm each other in the next round.
+    """
+    moved = np.flatnonzero((nodes != given) & (nodes >= 0))
+    words = split_words(texts.take(moved), folding_table())
+    lengths = np.diff(words.row_starts)
+    old, new = (np.repeat(labels[moved], lengths).astype(np.uint64) for labels in (given, nodes))
+    is_shared = np.isin((words.hashes * BASE + old) * BASE + new, (words.hashes * BASE + new) * BASE + old)
+    shared = np.bincount(np.repeat(np.arange(len(moved)), lengths), is_shared, len(moved))
+    nodes = nodes.copy()
+    nodes[moved[2 * shared > lengths]] = -1
+    return nodes
 
 
 def _class_facts(scores: Scores, noise: NoiseModel, in_catalogue: Array) -> ClassFacts:

@@ -73,7 +73,8 @@ class Names:
         """Each word shares one vote among the classes, so a word that is close to them all counts for little."""
         ballots, count = [_voters(text) for text in texts], self.views.count
         places = {word: place for place, word in enumerate({word for ballot in ballots for word in ballot})}
-        shares = np.exp(_WORD_SCALE * encoder.above_chance(self.views.nearest(encoder.encode(list(places)))))
+        logits = _WORD_SCALE * encoder.above_chance(self.views.nearest(encoder.encode(list(places))))
+        shares = np.exp(logits - logits.max(axis=1, keepdims=True))
         shares *= count / shares.sum(axis=1, keepdims=True)
         votes = np.ones((len(texts), count), np.float32)
         for row, ballot in enumerate(ballots):
