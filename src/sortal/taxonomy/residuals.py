@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sortal.tables.cells import floats_of
 from sortal.taxonomy.names import is_fragment, is_residual, mentions_residue
 from sortal.taxonomy.tree import Nodes, Tree, strings
 
@@ -36,8 +37,8 @@ def default_leaves(tree: Tree) -> Nodes:
 
 def with_paths(tree: Tree, names: pa.Array) -> pa.Array:
     """Names that say nothing alone, after their ancestors': "Café torrado > Outros", "Camisetas > De algodão"."""
-    dependent = is_residual(names).to_numpy(zero_copy_only=False) & _matches(names, r"\pL")
-    dependent |= is_fragment(names).to_numpy(zero_copy_only=False) & _extends_parent(tree) & ~_matches(names, _WHOLE)
+    dependent = _flags(is_residual(names)) & _matches(names, r"\pL")
+    dependent |= _flags(is_fragment(names)) & _extends_parent(tree) & ~_matches(names, _WHOLE)
     dependent &= tree.parents >= 0
     if not dependent.any():
         return names
@@ -57,11 +58,15 @@ def _shortened(name: str) -> str:
 
 def _extends_parent(tree: Tree) -> NDArray[np.bool_]:
     """Whether each code is a number of at least five digits that begins with the same four as its parent's."""
-    own, above = (pc.utf8_slice_codeunits(codes, 0, 4) for codes in (tree.codes, tree.parent_codes().fill_null("")))
-    same: NDArray[np.bool_] = pc.equal(own, above).to_numpy(zero_copy_only=False)
+    heads = floats_of(pc.utf8_slice_codeunits(tree.codes, 0, 4).dictionary_encode().indices)
+    same: NDArray[np.bool_] = (heads == heads[tree.parents]) & (tree.parents >= 0)
     return same & _matches(tree.codes, r"^\d{5,}$")
 
 
 def _matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    found: NDArray[np.bool_] = pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
-    return found
+    return _flags(pc.match_substring_regex(texts, pattern))
+
+
+def _flags(booleans: pa.Array) -> NDArray[np.bool_]:
+    """Arrow's `to_numpy` would import pandas, which takes longer than loading a model."""
+    return floats_of(booleans) > 0
