@@ -121,14 +121,22 @@ def test_bad_training_input_names_its_cause(options, message):
         sortal.train(**options)
 
 
-def test_confidence_follows_the_share_of_noise():
-    def noisy(seed):
-        rows, random = shop.rows(6000, seed), np.random.default_rng(seed)
-        labels = np.where(random.random(6000) < 0.3, random.choice(list(shop.NOUNS), 6000), rows["label"].to_pylist())
-        return rows.set_column(1, "label", pa.array(labels))
+def test_confidence_follows_the_truth_where_the_wrong_labels_can_be_found():
+    rows, random = shop.rows(6000, 1), np.random.default_rng(1)
+    labels = np.where(random.random(6000) < 0.3, random.choice(list(shop.NOUNS), 6000), rows["label"].to_pylist())
+    model = sortal.train(rows.set_column(1, "label", pa.array(labels)), group="buyer")
+    level = model.evaluate(shop.rows(6000, 2))["levels"][0]
+    assert level["accuracy"] > 0.99
+    assert level["calibration_error"] < 0.04
 
-    level = sortal.train(noisy(1), group="buyer").evaluate(noisy(2))["levels"][0]
-    assert 0.65 < level["accuracy"] < 0.78
+
+def test_confidence_follows_the_share_of_labels_that_the_text_cannot_decide():
+    def undecidable(seed):
+        labels = np.where(np.random.default_rng(seed).random(6000) < 0.3, "dear", "cheap")
+        return shop.rows(6000, seed).set_column(1, "label", pa.array(labels))
+
+    level = sortal.train(undecidable(1), group="buyer").evaluate(undecidable(2))["levels"][0]
+    assert 0.6 < level["accuracy"] < 0.73
     assert level["calibration_error"] < 0.04
 
 

@@ -32,6 +32,9 @@ class Screen:
     tree: Taxonomy
     detector: Detector
     threshold: float
+    # By node: whether most rows with that label lie outside bad batches. If the text cannot reveal a label, all its
+    # batches look bad, and training must not lose the class.
+    mostly_sound: Array
     # False if a catalogue puts many labels in doubt. Many of the others are then wrong or arguable too, and a
     # model calibrated on them would doubt its right answers.
     can_calibrate: bool
@@ -59,9 +62,10 @@ class Screen:
         detector, _, judgement = fit_detector(sample, tree, others, settings, rounds=[_FOLDS])
         even, weights = sample.unbiased, sample.weights[sample.unbiased]
         threshold = best_threshold(judgement.wrong[even], weights)
-        doubted = _doubted(detector, judgement, sample["node"], threshold)[even]
+        mostly_sound = np.bincount(sample["node"], np.where(judgement.bad_batches < 0, 1, -1), len(tree)) >= 0
+        doubted = _doubted(detector, judgement, sample["node"], threshold, mostly_sound)[even]
         can_calibrate = catalogue is None or bool(np.average(doubted, weights=weights) <= _MOST_DOUBTED)
-        return cls(table, bool(rows.group), tree, detector, threshold, can_calibrate, settings.threads)
+        return cls(table, bool(rows.group), tree, detector, threshold, mostly_sound, can_calibrate, settings.threads)
 
     def trusted(self, held_share: float) -> Iterator[Examples]:
         """The rows to train on, in batches. They are held out by the user's own group, if any."""
@@ -73,18 +77,20 @@ class Screen:
     def _filtered(self, batch: Examples) -> tuple[Examples, int]:
         """The batch without the rows that are surely wrong or doubted, and how many those were."""
         found = self.detector.judge(batch.texts, batch.nodes, batch.groups)
-        kept = np.flatnonzero((found.repairable < SURE) & ~_doubted(self.detector, found, batch.nodes, self.threshold))
+        doubted = _doubted(self.detector, found, batch.nodes, self.threshold, self.mostly_sound)
+        kept = np.flatnonzero((found.repairable < SURE) & ~doubted)
         groups = None if batch.groups is None else batch.groups[kept]
         trusted = batch._replace(texts=batch.texts.take(kept), nodes=batch.nodes[kept], groups=groups)
         return trusted, len(batch.nodes) - len(kept)
 
 
-def _doubted(detector: Detector, found: Judgement, nodes: Array, threshold: float) -> Array:
+def _doubted(detector: Detector, found: Judgement, nodes: Array, threshold: float, mostly_sound: Array) -> Array:
     """The labels that are not surely wrong, but are flagged with a second witness.
 
     That is a catalogue that covers the label, or the rest of a bad batch. Without one, most flagged rows are merely
     hard, and a model learns most from those.
     """
-    has_witness = detector.facts.in_catalogue[detector.classes.of_node[nodes]] | (found.bad_batches >= 0)
+    in_catalogue = detector.facts.in_catalogue[detector.classes.of_node[nodes]]
+    has_witness = in_catalogue | ((found.bad_batches >= 0) & mostly_sound[nodes])
     is_flagged = (found.wrong >= threshold) & (found.repairable < SURE) & ~found.is_rare & ~found.is_undecidable
     return is_flagged & has_witness
