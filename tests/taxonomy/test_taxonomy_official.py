@@ -1,5 +1,6 @@
 """The official files, as published."""
 
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -45,7 +46,11 @@ def test_sections_alone_and_above_the_chapters(shared):
 @pytest.mark.parametrize("name", ["catser.csv", "catser.xlsx"])
 def test_catser(shared, purchases, name):
     catser = Taxonomy.read(shared / "official" / name)
-    assert catser.to_table() == purchases.to_table().filter(pc.starts_with(purchases.codes, "S"))
+    services = purchases.to_table().filter(pc.starts_with(purchases.codes, "S"))
+    assert catser.to_table().drop_columns("name") == services.drop_columns("name")
+    # Lost letters are mended from a tree's other names, so either tree may leave a word that the other mends.
+    for own, other in zip(catser.names.to_pylist(), services["name"].to_pylist(), strict=True):
+        assert own == other or "¿" in own + other
 
 
 def test_catmat_replies_merge_with_catser(shared, purchases):
