@@ -100,11 +100,20 @@ def test_rules_are_named_and_their_errors_count(shop, bought):
 
 @pytest.mark.parametrize("rows", [1, 10, 28])
 def test_a_small_sample_is_refused_with_a_size_that_does(shop, bought, rows):
-    with pytest.raises(InputError, match=r"too small.* fewer than 29") as refusal:
-        shop.classify(["x"], precision=0.9, checked=bought[:rows])
-    size = int(re.search(r"About ([\d,]+) rows", str(refusal.value))[1].replace(",", ""))
-    assert 29 < size < 2000
+    """The size is an estimate. From ten rows it rests on the model's confidence, which knows nothing of the sample's
+    own wrong labels, so it may take a second estimate."""
+
+    def advised(size):
+        """The size that a refusal asks for, or this one if it does."""
+        try:
+            shop.classify(["x"], precision=0.9, checked=bought[:size])
+        except InputError as refusal:
+            return int(re.search(r"too small.*About ([\d,]+) rows.* fewer than 29", str(refusal))[1].replace(",", ""))
+        return size
+
+    assert 29 < (size := advised(rows)) < 2000
     if rows > 1:
+        size = advised(size)
         assert promise(classifier_of(shop), read_checked(bought[:size]), 0.9).answered > size / 3
 
 

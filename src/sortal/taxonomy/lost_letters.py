@@ -15,7 +15,7 @@ _MARK = "[¿\ufffd]"
 _WORD = re.compile(r"(?:[^\W\d_]|[¿\ufffd])+")
 _LOST = "[à-ÿ].?"  # The conversion often swallowed the next letter too.
 _FEWEST_LETTERS = 2
-_LEAD = 3  # How many times commoner than the next a word must be, to be the plain reading.
+_LEAD = 10  # How many times commoner than the next a word must be, to be the plain reading.
 
 
 def with_lost_letters(names: pa.Array) -> pa.Array:
