@@ -25,7 +25,6 @@ class QuotedCodes:
         items = np.flatnonzero(usable.fill_null(False).to_numpy(zero_copy_only=False))[::-1]
         spellings = pc.utf8_ltrim(pc.utf8_lower(codes.take(items)), "0").to_pylist()
         self._items = dict(zip(spellings, items.tolist(), strict=True))
-        self._item = lru_cache(1 << 17)(self._item_in)
 
     def find(self, tokens: SplitTexts) -> Array:
         """Texts by `MOST_QUOTED`: the items whose codes each text quotes, or -1."""
@@ -37,9 +36,15 @@ class QuotedCodes:
         found[texts[kept], ranks[kept]] = items[tokens.ids[places[kept]]]
         return found
 
-    def _item_in(self, token: str) -> int:
-        numbers = [
-            match[0].removesuffix(match[1] or "").strip() for match in _DIGITS.finditer(token) if match[1] not in UNITS
-        ]
-        words = [word for word in _WORD.findall(token) if not word.isdigit()]
-        return next((self._items[code] for code in (c.lstrip("0") for c in words + numbers) if code in self._items), -1)
+    def _item(self, token: str) -> int:
+        return next((self._items[code] for code in _possible_codes(token) if code in self._items), -1)
+
+
+@lru_cache(1 << 17)
+def _possible_codes(token: str) -> tuple[str, ...]:
+    """The parts of a token that could be an item's code, without leading zeros."""
+    numbers = [
+        match[0].removesuffix(match[1] or "").strip() for match in _DIGITS.finditer(token) if match[1] not in UNITS
+    ]
+    words = [word for word in _WORD.findall(token) if not word.isdigit()]
+    return tuple(code.lstrip("0") for code in words + numbers)

@@ -27,7 +27,7 @@ _SERIES = re.compile(r"([^\W\d]+)(\d{1,6})(?:\D+(\d{2,6}))?")
 
 
 class Kind(IntEnum):
-    """The kinds of term. Kernels are cached with these numbers, so clear their cache after changing one."""
+    """The kinds of term."""
 
     WORD = 0  # Without its accents, its plural and its last vowels.
     QUANTITY = 1  # In its base unit.
