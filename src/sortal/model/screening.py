@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -59,7 +59,8 @@ class Screen:
         if not len(sample):
             return None
         others = background(tree, catalogue, 0, settings.seed)
-        detector, _, judgement = fit_detector(sample, tree, others, settings, rounds=[_FOLDS])
+        own_epochs = replace(settings, epochs=None)  # The user's are for the model, not for judging its labels.
+        detector, _, judgement = fit_detector(sample, tree, others, own_epochs, rounds=[_FOLDS])
         even, weights = sample.unbiased, sample.weights[sample.unbiased]
         threshold = best_threshold(judgement.wrong[even], weights)
         mostly_sound = np.bincount(sample["node"], np.where(judgement.bad_batches < 0, 1, -1), len(tree)) >= 0
