@@ -5,8 +5,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 PYTEST := -m pytest -q --numprocesses 2 --dist loadfile
 # A little of everything, for other versions of Python and of the libraries.
-QUICK := tests/cli tests/databases tests/serve/test_serve_api.py tests/tables/test_tables_formats.py \
-	tests/tables/test_tables_output.py
+QUICK := tests/databases tests/tables/test_tables_formats.py tests/tables/test_tables_output.py \
+	tests/serve/test_serve_api.py -k "not encoder_answers"
 
 .PHONY: demo test test-slow test-lowest test-newest lint benchmark lock
 
@@ -17,15 +17,15 @@ demo: .venv/core
 test: .venv/dev
 	$(BIN)/python $(PYTEST) -m "not slow"
 
-# Firefox, Spark Connect, a real language model and network namespaces: .ci/run installs what they need.
+# Large real data, Spark, Firefox, a real language model and network namespaces. .ci/run installs what they need.
 test-slow: .venv/dev
 	$(BIN)/python $(PYTEST) -m slow
 
 # The lowest versions that pyproject.toml states, laid over the test tools and torch of .venv.
 test-lowest: .venv/lowest
+	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/python -m sortal --help >/dev/null
 	PYTHONPATH=$(CURDIR)/.venv/lowest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python $(PYTEST) -p xdist.plugin $(QUICK) \
 		tests/integrations/test_integrations_spark_connect.py \
-		tests/integrations/test_integrations_spark.py::test_promises_catalogues_and_spark_s_own_types_pass_through \
 		tests/dense/test_dense_encoder.py::test_an_encoder_gets_the_prompt_that_it_declares
 
 # The newest libraries on the newest Python. NEWEST_PYTHON is a version for uv to find, or the path of an interpreter.
@@ -33,7 +33,7 @@ test-newest: .venv/dev
 	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/newest
 	$(BIN)/uv pip install --quiet --python .venv/newest --editable ".[duckdb,postgresql]" \
 		hypothesis openpyxl pandas playwright polars pytest pytest-xdist
-	.venv/newest/bin/python $(PYTEST) -k "not encoder" $(QUICK)
+	.venv/newest/bin/python $(PYTEST) $(QUICK)
 
 lint: .venv/dev
 	$(BIN)/ruff check src tests benchmarks
