@@ -14,7 +14,7 @@ import pytest
 
 BROWSERS = [
     "chromium",
-    "chromium-touch",
+    pytest.param("chromium-touch", marks=pytest.mark.slow),
     pytest.param("firefox", marks=pytest.mark.slow),
     pytest.param("firefox-touch", marks=pytest.mark.slow),
 ]

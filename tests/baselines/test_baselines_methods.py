@@ -190,6 +190,7 @@ def test_rules_bind_every_method(goods, tree, run_method):
         assert set(run_method(splits, name)[0][apples, 1]) == {tree.node("T2")}
 
 
+@pytest.mark.slow
 def test_an_encoder_supplies_word_vectors_and_a_second_row(goods, tree, run_method):
     pytest.importorskip("sentence_transformers")
     unseen = pa.table({"text": ["mozzarella", "apples", "hammers"], "label": ["F2", "F1", "T1"]})

@@ -130,6 +130,7 @@ def test_a_model_of_other_goods_does_no_harm():
     assert same_grouping(found(texts, 6, model=sortal.train(UNSHARED, ["fruit"] * 16 + ["tool"] * 16)).labels, kinds)
 
 
+@pytest.mark.slow
 def test_an_encoder_joins_items_that_share_no_word(tmp_path):
     library = pytest.importorskip("sentence_transformers")
     from sentence_transformers.sentence_transformer.modules import StaticEmbedding

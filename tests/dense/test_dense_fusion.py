@@ -193,11 +193,13 @@ def banking(shared):
     return pq.read_table(shared / "banking77" / "train.parquet")
 
 
+@pytest.mark.slow
 def test_names_alone_gain_eight_points_on_real_texts(banking, encoder):
     plain, rows = sortal.train(taxonomy=Taxonomy.flat(banking["label"])), banking[-300:]
     assert plain.evaluate(rows, encoder=encoder.name)["accuracy"] >= plain.evaluate(rows)["accuracy"] + 0.08
 
 
+@pytest.mark.slow
 def test_with_labels_it_helps_stays_calibrated_and_reads_only_unsure_texts(banking, encoder):
     plain, helped = (sortal.train(banking[:400], encoder=name) for name in (None, encoder.name))
     before = encoder.encoded

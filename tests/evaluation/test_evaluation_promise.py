@@ -49,6 +49,7 @@ def test_the_promise_holds_over_200_draws(shop, bought):
     assert broken <= 16 and not refused
 
 
+@pytest.mark.slow
 def test_the_promise_holds_over_200_draws_of_real_purchases(purchases_model, shared):
     """The buyers' labels stand for the truth, and a sixth of them are wrong, so some samples can vouch for nothing."""
     table = pq.read_table(shared / "purchases/test.parquet")
@@ -111,7 +112,8 @@ def test_a_small_sample_is_refused_with_a_size_that_does(shop, bought, rows):
             return int(re.search(r"too small.*About ([\d,]+) rows.* fewer than 29", str(refusal))[1].replace(",", ""))
         return size
 
-    assert 29 < (size := advised(rows)) < 2000
+    size = advised(rows)
+    assert 29 < size < 2000
     if rows > 1:
         size = advised(size)
         assert promise(classifier_of(shop), read_checked(bought[:size]), 0.9).answered > size / 3

@@ -21,7 +21,7 @@ from sortal import InputError
 from sortal.integrations import spark
 from sortal.integrations.spark.training import kept_shares
 
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="session")

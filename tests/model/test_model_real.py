@@ -95,6 +95,7 @@ def test_the_built_in_model_learns_on(hs):
 
 
 @pytest.mark.parametrize(("name", "floor"), [("banking77", 0.915), ("offers", 0.87)])
+@pytest.mark.slow
 def test_small_sets(shared, name, floor):
     taxonomy = shared / name / "taxonomy.csv"
     model = sortal.train(shared / name / "train.parquet", taxonomy=taxonomy if taxonomy.exists() else None)
@@ -103,6 +104,7 @@ def test_small_sets(shared, name, floor):
     assert found["levels"][-1]["calibration_error"] <= 0.03
 
 
+@pytest.mark.slow
 def test_federal_purchases(shared, purchases_model):
     model = sortal.load(purchases_model)
     # A sixth of the buyers' labels are wrong, so agreement with them is only a floor. The references judge the model.

@@ -77,6 +77,7 @@ def test_reordering_a_taxonomy_changes_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("fan_out", [200, None], ids=["tree", "flat"])
+@pytest.mark.slow
 def test_two_hundred_thousand_nodes(fan_out):
     random = np.random.default_rng(0)
     words = np.array(["".join(letters) for letters in random.choice(list("bcdfglmnprstaeiou"), (60_000, 7))])

@@ -190,6 +190,7 @@ def test_no_rows_and_no_codes(tmp_path):
     assert Report(tmp_path, {"sortal_code": ["", ""], "amount": [1, 2]}).column("amount") == {"uncoded": 3}
 
 
+@pytest.mark.slow
 def test_real_municipal_items_add_up(tmp_path, shared, purchases_model):
     path = shared / "unlabelled" / "municipal_items.parquet"
     report, table = Report(tmp_path, path, "-m", purchases_model), pq.read_table(path)

@@ -222,6 +222,7 @@ def test_the_page_asks_for_the_token_and_speaks_the_servers_language(guarded, vi
     tab.wait_for("pre", '"sortal_status": "unknown"')
 
 
+@pytest.mark.slow
 def test_a_model_with_an_encoder_answers_as_classify_does(tmp_path):
     pytest.importorskip("sentence_transformers")
     texts, labels = ["apples", "pears", "boots", "sandals"], ["food", "food", "wear", "wear"]

@@ -24,6 +24,7 @@ for hyperparameters.SMALL in (hyperparameters.SMALL, hyperparameters.LARGE):
 """
 
 
+@pytest.mark.slow
 def test_no_kernel_reads_out_of_bounds(tmp_path):
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(

@@ -1,6 +1,5 @@
 """The official files, as published."""
 
-
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq

@@ -166,6 +166,7 @@ def test_a_missing_or_mistyped_array_is_refused(tree):
             Taxonomy.from_arrays(arrays | {name: array.astype(float)})
 
 
+@pytest.mark.slow
 def test_two_hundred_thousand_nodes():
     codes = [str(number) for number in range(1, 200_001)]
     tree = Taxonomy.from_arrays(Taxonomy.from_rows(codes, [code[:-2] for code in codes], codes).to_arrays())
