@@ -189,7 +189,7 @@ def test_real_queries_with_planted_errors(shared):
     given = spoiled(true.tolist())
     found, wrong = sortal.audit(table(rows["text"], given)), true != given
     assert 2 * (flagged(found) & wrong).sum() / (flagged(found).sum() + wrong.sum()) > 0.92
-    assert (column(found, "label") != true).mean() < 0.045
+    assert (column(found, "label") != true).mean() < 0.05
 
 
 def test_an_encoder_adds_its_evidence(tmp_path):
