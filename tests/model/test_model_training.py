@@ -129,6 +129,8 @@ def test_confidence_follows_the_truth_where_the_wrong_labels_can_be_found():
     level = model.evaluate(shop.rows(6000, 2))["levels"][0]
     assert level["accuracy"] > 0.99
     assert level["calibration_error"] < 0.04
+    as_given = np.mean(labels == np.array(rows["label"].to_pylist()))  # Distrusted rows count when they are held out.
+    assert model.info["held_out"]["levels"][-1]["accuracy"] == pytest.approx(as_given, abs=0.04)
 
 
 def test_confidence_follows_the_share_of_labels_that_the_text_cannot_decide():

@@ -33,11 +33,17 @@ class Holdout:
     """Collects the held-out folds. Pass its `add` to the sparse scorer's `fit`."""
 
     taxonomy: Taxonomy
+    is_trusted: Callable[[pa.Array, Array], Array] | None = None  # Given texts and their nodes.
     batches: list[HeldBatch] = field(default_factory=list)
+    distrusted: list[HeldBatch] = field(default_factory=list)  # They count in the summary, and calibrate nothing.
     inverse_temperature: float | None = None  # Fitted on the first fold.
 
     def add(self, scorer: SparseScorer, texts: pa.Array, nodes: Array, fold: int) -> None:
         """Score a fold's rows, which come in random order, with a scorer that has not seen them."""
+        if self.is_trusted and not (trusted := self.is_trusted(texts, nodes)).all():
+            others = texts.filter(pa.array(~trusted))
+            self.distrusted.append(HeldBatch(fold, others, nodes[~trusted], scorer.candidates(others)))
+            texts, nodes = texts.filter(pa.array(trusted)), nodes[trusted]
         if self.inverse_temperature is None:
             sample = texts[:_ROWS_FOR_TEMPERATURE], nodes[:_ROWS_FOR_TEMPERATURE]
             is_enough = len(texts.unique()) * 4 >= FEWEST_HELD
@@ -96,11 +102,12 @@ class Holdout:
         return [round(float(at.right.sum() / at.judged.sum()), 4) for at in levels if at.judged.any()]
 
     def summary(self) -> dict[str, Any] | None:
-        """What a model records of its held-out rows."""
+        """What a model records of its held-out rows. Leaving out the distrusted ones would flatter it."""
         if not self.batches:
             return None
-        levels = [{"level": level, "accuracy": accuracy} for level, accuracy in enumerate(self.accuracies(), 1)]
-        return {"rows": self.rows, "levels": levels, "calibrated": self.is_enough}
+        whole = replace(self, batches=self.batches + self.distrusted)
+        levels = [{"level": level, "accuracy": accuracy} for level, accuracy in enumerate(whole.accuracies(), 1)]
+        return {"rows": whole.rows, "levels": levels, "calibrated": self.is_enough}
 
     def _guesses(self, level: int) -> "_Guesses":
         tree, parts = self.taxonomy, []

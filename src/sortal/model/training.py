@@ -73,15 +73,19 @@ def train_model(material: Material, settings: Settings, encoder: str | None = No
     rows = material.rows.rows if material.rows else 0
     share, folds = held_plan(rows, bool(material.rows and material.rows.group))
     catalogue = material.catalogue.read(tree) if material.catalogue else None
-    screen = Screen.fit(material.rows, tree, catalogue, settings) if material.rows else None
+    screen = None
+    if material.rows:
+        screen = Screen.fit(material.rows, tree, background(tree, catalogue, 0, settings.seed), settings)
     share = 0.0 if screen and not screen.can_calibrate and not encoder else share
     labelled = material.rows.examples(tree, share, checked=bool(encoder)) if material.rows else iter(())
     labelled = screen.trusted(share) if screen else labelled
     dense = EncoderTraining(encoder, rows, folds, settings) if encoder else None
     watched = (folds, dense.sampled) if dense else (0, iter)
-    examples = training_examples(labelled, rows, tree, catalogue, settings.seed, *watched)
-    holdout = Holdout(tree)
-    classifier = fit_model(*examples, tree, settings, folds, holdout)
+    examples, count = training_examples(labelled, rows, tree, catalogue, settings.seed, *watched)
+    holdout = Holdout(tree, screen and screen.is_trusted)
+    classifier = fit_model(
+        chain(examples, screen.weightless() if screen else ()), count, tree, settings, folds, holdout
+    )
     info = record(material, settings, tree) | classifier.info
     if dense and rows < _FEW_ROWS and len(tree.descriptions()):
         info["held_out"] = None  # Most held-out lines were model-written, and say nothing of the user's rows.
