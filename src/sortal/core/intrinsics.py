@@ -1,7 +1,7 @@
-"""Prefetching and SIMD searches for kernels, written in LLVM IR because Numba has no functions for them.
+"""Prefetching and wide reads and writes for kernels, written in LLVM IR because Numba has no functions for them.
 
-LLVM maps each onto the instructions that the machine has. The searches read whole vectors and check no bounds, so
-their arrays must be padded.
+LLVM maps each onto the instructions that the machine has. They take whole vectors and check no bounds, so their
+arrays must be padded.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 BLOCK = 64  # The elements that `above` compares at once.
-LANES = 16  # The elements that `highest` and `matching` read at once.
+LANES = 16  # The elements that `highest`, `matching` and `fill_run` take at once.
 _INT, _LONG, _FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
@@ -85,6 +85,26 @@ def _matching(_typing: Any, numbers: Any, first: Any, wanted: Any) -> Any:
     return numba.int64(numbers, numba.int64, numba.int32), generate
 
 
+def _fill_run(_typing: Any, target: Any, _at: Any, _value: Any) -> Any:
+    """`target[at : at + LANES] = value`, for float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        run = _broadcast(builder, arguments[2], LANES)
+        builder.store(run, _address(context, builder, signature, arguments, run.type), align=4)
+        return context.get_dummy_value()
+
+    return numba.void(target, numba.int64, numba.float32), generate
+
+
+def _eight_bytes(_typing: Any, data: Any, _first: Any) -> Any:
+    """`data[first : first + 8]` as one number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, _LONG), align=1)
+
+    return numba.uint64(data, numba.int64), generate
+
+
 def _lowest_bit(_typing: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set."""
 
@@ -98,4 +118,6 @@ prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 highest: Callable[[Any, Any, Any], Any] = intrinsic(_highest)
 above: Callable[[Any, Any, Any], int] = intrinsic(_above)
 matching: Callable[[Any, Any, Any], int] = intrinsic(_matching)
+eight_bytes: Callable[[Any, Any], Any] = intrinsic(_eight_bytes)
+fill_run: Callable[[Any, Any, Any], None] = intrinsic(_fill_run)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)

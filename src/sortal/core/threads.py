@@ -4,7 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from sortal.errors import InputError
 
@@ -38,3 +39,17 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def thread_map(threads: int | None) -> Iterator[Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]]:
+    """A `map` for many short rounds of a few items each. The caller's thread takes the first item itself."""
+    others = thread_count(threads) - 1
+
+    def mapped(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        first, *rest = items
+        waiting = (pool.map if others else map)(work, rest)
+        return [work(first), *waiting]
+
+    with ThreadPoolExecutor(max(others, 1)) as pool:
+        yield mapped

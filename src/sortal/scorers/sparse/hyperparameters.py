@@ -24,8 +24,8 @@ class Hyperparameters:
     max_classes: int = 16  # The most classes for which one feature keeps a weight.
     negative_threshold: float = 0.3  # A wrong class with a higher probability gets new, negative weights.
     prune_below: float = 2.0  # Smaller weights are left out of the model.
-    # Later epochs skip rows that are already learnt, the model that is calibrated goes on to become the final one,
-    # and the layout has no top head and no centroids.
+    narrow_beam: bool = False  # Fewer candidates are listed for each text. See scorer.py.
+    # The model that is calibrated goes on to become the final one, and the layout has no top head and no centroids.
     large_corpus: bool = True
 
     @cached_property
@@ -45,13 +45,22 @@ QUICK = Hyperparameters(
     margin=10.0,
     max_classes=64,
     negative_threshold=0.1,
-    prune_below=0.5,
+    prune_below=1.0,
+    narrow_beam=True,
     large_corpus=False,
 )
 MEDIUM = replace(QUICK, singulars=True, epochs=4, learning_rate=2.5, margin=13.0)
 NAMES = replace(QUICK, singulars=True, prefix_lengths=(3, 4, 5, 6), min_count_to_suggest=1, epochs=5, learning_rate=5.0)
 SMALL = replace(
-    NAMES, char_ngrams=True, skipgram_window=10, skipgram_words=32, runs=3, learning_rate=3.5, negative_threshold=0.03
+    NAMES,
+    char_ngrams=True,
+    skipgram_window=10,
+    skipgram_words=32,
+    runs=3,
+    learning_rate=3.5,
+    negative_threshold=0.03,
+    prune_below=0.5,
+    narrow_beam=False,
 )
 
 

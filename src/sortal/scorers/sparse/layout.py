@@ -10,16 +10,21 @@ Each head has a last class for texts that belong nowhere in the tree. The heads'
 order. Model files do not store the layout, so a change to it needs a new format.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sortal.core.compiled import Array
+from sortal.core.intrinsics import LANES
 from sortal.errors import InputError
+from sortal.scorers.protocol import NO_NODES
+from sortal.scorers.sparse.hyperparameters import Hyperparameters
 from sortal.taxonomy import Taxonomy
 
 _MOST_NODES = 500_000
 _MOST_BRANCHES = 2_000
+_TOP_CLASSES = 24
 _BRANCH_PADDING = 64  # The branches' columns are padded to a multiple of this.
 _SIZE_PENALTY = 0.03  # Times the log of a branch's number of nodes, since the best of many scores is high by chance.
 
@@ -33,12 +38,19 @@ class SoftmaxHead(NamedTuple):
     weight: float  # Its share in the sum of the heads' scores.
     centroid_weight: float = 0.0  # The share of a nearest-centroid classifier that is added to it.
 
+    def limited(self, parameters: Hyperparameters) -> Hyperparameters:
+        """The hyperparameters for this head. The top one has few classes, so a feature needs weights for fewer."""
+        return replace(parameters, max_classes=min(parameters.max_classes, _TOP_CLASSES)) if self.name == "top" else parameters
+
 
 class TreeArrays(NamedTuple):
     """What the scoring kernel knows of the tree. Branch i has column i, and nodes are numbered in pre-order."""
 
     branch_nodes: Array  # By branch: its node.
-    top_columns: Array  # By branch, then for node -1: the column of its class in the top head. Empty without that head.
+    # Runs of up to LANES branches with one class in the top head: the first of each, and that class's column. Both
+    # end with an entry for node -1, and are empty without that head.
+    run_starts: Array
+    run_columns: Array
     fine_ends: Array  # By branch: the end of the range of nodes, from its own on, that count as this branch.
     size_penalties: Array  # By branch.
     branch_of: Array  # By node: itself or its nearest ancestor that is a branch.
@@ -64,11 +76,13 @@ class Layout:
         self.heads = [SoftmaxHead("branch", branch_of, columns, 0.16 if has_fine else 0.3)]
         top = self._add("top", tree.levels == 1, 0.14 if has_fine else 0.1) if has_top else None
         fine = self._add("fine", tree.levels > 0, 0.19, 0.0 if large_corpus else 0.8) if has_fine else None
-        top_columns = top.columns[top.classes[np.append(self.branches, -1)]] if top else np.empty(0)
+        top_columns = top.columns[top.classes[np.append(self.branches, -1)]] if top else NO_NODES
+        run_starts = np.flatnonzero(np.diff(top_columns, prepend=-1) | (np.arange(len(top_columns)) % LANES == 0))
         fine_ends = np.where(tree.levels[self.branches] == depth, tree.ends[self.branches], self.branches + 1)
         self.arrays = TreeArrays(
             branch_nodes=self.branches,
-            top_columns=top_columns.astype(np.int32),
+            run_starts=run_starts.astype(np.int32),
+            run_columns=top_columns[run_starts].astype(np.uint32),
             fine_ends=fine_ends.astype(np.int32),
             size_penalties=(-_SIZE_PENALTY * np.log(fine_ends - self.branches)).astype(np.float32),
             branch_of=branch_of,

@@ -81,12 +81,12 @@ def _rows(trainer: Trainer, tokens: Array) -> tuple[Array, Array]:
         starts, features = np.arange(len(tokens) + 1), tokens
         values = dataset.derived_values[tokens - dataset.words.size] * np.float32(IDF_STEP)
     summing = csr_array((values, np.arange(len(values), dtype=np.int32), starts.astype(np.int32)))
-    heads, max_entries = [], parameters.max_classes if parameters.large_corpus else parameters.max_classes * 3 // 2
+    heads = []
     for number, head in enumerate(trainer.layout.heads):
         first, *others = (
             (summing * weight) @ rows for weight, rows in _weighted_matrices(trainer, number, head, features)
         )
-        heads.append(pruned(sum(others, first), parameters.prune_below, max_entries))
+        heads.append(pruned(sum(others, first), parameters.prune_below, head.limited(parameters).max_classes))
     rows = hstack(heads, format="csr") if len(heads) > 1 else heads[0]
     rows.indices = np.concatenate([head.columns for head in trainer.layout.heads]).astype(np.int32)[rows.indices]
     return np.diff(rows.indptr), packed(rows)

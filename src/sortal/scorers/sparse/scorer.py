@@ -13,6 +13,8 @@ from sortal.scorers.sparse.scoring import Beam, score_rows, token_weights
 from sortal.scorers.sparse.weights import Weights
 
 _BEAM = Beam(branches=12, nodes_per_branch=4, score_range=6.0, min_to_expand=0.01)
+# Half the time, for the same guesses. A model keeps the beam with which it was calibrated.
+_NARROW_BEAM = Beam(branches=6, nodes_per_branch=4, score_range=4.5, min_to_expand=0.04)
 _NO_LIMITS = Limits(np.empty(0, np.int64), NO_NODES)
 
 
@@ -36,7 +38,8 @@ class SparseScorer:
         tokens = texts if isinstance(texts, Tokens) else self.lexicon.tokens(texts)
         if len(wanted) and (len(wanted) != len(tokens.lengths) or wanted.max() >= len(self.layout.tree)):
             raise ValueError("`wanted` needs a node of this tree, or -1, for every text.")
-        beam = Beam(max(_BEAM.branches, 2 * width), max(_BEAM.nodes_per_branch, width), 40.0, 0.0) if width else _BEAM
+        beam = _NARROW_BEAM if self.lexicon.parameters.narrow_beam else _BEAM
+        beam = Beam(max(beam.branches, 2 * width), max(beam.nodes_per_branch, width), 40.0, 0.0) if width else beam
         model = self.weights, self.layout.arrays, self.inverse_temperature
         return Candidates(*score_rows(tokens, *model, beam, wanted.astype(np.int32), limits or _NO_LIMITS))
 

@@ -13,13 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sortal.core.compiled import Array, f32, i64, kernel, step, u64
-from sortal.core.intrinsics import BLOCK, above, highest, lowest_bit, prefetch
+from sortal.core.intrinsics import BLOCK, LANES, above, fill_run, highest, lowest_bit, prefetch
+from sortal.core.ragged import Four, add_four, four_from
 from sortal.scorers.protocol import BEST_SCORE, INVERSE_LENGTH, KNOWN_SHARE, Limits
 from sortal.scorers.sparse.layout import TreeArrays
 from sortal.scorers.sparse.lexicon import Tokens
 from sortal.scorers.sparse.weights import COLUMN_BITS, COLUMN_MASK, WEIGHT_STEP, Weights
 
 _FINE_SCALE = f32(2.4)  # Scales the second softmax, whose scores come from one head and not from the sum of three.
+_FEW_COLUMNS = 10_000
 _LEAD_OVER_DEFAULT = f32(0.5)
 _LIMIT_BONUS = f32(100)  # Added to the scores of the nodes that a row is limited to, so that no other is chosen.
 
@@ -47,6 +49,29 @@ class _Output(NamedTuple):
 
 
 @step
+def _room_for(count: int) -> _Best:
+    return _Best(np.empty(count, np.int32), np.empty(count, np.float32))
+
+
+@step
+def _four_entries(weights: Weights, at: Any, end: Any) -> Four:
+    a, b, c, d = four_from(at, end)
+    return weights.entries[a], weights.entries[b], weights.entries[c], weights.entries[d]
+
+
+@step
+def _columns(entries: Four) -> Four:
+    a, b, c, d = entries
+    return u64(a & COLUMN_MASK), u64(b & COLUMN_MASK), u64(c & COLUMN_MASK), u64(d & COLUMN_MASK)
+
+
+@step
+def _steps(entries: Four) -> Four:
+    a, b, c, d = entries
+    return f32(a >> COLUMN_BITS), f32(b >> COLUMN_BITS), f32(c >> COLUMN_BITS), f32(d >> COLUMN_BITS)
+
+
+@step
 def _add_scores(tokens: Tokens, row: int, weights: Weights, scale: Any, scores: Array) -> None:
     """`scores += scale * tokens[row] @ weights`, prefetching the weights of tokens that come later."""
     ids, starts, entries, last = tokens.ids, weights.starts, weights.entries, u64(len(tokens.ids) - 1)
@@ -56,8 +81,35 @@ def _add_scores(tokens: Tokens, row: int, weights: Weights, scale: Any, scores: 
         prefetch(entries, soon)
         prefetch(entries, soon + 15)
         value = tokens.values[i] * scale
-        for j in range(u64(starts[u64(ids[i])]), u64(starts[u64(ids[i] + 1)])):
-            scores[np.uint32(entries[j] & COLUMN_MASK)] += value * f32(entries[j] >> COLUMN_BITS)
+        at, end = u64(starts[u64(ids[i])]), u64(starts[u64(ids[i] + 1)])
+        while at < end:
+            four = _four_entries(weights, at, end)
+            add_four(scores, _columns(four), value, _steps(four))
+            at += u64(4)
+
+
+@step
+def _clear_scores(tokens: Tokens, row: int, weights: Weights, tree: TreeArrays, is_limited: bool, scores: Array) -> None:
+    """Set the scores back to 0. A row touches few of a large fine head's columns, so only those are visited."""
+    is_sparse = tree.first_fine_column > 0 and tree.columns > _FEW_COLUMNS and not is_limited
+    for k in range(u64(tree.first_fine_column if is_sparse else tree.columns)):
+        scores[k] = 0
+    for i in range(u64(tokens.starts[row]), u64(tokens.starts[row + 1] if is_sparse else 0)):
+        token = u64(tokens.ids[i])
+        at, end = u64(weights.starts[token]), u64(weights.starts[token + u64(1)])
+        while at < end:
+            a, b, c, d = _columns(_four_entries(weights, at, end))
+            scores[a] = scores[b] = scores[c] = scores[d] = 0
+            at += u64(4)
+
+
+@step
+def _add_top_scores(scores: Array, tree: TreeArrays, inherited: Array) -> None:
+    """Add to each branch's score that of its top-level ancestor."""
+    for run in range(u64(len(tree.run_starts))):
+        fill_run(inherited, tree.run_starts[run], scores[tree.run_columns[run]])
+    for k in range(u64(len(tree.branch_nodes) if len(tree.run_starts) else 0)):
+        scores[k] += inherited[k]
 
 
 @step
@@ -108,7 +160,7 @@ def _branch_softmax(scores: Array, tree: TreeArrays, best: _Best, count: int) ->
             first, end = _fine_columns(tree, best.columns[k])
             values[k] += highest(scores, first, end) + tree.size_penalties[best.columns[k]]
         peak = max(peak, values[k])
-    top_no_code = scores[tree.top_columns[-1]] if len(tree.top_columns) else 0
+    top_no_code = scores[tree.run_columns[-1]] if len(tree.run_columns) else 0
     no_code = scores[tree.no_code_column] + (top_no_code + (scores[tree.columns - 1] if tree.first_fine_column else 0))
     total = np.exp(f32(min(no_code - peak, 60))) + f32(len(tree.branch_nodes) - count) * np.exp(-peak)
     for k in range(count):
@@ -144,12 +196,17 @@ def _best_leaf(scores: Array, tree: TreeArrays, branch: int) -> int:
 
 
 @step
-def _leaf_under(scores: Array, tree: TreeArrays, node: int, best: _Best) -> int:
-    """The leaf that stands for a node: that of the best-scored node under it, if it clearly beats the default leaf."""
+def _leaf_under(scores: Array, tree: TreeArrays, node: int, best: _Best, listed: int) -> int:
+    """The leaf that stands for a node: that of the best-scored node under it, if it clearly beats the default leaf.
+
+    `best` lists some of the best-scored among the node and those under it.
+    """
     fine, default = tree.first_fine_column, tree.default_leaves[node]
     floor = max(scores[fine + default], f32(0)) + _LEAD_OVER_DEFAULT
-    found = _top_k(scores, fine + node + 1, fine + tree.subtree_ends[node], floor, best)
-    return int(tree.default_leaves[best.columns[0] - fine] if found else default)
+    if listed and best.columns[0] == fine + node:
+        listed = _top_k(scores, fine + node + 1, fine + tree.subtree_ends[node], floor, best)
+    leads = listed and scores[best.columns[0]] > floor
+    return int(tree.default_leaves[best.columns[0] - fine] if leads else default)
 
 
 @step
@@ -170,7 +227,7 @@ def _append_nodes(
         if node != own:
             count = _append(out, count, node, tree.default_leaves[node], share)
             rest -= share
-    return _append(out, count, own, _leaf_under(scores, tree, own, best), max(rest, 0))
+    return _append(out, count, own, _leaf_under(scores, tree, own, best, listed), max(rest, 0))
 
 
 @step
@@ -204,16 +261,13 @@ def score_rows(
     out = _Output(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
     starts, signals = np.zeros(rows + 1, np.int64), np.empty((rows, 3), np.float32)
     wanted_logs = np.empty((len(wanted), 2), np.float32)
-    best = _Best(np.empty(beam.branches, np.int32), np.empty(beam.branches, np.float32))
-    best_nodes = _Best(np.empty(beam.nodes_per_branch, np.int32), np.empty(beam.nodes_per_branch, np.float32))
+    best, best_nodes = _room_for(beam.branches), _room_for(beam.nodes_per_branch)
     scores = np.zeros(tree.columns + BLOCK, np.float32)
+    inherited = np.empty(branches + LANES, np.float32)
     for row in range(rows):
-        for k in range(u64(tree.columns)):
-            scores[k] = 0
         _add_scores(tokens, row, weights, f32(inverse_temperature * WEIGHT_STEP), scores)
         bonus = _add_limit_bonus(scores, tree, limits, row)
-        for k in range(u64(max(len(tree.top_columns) - 1, 0))):
-            scores[k] += scores[np.uint32(tree.top_columns[k])]
+        _add_top_scores(scores, tree, inherited)
 
         floor = max(highest(scores, 0, branches) - f32(beam.score_range), f32(0))
         listed = _top_k(scores, 0, branches if tokens.known_shares[row] > 0 or bonus else 0, floor, best)
@@ -232,6 +286,7 @@ def score_rows(
         if len(wanted):
             logs = _log_probabilities(scores, tree, wanted[row], peak + np.log(total), beam, best_nodes)
             wanted_logs[row, 0], wanted_logs[row, 1] = logs
+        _clear_scores(tokens, row, weights, tree, bonus > 0, scores)
     return starts, out.nodes[:count], out.leaves[:count], out.probabilities[:count], signals, wanted_logs
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from sortal.core.compiled import Array, f32, i64, kernel, step, u64
 from sortal.core.intrinsics import BLOCK, LANES, above, highest, lowest_bit, matching, prefetch
-from sortal.core.ragged import starts_of
+from sortal.core.ragged import add_four, four_from, starts_of
 from sortal.scorers.sparse.hyperparameters import Hyperparameters
 
 _INITIAL_ACCUMULATOR = f32(0.3)  # Adagrad's sum before the first step.
@@ -23,6 +23,7 @@ _BEAM, _MAX_NEGATIVES = f32(5.5), 64
 _MIN_GRADIENT = 0.01  # A wrong class with a lower probability is not updated.
 # A row is skipped if its class leads by this much beyond the margin, or has this probability.
 _SUFFICIENT_LEAD, _SUFFICIENT_PROBABILITY = 9.5, 0.98
+SHARDS, _SHARD_BITS = 2, 6  # A shard takes the features in runs, so that threads seldom write to one cache line.
 _HEADER = np.dtype([("start", np.uint32), ("length", np.uint16), ("capacity", np.uint16), ("adagrad_sum", np.float32)])
 
 
@@ -32,6 +33,18 @@ class SparseRows(NamedTuple):
     starts: Array
     features: Array
     values: Array
+
+
+class Gradients(NamedTuple):
+    """For each of some rows, its lead, and the loss's derivative by the scores of a few classes, as a CSR matrix."""
+
+    rows: SparseRows
+    sample_weights: Array
+    leads: Array
+    starts: Array
+    classes: Array
+    values: Array
+    squared_norms: Array
 
 
 class _GrowingMatrix(NamedTuple):
@@ -62,20 +75,31 @@ class SoftmaxSGD:
         # Pages of the pool that are never written cost no memory. `matching` reads past the end, hence the padding.
         pool = np.empty(2 * min(max_entries, 2 * features * parameters.max_classes, 1 << 30) + 2 * LANES, np.uint32)
         self._matrix = _GrowingMatrix(np.zeros(features, _HEADER), pool, pool.view(np.float32))
-        self._used = 0
+        self._space = np.array([0, len(pool) - 2 * LANES])
+        # Minibatches use the same pool, in a part for each shard. So a model takes either kind of step, never both.
+        bounds = np.linspace(*self._space, SHARDS + 1).astype(np.int64)
+        self._shard_spaces = [bounds[shard : shard + 2].copy() for shard in range(SHARDS)]
 
     @property
     def adagrad_sums(self) -> Array:
         """Each feature's sum of squared gradients."""
         return self._matrix.headers["adagrad_sum"]
 
-    def partial_fit(self, rows: SparseRows, labels: Array, sample_weights: Array) -> Array:
-        """Take one step for each row, unless its weight is 0.
+    def partial_fit(self, rows: SparseRows, labels: Array, sample_weights: Array, chosen: Array | None = None) -> Array:
+        """Take one step for each row, or each of the chosen ones, unless its weight is 0.
 
-        Returns each row's lead before its step: its class's score minus max(the best other score, 0).
+        Returns each such row's lead before its step: its class's score minus max(the best other score, 0).
         """
-        leads, self._used = _partial_fit(rows, labels, sample_weights, self._matrix, self._used, self._settings)
-        return leads
+        chosen = np.arange(len(labels)) if chosen is None else chosen
+        return _partial_fit(rows, labels, sample_weights, chosen, self._matrix, self._space, self._settings)
+
+    def gradients(self, rows: SparseRows, labels: Array, sample_weights: Array) -> Gradients:
+        """The first half of a minibatch's step. It changes nothing, so threads can share the rows."""
+        return Gradients(rows, sample_weights, *_gradients(rows, labels, sample_weights, self._matrix, self._settings))
+
+    def descend(self, gradients: Gradients, shard: int) -> None:
+        """The second half, for one of the SHARDS into which the features are divided. Threads can share those."""
+        _descend(gradients, shard, self._matrix, self._shard_spaces[shard], self._settings)
 
     def warm_start(self, weights: Any, adagrad_sums: Array) -> None:
         """Start from a CSR matrix of weights that has no more than `max_classes` entries in a row."""
@@ -86,7 +110,7 @@ class SoftmaxSGD:
         at = np.arange(weights.nnz) + np.repeat(weights.indptr[:-1], lengths)
         self._matrix.classes[at] = weights.indices
         self._matrix.weights[at + np.repeat(lengths, lengths)] = weights.data
-        self._used = int(starts[-1])
+        self._space[0] = starts[-1]
 
     def has_weights(self) -> Array:
         """Whether each feature has a weight for any class."""
@@ -116,18 +140,27 @@ def _entries(matrix: _GrowingMatrix, starts: Array) -> tuple[Array, Array]:
 
 
 @step
+def _prefetch_entries(matrix: _GrowingMatrix, feature: int) -> None:
+    header = matrix.headers[u64(feature)]
+    prefetch(matrix.classes, header.start)
+    prefetch(matrix.classes, header.start + header.capacity)
+    prefetch(matrix.classes, header.start + 2 * header.capacity - 1)
+
+
+@step
 def _add_scores(rows: SparseRows, row: int, matrix: _GrowingMatrix, scores: Array) -> None:
     """`scores += rows[row] @ matrix`, prefetching the headers and entries of features that come later."""
-    last = u64(rows.starts[-1] - 1)
+    classes, weights, last = matrix.classes, matrix.weights, u64(rows.starts[-1] - 1)
     for i in range(u64(rows.starts[row]), u64(rows.starts[row + 1])):
-        prefetch(matrix.headers, i64(rows.features[min(i + u64(48), last)]))
-        soon = i64(matrix.headers[u64(rows.features[min(i + u64(24), last)])].start)
-        for cache_line in range(3):
-            prefetch(matrix.classes, soon + cache_line * LANES)
-        header, value = matrix.headers[u64(rows.features[i])], rows.values[i]
-        start, capacity = u64(header.start), u64(header.capacity)
-        for j in range(start, start + u64(header.length)):
-            scores[matrix.classes[j]] += value * matrix.weights[j + capacity]
+        prefetch(matrix.headers, i64(rows.features[min(i + u64(40), last)]))
+        _prefetch_entries(matrix, rows.features[min(i + u64(16), last)])
+        header = matrix.headers[u64(rows.features[i])]
+        at, end, gap = u64(header.start), u64(header.start + header.length), u64(header.capacity)
+        while at < end:
+            a, b, c, d = four_from(at, end)
+            amounts = weights[a + gap], weights[b + gap], weights[c + gap], weights[d + gap]
+            add_four(scores, (classes[a], classes[b], classes[c], classes[d]), rows.values[i], amounts)
+            at += u64(4)
 
 
 @step
@@ -155,17 +188,15 @@ def _find_entry(matrix: _GrowingMatrix, header: Any, label: int) -> int:
 
 
 @step
-def _grow(matrix: _GrowingMatrix, header: Any, used: int, max_classes: int) -> int:
-    """Move a feature's entries to a larger space at the end of the pool, if allowed. Returns the pool's new end."""
-    start, old = i64(header.start), i64(header.capacity)
+def _grow(matrix: _GrowingMatrix, header: Any, space: Array, max_classes: int) -> None:
+    """Move a feature's entries to a larger place, if allowed. `space` holds the start and the end of the free pool."""
+    start, old, used = i64(header.start), i64(header.capacity), space[0]
     new = min(max_classes, max(2, 2 * old if old >= LANES else min(4 * old, LANES)))
-    if new <= old or used + 2 * new + 2 * LANES > len(matrix.classes):
-        return used
-    for j in range(header.length):
-        matrix.classes[used + j] = matrix.classes[start + j]
-        matrix.weights[used + new + j] = matrix.weights[start + old + j]
-    header.start, header.capacity = used, new
-    return used + 2 * new
+    if new > old and used + 2 * new <= space[1]:
+        for j in range(header.length):
+            matrix.classes[used + j] = matrix.classes[start + j]
+            matrix.weights[used + new + j] = matrix.weights[start + old + j]
+        header.start, header.capacity, space[0] = used, new, used + 2 * new
 
 
 @step
@@ -184,70 +215,131 @@ def _insert(matrix: _GrowingMatrix, header: Any, label: int, weight: Any) -> Non
 
 
 class _Gradient(NamedTuple):
-    """The loss's derivative by the scores of some classes, of which the first is the true one."""
+    """The loss's derivative by the scores of some classes, at `first:end`. The first class is the true one."""
 
     classes: Array
     values: Array
-    length: int
-    squared_norm: Any  # Over all classes, and times the square of the sample weight.
+    first: int
+    end: int
+    squared_norm: Any  # Over all classes.
     sample_weight: Any
+
+
+class _Workspace(NamedTuple):
+    scores: Array
+    negatives: Array
+    exponentials: Array
+
+
+@step
+def _workspace(classes: int) -> _Workspace:
+    scores = np.empty((classes + BLOCK - 1) // BLOCK * BLOCK, np.float32)
+    return _Workspace(scores, np.empty(_MAX_NEGATIVES, np.int32), np.empty(_MAX_NEGATIVES, np.float32))
+
+
+@step
+def _lead(rows: SparseRows, row: int, label: int, matrix: _GrowingMatrix, scores: Array) -> tuple[Any, Any]:
+    """Score a row. Returns its class's score and the best of the others, which are left in `scores`."""
+    for k in range(u64(len(scores))):
+        scores[k] = 0
+    _add_scores(rows, row, matrix, scores)
+    true_score, scores[label] = scores[label], 0
+    return true_score, highest(scores, 0, len(scores))
+
+
+@step
+def _gradient(
+    work: _Workspace, label: int, true_score: Any, best: Any, settings: _StepSettings, room: _Gradient
+) -> _Gradient:
+    """Write a scored row's gradient into some room, from its `first` on. It is empty if the row needs no step."""
+    (scores, negatives, exponentials), (classes, values, first, _, _, weight) = work, room
+    true_score -= settings.margin
+    if weight == 0 or true_score - best > _SUFFICIENT_LEAD:
+        return room
+    count, top = _find_negatives(scores, best, negatives), max(best, true_score)
+    true_exponential = np.exp(true_score - top)
+    total = true_exponential + f32(settings.classes - 1 - count) * np.exp(-top)
+    for k in range(count):
+        exponentials[k] = np.exp(scores[np.uint32(negatives[k])] - top)
+        total += exponentials[k]
+    if true_exponential > _SUFFICIENT_PROBABILITY * total:
+        return room
+    classes[first], values[first] = label, true_exponential / total - f32(1)
+    end, squared_norm = first + 1, values[first] * values[first]
+    for k in range(count):
+        classes[end], values[end] = negatives[k], exponentials[k] / total
+        squared_norm += values[end] * values[end]
+        end += values[end] > _MIN_GRADIENT
+    return _Gradient(classes, values, first, end, squared_norm, weight)
 
 
 @step
 def _update(
-    rows: SparseRows, row: int, matrix: _GrowingMatrix, gradient: _Gradient, settings: _StepSettings, used: int
-) -> int:
-    """Take an Adagrad step for each feature of a row. Returns the pool's new end."""
-    rate = settings.learning_rate * gradient.sample_weight
-    for i in range(u64(rows.starts[row]), u64(rows.starts[row + 1])):
-        header, value = matrix.headers[u64(rows.features[i])], rows.values[i]
-        header.adagrad_sum += gradient.squared_norm * value * value
-        step_size = rate * value / np.sqrt(_INITIAL_ACCUMULATOR + header.adagrad_sum)
-        for k in range(u64(gradient.length)):
-            at, change = _find_entry(matrix, header, gradient.classes[k]), -step_size * gradient.values[k]
-            if at >= 0:
-                matrix.weights[u64(header.start) + u64(header.capacity) + u64(at)] += change
-            elif k == 0 or gradient.values[k] > settings.negative_threshold:
-                if header.length == header.capacity:
-                    used = _grow(matrix, header, used, settings.max_classes)
-                _insert(matrix, header, gradient.classes[k], change)
-    return used
+    matrix: _GrowingMatrix, feature: int, value: Any, gradient: _Gradient, settings: _StepSettings, space: Array
+) -> None:
+    """Take an Adagrad step for one feature of a row."""
+    header, value, first = matrix.headers[u64(feature)], value * gradient.sample_weight, u64(gradient.first)
+    header.adagrad_sum += gradient.squared_norm * value * value
+    step_size = settings.learning_rate * value / np.sqrt(_INITIAL_ACCUMULATOR + header.adagrad_sum)
+    for k in range(first, u64(gradient.end)):
+        at, change = _find_entry(matrix, header, gradient.classes[k]), -step_size * gradient.values[k]
+        if at >= 0:
+            matrix.weights[u64(header.start) + u64(header.capacity) + u64(at)] += change
+        elif k == first or gradient.values[k] > settings.negative_threshold:
+            if header.length == header.capacity:
+                _grow(matrix, header, space, settings.max_classes)
+            _insert(matrix, header, gradient.classes[k], change)
 
 
 @kernel
 def _partial_fit(
-    rows: SparseRows, labels: Array, sample_weights: Array, matrix: _GrowingMatrix, used: int, settings: _StepSettings
-) -> tuple[Array, int]:
-    scores = np.zeros((settings.classes + BLOCK - 1) // BLOCK * BLOCK, np.float32)
-    negatives, exponentials = np.zeros(_MAX_NEGATIVES, np.int32), np.zeros(_MAX_NEGATIVES, np.float32)
-    classes, derivatives = np.zeros(_MAX_NEGATIVES + 1, np.int32), np.zeros(_MAX_NEGATIVES + 1, np.float32)
-    leads = np.zeros(len(labels), np.float32)
-    for row in range(len(labels)):
-        label, weight = labels[row], sample_weights[row]
-        for k in range(u64(len(scores))):
-            scores[k] = 0
-        _add_scores(rows, row, matrix, scores)
-        true_score, scores[label] = scores[label], 0
-        best = highest(scores, 0, len(scores))
-        leads[row], true_score = true_score - best, true_score - settings.margin
-        if weight == 0 or true_score - best > _SUFFICIENT_LEAD:
-            continue
+    rows: SparseRows,
+    labels: Array,
+    sample_weights: Array,
+    chosen: Array,
+    matrix: _GrowingMatrix,
+    space: Array,
+    settings: _StepSettings,
+) -> Array:
+    work, leads = _workspace(settings.classes), np.empty(len(chosen), np.float32)
+    classes, values = np.empty(_MAX_NEGATIVES + 1, np.int32), np.empty(_MAX_NEGATIVES + 1, np.float32)
+    for at in range(len(chosen)):
+        row, zero = chosen[at], i64(0)
+        true_score, best = _lead(rows, row, labels[row], matrix, work.scores)
+        leads[at], room = true_score - best, _Gradient(classes, values, zero, zero, f32(0), sample_weights[row])
+        gradient = _gradient(work, labels[row], true_score, best, settings, room)
+        for i in range(u64(rows.starts[row]), u64(rows.starts[row + 1] if gradient.end else 0)):
+            _update(matrix, rows.features[i], rows.values[i], gradient, settings, space)
+    return leads
 
-        count, top = _find_negatives(scores, best, negatives), max(best, true_score)
-        true_exponential = np.exp(true_score - top)
-        total = true_exponential + f32(settings.classes - 1 - count) * np.exp(-top)
-        for k in range(count):
-            exponentials[k] = np.exp(scores[np.uint32(negatives[k])] - top)
-            total += exponentials[k]
-        if true_exponential > _SUFFICIENT_PROBABILITY * total:
-            continue
 
-        classes[0], derivatives[0] = label, true_exponential / total - f32(1)
-        kept, squared_norm = 1, derivatives[0] * derivatives[0]
-        for k in range(count):
-            classes[kept], derivatives[kept] = negatives[k], exponentials[k] / total
-            squared_norm += derivatives[kept] * derivatives[kept]
-            kept += derivatives[kept] > _MIN_GRADIENT
-        gradient = _Gradient(classes, derivatives, kept, squared_norm * weight * weight, weight)
-        used = _update(rows, row, matrix, gradient, settings, used)
-    return leads, used
+@kernel
+def _gradients(
+    rows: SparseRows, labels: Array, sample_weights: Array, matrix: _GrowingMatrix, settings: _StepSettings
+) -> tuple[Array, Array, Array, Array, Array]:
+    work, count, most = _workspace(settings.classes), len(labels), len(labels) * (_MAX_NEGATIVES + 1)
+    starts, classes, values = np.empty(count + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
+    leads, squared_norms, starts[0] = np.empty(count, np.float32), np.empty(count, np.float32), 0
+    for row in range(count):
+        true_score, best = _lead(rows, row, labels[row], matrix, work.scores)
+        room = _Gradient(classes, values, starts[row], starts[row], f32(0), sample_weights[row])
+        gradient = _gradient(work, labels[row], true_score, best, settings, room)
+        leads[row], starts[row + 1], squared_norms[row] = true_score - best, gradient.end, gradient.squared_norm
+    return leads, starts, classes, values, squared_norms
+
+
+@kernel
+def _descend(found: Gradients, shard: int, matrix: _GrowingMatrix, space: Array, settings: _StepSettings) -> None:
+    rows, starts, count = found.rows, found.starts, 0
+    places, owners = np.empty(len(rows.features) + 1, np.int32), np.empty(len(rows.features) + 1, np.int32)
+    for row in range(len(found.leads)):
+        for i in range(u64(rows.starts[row]), u64(rows.starts[row + 1] if starts[row + 1] > starts[row] else 0)):
+            places[u64(count)], owners[u64(count)] = i, row
+            count += (rows.features[i] >> _SHARD_BITS) % SHARDS == shard
+    for at in range(count):
+        prefetch(matrix.headers, i64(rows.features[u64(places[min(at + 16, count - 1)])]))
+        _prefetch_entries(matrix, rows.features[u64(places[min(at + 8, count - 1)])])
+        i, row = u64(places[at]), owners[at]
+        scales = found.squared_norms[row], found.sample_weights[row]
+        gradient = _Gradient(found.classes, found.values, starts[row], starts[row + 1], *scales)
+        _update(matrix, rows.features[i], rows.values[i], gradient, settings, space)

@@ -34,6 +34,7 @@ _KEYS = {
     "max_classes": "cells",
     "negative_threshold": "rival",
     "prune_below": "faint",
+    "narrow_beam": "narrow_beam",
     "large_corpus": "lean",
 }
 # Format 1's name and type for each array.
@@ -95,7 +96,7 @@ def from_stored(facts: Mapping[str, Any], arrays: Mapping[str, Array], tree: Tax
 
 def _parameters(stored: Mapping[str, Any]) -> Hyperparameters:
     defaults = Hyperparameters()
-    stored = {"later_clause_weight": 1.0, **stored}  # The first models of format 1 lack it.
+    stored = {"later_clause_weight": 1.0, "narrow_beam": False, **stored}  # The first models of format 1 lack these.
     read = Hyperparameters(**{name: type(getattr(defaults, name))(stored[key]) for name, key in _KEYS.items()})
     _require(0 < len(read.prefix_lengths) <= 4 and set(read.prefix_lengths) <= set(range(1, 7)), "prefixes")
     _require(0 <= read.skipgram_window <= 64 and 0 <= read.skipgram_words <= 64, "skip-grams")

@@ -9,28 +9,29 @@ import numpy as np
 
 from sortal.core.compiled import Array
 from sortal.core.settings import Settings
-from sortal.core.threads import in_order
+from sortal.core.threads import in_order, thread_map
 from sortal.scorers.sparse.dataset import Bucket, Chunk, Dataset, in_chunks
 from sortal.scorers.sparse.hyperparameters import Hyperparameters
 from sortal.scorers.sparse.layout import Layout, SoftmaxHead
-from sortal.scorers.sparse.sgd import SoftmaxSGD
+from sortal.scorers.sparse.sgd import SHARDS, Gradients, SoftmaxSGD
 from sortal.scorers.sparse.weights import pruned
 
-_CHUNK_ROWS = 4096
+_CHUNK_ROWS = _MINIBATCH_ROWS = 4096
 _CENTROIDS_PER_FEATURE = 48
-_LEARNT_LEAD = 5.5  # In a large corpus, later epochs skip a row whose class has led by this much beyond the margin.
+_LEARNT_LEAD = 5.5  # Later epochs skip a row whose class has led by this much beyond the margin.
+_ROWS_FOR_MINIBATCHES = 1_000_000
 _TRIAL_ROWS, _VALIDATION_ROWS, _MIN_VALIDATION_ROWS, _MIN_GAIN = 60_000, 10_000, 200, 0.002
 FoldFilter = Callable[[Array], Array]  # Given the rows' folds, whether to train on each.
 
 
 class Trainer:
-    """Every head's weights. Updates are serial and in a seeded order, so the number of threads cannot change them."""
+    """Every head's weights. Each feature's updates come in a seeded order, which threads cannot change."""
 
     def __init__(self, dataset: Dataset, layout: Layout, parameters: Hyperparameters, settings: Settings) -> None:
         self.dataset, self.layout, self.parameters, self._settings = dataset, layout, parameters, settings
         max_entries = settings.working_memory // 28 // len(layout.heads) // parameters.runs
         self.runs = [  # For each run, a model for each head.
-            [SoftmaxSGD(dataset.features, len(head.columns), parameters, max_entries) for head in layout.heads]
+            [SoftmaxSGD(dataset.features, len(head.columns), head.limited(parameters), max_entries) for head in layout.heads]
             for _ in range(parameters.runs)
         ]
         self.centroids: dict[str, Any] = {}  # By head's name: a CSR matrix of features by classes.
@@ -38,18 +39,19 @@ class Trainer:
     def train(self, bucket_at: Callable[[int], Bucket], wanted: FoldFilter) -> None:
         """Run every epoch over the wanted rows of each bucket."""
         random, parameters = np.random.default_rng(self._settings.seed), self.parameters
+        in_minibatches = parameters.large_corpus and self.dataset.rows >= _ROWS_FOR_MINIBATCHES
+        fit_rows = self._fit_minibatches if in_minibatches else self._fit_rows
         for models in self.runs:
-            active_rows: dict[int, Array] = {}
+            unlearnt: dict[int, Array] = {}  # By bucket, a matrix of heads by rows.
             for _ in range(parameters.epochs):
                 for number in random.permutation(len(self.dataset)):
                     bucket = bucket_at(number)
-                    is_active = active_rows.setdefault(number, wanted(bucket.rows["fold"]))
-                    order = np.flatnonzero(is_active)  # Shuffled once already, and faster to read in this order.
+                    if number not in unlearnt:
+                        unlearnt[number] = np.tile(wanted(bucket.rows["fold"]), (len(models), 1))
+                    order = np.flatnonzero(unlearnt[number].any(axis=0))  # Shuffled once, and faster in this order.
                     order = order if parameters.large_corpus else random.permutation(order)
-                    for chosen, leads in self._fit_rows(models, bucket, order):
-                        if parameters.large_corpus:
-                            is_active[chosen] = leads < parameters.margin + _LEARNT_LEAD
-                    self._settings.progress.advance(len(is_active))
+                    fit_rows(models, bucket, order, unlearnt[number])
+                    self._settings.progress.advance(len(bucket.rows))
         for head in self.layout.heads:
             if head.centroid_weight:
                 self.centroids[head.name] = self._centroids(head, map(bucket_at, range(len(self.dataset))), wanted)
@@ -58,12 +60,38 @@ class Trainer:
         make = partial(self.dataset.chunk, bucket, position_decay=self.parameters.position_decay)
         return in_order(make, in_chunks(order, size), self._settings.threads)
 
-    def _fit_rows(self, models: list[SoftmaxSGD], bucket: Bucket, order: Array) -> Iterator[tuple[Array, Array]]:
-        """Train the heads side by side. Yields each chunk's rows, and each row's smallest lead in any head."""
-        heads = list(zip(self.layout.heads, models, strict=True))
-        threads = self._settings.threads if len(heads) > 1 else 1
-        for chosen, chunk in zip(in_chunks(order, _CHUNK_ROWS), self._chunks(bucket, order), strict=True):
-            yield chosen, np.min(list(in_order(partial(_fit_chunk, chunk), heads, threads)), axis=0)
+    def _fit_rows(self, models: list[SoftmaxSGD], bucket: Bucket, order: Array, unlearnt: Array) -> None:
+        """Train the heads side by side, each on the rows that it has yet to learn."""
+        threads = self._settings.threads if len(models) > 1 else 1
+        enough = self.parameters.margin + _LEARNT_LEAD
+
+        def fit_head(rows: Array, chunk: Chunk, number: int) -> None:
+            chosen = np.flatnonzero(unlearnt[number, rows])
+            leads = _fit_chunk(chunk, self.layout.heads[number], models[number], chosen)
+            unlearnt[number, rows[chosen]] = leads < enough
+
+        for rows, chunk in zip(in_chunks(order, _CHUNK_ROWS), self._chunks(bucket, order), strict=True):
+            list(in_order(partial(fit_head, rows, chunk), reversed(range(len(models))), threads))
+
+    def _fit_minibatches(self, models: list[SoftmaxSGD], bucket: Bucket, order: Array, unlearnt: Array) -> None:
+        """Train on a few chunks at a time: threads share first the rows' gradients, and then the features' updates."""
+        heads, enough = list(enumerate(self.layout.heads)), self.parameters.margin + _LEARNT_LEAD
+
+        def gradients(rows: Array) -> list[Gradients]:
+            vectors, nodes, weights = self.dataset.chunk(bucket, rows, self.parameters.position_decay)
+            found = [models[at].gradients(vectors, head.classes[nodes], weights) for at, head in heads]
+            unlearnt[:, rows] = [of_head.leads < enough for of_head in found]
+            return found
+
+        def descend(minibatch: list[list[Gradients]], shard: int) -> None:
+            for found in minibatch:
+                for model, of_head in zip(models, found, strict=True):
+                    model.descend(of_head, shard)
+
+        with thread_map(self._settings.threads) as in_parallel:
+            for rows in in_chunks(order, _MINIBATCH_ROWS):
+                minibatch = in_parallel(gradients, np.array_split(rows, min(SHARDS, len(rows))))
+                in_parallel(partial(descend, minibatch), range(SHARDS))
 
     def _centroids(self, head: SoftmaxHead, buckets: Iterable[Bucket], wanted: FoldFilter) -> Any:
         """Each class's mean vector at unit norm (Rocchio). It helps classes with too few rows for gradient descent."""
@@ -82,9 +110,8 @@ class Trainer:
         return pruned(sums.T.tocsr(), 0, _CENTROIDS_PER_FEATURE)
 
 
-def _fit_chunk(chunk: Chunk, trained: tuple[SoftmaxHead, SoftmaxSGD]) -> Array:
-    head, model = trained
-    return model.partial_fit(chunk.vectors, head.classes[chunk.nodes], chunk.weights)
+def _fit_chunk(chunk: Chunk, head: SoftmaxHead, model: SoftmaxSGD, chosen: Array | None = None) -> Array:
+    return model.partial_fit(chunk.vectors, head.classes[chunk.nodes], chunk.weights, chosen)
 
 
 def position_decay_helps(dataset: Dataset, layout: Layout, settings: Settings) -> bool:
@@ -102,9 +129,9 @@ def position_decay_helps(dataset: Dataset, layout: Layout, settings: Settings) -
     def right_answers(decay: bool) -> int:
         trained = head, SoftmaxSGD(dataset.features, len(head.columns), parameters, settings.working_memory // 64)
         for chosen in in_chunks(order, _CHUNK_ROWS):
-            _fit_chunk(dataset.chunk(bucket, chosen, decay), trained)
+            _fit_chunk(dataset.chunk(bucket, chosen, decay), *trained)
         chunks = (dataset.chunk(held, rows, decay) for held, rows in validation)
-        leads = (_fit_chunk(chunk._replace(weights=0 * chunk.weights), trained) for chunk in chunks)
+        leads = (_fit_chunk(chunk._replace(weights=0 * chunk.weights), *trained) for chunk in chunks)
         return sum(int((some > 0).sum()) for some in leads)
 
     flat, decaying = in_order(right_answers, (False, True), settings.threads)
