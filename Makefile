@@ -32,12 +32,12 @@ test-lowest: .venv/lowest
 test-newest: .venv/dev
 	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/newest
 	$(BIN)/uv pip install --quiet --python .venv/newest --editable ".[duckdb,postgresql]" \
-		hypothesis openpyxl pandas playwright polars pytest pytest-xdist
+		hypothesis openpyxl pandas playwright polars pytest pytest-xdist xlsxwriter
 	.venv/newest/bin/python $(PYTEST) $(QUICK)
 
 lint: .venv/dev
-	$(BIN)/ruff check src tests benchmarks
-	$(BIN)/ruff format --check src tests benchmarks
+	$(BIN)/ruff check src tests benchmarks hatch_build.py
+	$(BIN)/ruff format --check src tests benchmarks hatch_build.py
 	$(BIN)/mypy
 
 benchmark: .venv/dev

@@ -2,21 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from sortal.api.model import Model, ModelSource, classifier_of
+from sortal.api.model import ModelSource, classifier_of
 from sortal.api.output import Output, table_output
 from sortal.core import Array, Progress
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Promise, promise, read_checked
 from sortal.evaluation.promising import HOW_TO_CHECK
 from sortal.model import Choices, Classifier, classified
+from sortal.model.encoding import with_encoder
 from sortal.tables import Columns, ReadOptions, Source, open_texts
 from sortal.tables.money import Money, aligned, likeliest_money
 from sortal.tables.subtotals import totals_among
@@ -59,9 +59,9 @@ def classify(
     sample = checked_sample(min_confidence, precision, checked, text, label, options)
     choices = Choices(level, min_confidence, top, explain, language)
     with table_output(output, source, exact=exact, inputs=[model, rules, checked, catalogue]) as out:
-        classifier = classifier_of(Model(classifier), encoder=encoder)
+        classifier = with_encoder(classifier, encoder) if encoder else classifier
         choices = completed(choices, classifier, precision, sample, catalogue, options)
-        progress.begin("Classifying", _rows_if_cheap(source))
+        progress.begin("Classifying", source.rows if source.knows_rows else None)
         totals = _totals_of_a_sheet(source, columns)
         for batch in classified(classifier, source, columns, choices, threads, totals):
             out.write(batch)
@@ -92,16 +92,15 @@ def _totals_of_a_sheet(source: Source, text: list[str]) -> Array | None:
 
 
 def _totals_by(money: Money | None, source: Source, text: list[str]) -> Array | None:
-    def pieces() -> Iterator[tuple[pa.RecordBatch, Array]]:
-        return aligned(source.batches(), money.batches() if money else None)
-
-    is_workbook = any(path.suffix.lower() in (".xlsx", ".xls", ".ods") for path in source.paths)
-    if not is_workbook and any(rows > _FIRST_ROWS for rows in accumulate(map(len, source.batches(text)))):
-        batch, amounts = next(pieces())
-        first = totals_among(source, text, [(batch[:_FIRST_ROWS], amounts[:_FIRST_ROWS])]).rows
-        if np.isnan(amounts[first]).all():
-            return None
-    return totals_among(source, text, pieces()).rows
+    pieces, first = aligned(source.batches(), money.batches() if money else None), []
+    for piece in pieces:
+        first.append(piece)
+        if not source.is_workbook and sum(len(batch) for batch, _ in first) > _FIRST_ROWS:
+            batch, amounts = (part[:_FIRST_ROWS] for part in first[0])
+            if not money or np.isnan(amounts[totals_among(source, text, [(batch, amounts)]).rows]).all():
+                return None
+            break
+    return totals_among(source, text, chain(first, pieces)).rows
 
 
 class _Counts:
@@ -126,12 +125,6 @@ def _promise_summary(promised: Promise, sample: Checked, level_asked: int) -> di
         "column": sample.column,
         "unchecked": sample.unfilled,
     }
-
-
-def _rows_if_cheap(source: Source) -> int | None:
-    """The number of rows, if the format states it. A text file would have to be read through to count them."""
-    knows = source.paths and all(path.suffix.lower() in (".parquet", ".xlsx") for path in source.paths)
-    return source.rows if knows else None
 
 
 def checked_sample(

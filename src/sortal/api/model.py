@@ -1,7 +1,7 @@
 """`Model`, the object that users hold, and the functions that open a model to use it once."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from sortal.model import Classifier, Rules, open_model
 from sortal.model.answer import Answer
 from sortal.model.builtin import BUILT_IN
 from sortal.model.encoding import with_encoder
+from sortal.model.precompiling import open_for_scoring
 from sortal.model.store import save_model
 from sortal.tables import open_table, texts_of
 from sortal.taxonomy import Taxonomy
@@ -79,12 +80,17 @@ def load(model: ModelSource = BUILT_IN) -> Model:
     return model if isinstance(model, Model) else Model(classifier_of(model))
 
 
-def classifier_of(model: ModelSource, rules: Any = None, encoder: str | None = None) -> Classifier:
+def classifier_of(
+    model: ModelSource,
+    rules: Any = None,
+    encoder: str | None = None,
+    opener: Callable[[str | Path], Classifier] = open_for_scoring,
+) -> Classifier:
     """The classifier behind a user's `model` argument, with their `rules` and `encoder` if they gave any."""
     if isinstance(model, Model):
         classifier = model._classifier
     else:
-        classifier = open_model(model)
+        classifier = opener(model)
         _log.info(f"Model: {model}{' (built-in Harmonized System)' if model == BUILT_IN else ''}")
     if rules is not None:
         classifier = replace(classifier, rules=Rules.read(rules, classifier.taxonomy))
@@ -108,5 +114,5 @@ def ask(
 
 def info(model: ModelSource = BUILT_IN) -> dict[str, Any]:
     """What a model was trained on, and how many rules and corrected texts it carries."""
-    classifier = classifier_of(model)
+    classifier = classifier_of(model, opener=open_model)
     return classifier.info | {"rules": len(classifier.rules or ()), "corrections": len(classifier.corrections.keys)}

@@ -1,5 +1,6 @@
 """The `sortal` command. Each command is a thin shell in a module of its own, which imports nothing heavy at its top."""
 
+import gc
 import io
 import logging
 import os
@@ -84,6 +85,7 @@ def main() -> None:
         if signal.getsignal(stop) != signal.SIG_IGN:  # Under nohup, a hang-up stays ignored.
             signal.signal(stop, lambda number, _frame: sys.exit(128 + number))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin beside ours.
+    gc.set_threshold(200_000)  # Importing Numba makes many lasting objects, which are not worth searching for cycles.
     try:
         app()
     except (InputError, OSError) as error:
@@ -97,3 +99,5 @@ def main() -> None:
         if not isinstance(cause, KeyboardInterrupt | SystemExit):
             raise
         sys.exit(cause.code if isinstance(cause, SystemExit) else 128 + signal.SIGINT)
+    finally:
+        gc.freeze()  # Nor at exit, where that would take a sixth of a short command's time.

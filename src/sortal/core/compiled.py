@@ -7,6 +7,7 @@ name, under which Numba files it: after an edit or an upgrade, the old machine c
 
 import builtins
 import hashlib
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -16,6 +17,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -28,6 +30,25 @@ i64: Any = np.int64
 f32: Any = np.float32
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Counts the kernels that this process could not take from the cache, and announces the first."""
+
+    count = 0
+
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"].py_func.__module__.startswith("sortal."):
+            self.count += 1
+            if self.count == 1:
+                logging.getLogger("sortal").info("Compiling for this machine. Later runs of this kind start sooner.")
+
+    def on_end(self, _compiling: Any) -> None:
+        pass
+
+
+COMPILING = _Compiling()
+event.register("numba:compile", COMPILING)
 
 
 def kernel(function: Function) -> Function:

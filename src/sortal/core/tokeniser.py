@@ -89,17 +89,15 @@ def split_words(texts: pa.Array | str, folding: Array, most: int = MOST_WORDS) -
     return Words(*_split(*text_buffers(texts), folding, most))
 
 
+def typed_words(texts: pa.Array | str, folding: Array, most: int = MOST_WORDS) -> pa.Array:
+    """The words that `split_words` finds, as they were typed."""
+    starts, typed = _typed(*text_buffers(texts), folding, most)
+    return pa.LargeStringArray.from_buffers(len(starts) - 1, pa.py_buffer(starts), pa.py_buffer(typed))
+
+
 def spellings(text: str, folding: Array) -> list[str]:
-    """A text's words as they were typed, one for each word that `split_words` finds."""
-    typed, word = [], ""
-    for char in text:
-        entry = int(folding[ord(char)]) if ord(char) < 0x10000 else _BREAK
-        if entry == _BREAK or entry & _ALONE:
-            typed += [word] * bool(word) + [char] * (entry != _BREAK)
-            word = ""
-        elif word or entry != _IGNORED:
-            word += char
-    return typed + [word] * bool(word)
+    """All the words of one text, as they were typed."""
+    return list(typed_words(text, folding, len(text)).to_pylist())
 
 
 @step
@@ -154,6 +152,28 @@ def _split(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Arra
     for word in range(count):
         shapes[word] |= np.uint8(min(letter_starts[word + one] - letter_starts[word], NUMERIC - 1))
     return row_starts, hashes[:count], shapes[:count], letter_starts[: count + one], letters[:written]
+
+
+@kernel
+def _typed(data: Array, offsets: Array, folding: Array, most: int) -> tuple[Array, Array]:
+    """The offsets and bytes of each text's first words."""
+    size = offsets[-1] - offsets[0]
+    starts, typed = np.empty(min((len(offsets) - 1) * most, size) + 1, np.int64), np.empty(size, np.uint8)
+    count = written = 0
+    for row in range(len(offsets) - 1):
+        at, end, last, inside = u64(offsets[row]), u64(offsets[row + 1]), count + most, False
+        while at < end:
+            point, width = _decode(data, at, end)
+            entry = folding[point]
+            if entry >= _ALONE or (entry > _IGNORED and not inside):
+                if count == last:
+                    break
+                starts[count], count = written, count + 1
+            for byte in range(at, min(at + width, end) if entry > _IGNORED or (entry == _IGNORED and inside) else at):
+                typed[written], written = data[byte], written + 1
+            at, inside = at + width, inside if entry == _IGNORED else _IGNORED < entry < _ALONE
+    starts[count] = written
+    return starts[: count + 1], typed[:written]
 
 
 def words_before_semicolon(texts: pa.Array | str, folding: Array) -> Array:

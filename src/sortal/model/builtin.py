@@ -1,4 +1,7 @@
-"""The built-in Harmonized System model: trained on first use from the package's own data, and then cached."""
+"""The built-in Harmonized System model: trained from the package's own data.
+
+A wheel brings it ready. In a checkout, or after the index has been edited, it is trained on first use and cached.
+"""
 
 import logging
 import zlib
@@ -27,13 +30,19 @@ def open_model(model: Classifier | str | Path = BUILT_IN) -> Classifier:
     return _built_in() if model == BUILT_IN else read_model(model)
 
 
+def save_built_in(folder: Path) -> None:
+    """Train the model, and write it under the name by which this code and data look for it."""
+    save_model(_trained(), folder / _file_name())
+
+
 @cache
 def _built_in() -> Classifier:
-    path = platformdirs.user_cache_path("sortal") / f"hs-{_fingerprint()}.sortal"
-    with suppress(InputError):
-        return read_model(path, BUILT_IN)
+    path = platformdirs.user_cache_path("sortal") / _file_name()
+    for ready in (Path(__file__).with_name(path.name), path):
+        with suppress(InputError):
+            return read_model(ready, BUILT_IN)
     _log.warning(
-        "Preparing the built-in Harmonized System model. This happens once, offline, and takes under a minute."
+        "Preparing the built-in Harmonized System model. This happens once, offline, and takes about a minute."
     )
     classifier = _trained()
     try:
@@ -55,10 +64,10 @@ def _trained() -> Classifier:
     return replace(train_model(Material(taxonomy=Taxonomy.hs()), Settings()), name=BUILT_IN)
 
 
-def _fingerprint() -> str:
+def _file_name() -> str:
     """Changes with the shipped data, and with the code that learns from it."""
     package = Path(__file__).parent.parent
     sources = sorted(
         file for folder in ("core", "scorers", "model", "taxonomy") for file in (package / folder).rglob("*.py")
     )
-    return f"{zlib.crc32(b''.join([Taxonomy.data_digest().encode(), *map(Path.read_bytes, sources)])):08x}"
+    return f"hs-{zlib.crc32(b''.join([Taxonomy.data_digest().encode(), *map(Path.read_bytes, sources)])):08x}.sortal"

@@ -26,6 +26,7 @@ from sortal.scorers import Candidates, Scorer, Texts
 from sortal.taxonomy import Taxonomy
 
 MIN_CONFIDENCE = 0.5
+_MOST_FROM_USUAL = 4  # The usual candidates hold no more nodes than this from one branch.
 _SLICE = 4096  # Rows scored at once: their tokens stay in the processor's cache.
 
 
@@ -44,6 +45,14 @@ class Ranking(NamedTuple):
 
     nodes: Array
     confidences: Array
+
+
+class Scored(NamedTuple):
+    """A few thousand texts with their candidates. It stands in for the texts, to ask more of them at less cost."""
+
+    texts: Texts
+    overrides: Overrides | None
+    candidates: Candidates
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,38 +100,44 @@ class Classifier:
             return None
         return overrides(texts, self.corrected(texts), self.rules)
 
-    def answers(self, texts: Texts, level: int | None = None, min_confidence: float | None = None) -> Answers:
+    def scored(self, texts: Texts | Scored) -> Scored:
+        """A few thousand texts at most, scored within the limits that corrections and rules set."""
+        if isinstance(texts, Scored):
+            return texts
+        overridden = self.overrides(texts)
+        return Scored(texts, overridden, self.scorer.candidates(texts, limits=overridden and overridden.limits))
+
+    def answers(self, texts: Texts | Scored, level: int | None = None, min_confidence: float | None = None) -> Answers:
         """For each text, the deepest node down to `level` whose confidence reaches `min_confidence`."""
         min_confidence = self.min_confidence if min_confidence is None else min_confidence
         if not 0 <= min_confidence <= 1:
             raise InputError(f"`min_confidence=` is a probability from 0 to 1, such as 0.8, not {min_confidence:g}.")
         depth = self.level(level)
-        return Answers(*_sliced(lambda some: self._answers(some, depth, float(min_confidence)), texts))
+        return Answers(*sliced(lambda some: self._answers(some, depth, float(min_confidence)), texts))
 
     def by_level(self, texts: Texts) -> Ranking:
         """The likeliest node at each level, in column `level - 1`. `answers` takes the deepest that is sure enough."""
-        return Ranking(*_sliced(lambda some: self._ranked(some, self.ancestry, self.taxonomy.is_leaf, 1), texts))
+        return Ranking(*sliced(lambda some: self._ranked(some, self.ancestry, self.taxonomy.is_leaf, 1), texts))
 
-    def ranked(self, texts: Texts, level: int | None = None, most: int = 5) -> Ranking:
+    def ranked(self, texts: Texts | Scored, level: int | None = None, most: int = 5) -> Ranking:
         """The `most` likeliest nodes at a level, the guess first."""
         ancestors = self.ancestry[self.level(level) - 1, None]
-        return Ranking(*_sliced(lambda some: self._ranked(some, ancestors, self.taxonomy.is_leaf, most), texts))
+        return Ranking(*sliced(lambda some: self._ranked(some, ancestors, self.taxonomy.is_leaf, most), texts))
 
     def likeliest_labels(self, texts: Texts) -> Array:
         """The likeliest exact label of each text: a leaf, or an inner node that labelled rows have used."""
         stops = self.taxonomy.is_leaf.copy()
         stops[self.inner_labels] = True
         stops.flags.writeable = False  # As `is_leaf` is, or the kernel would be compiled again.
-        return Ranking(*_sliced(lambda some: self._ranked(some, self.ancestry[-1:], stops, 1), texts)).nodes[:, 0]
+        return Ranking(*sliced(lambda some: self._ranked(some, self.ancestry[-1:], stops, 1), texts)).nodes[:, 0]
 
     @cached_property
     def ancestry(self) -> Array:
         """Row `level - 1` holds each node's ancestor at that level."""
         return np.stack([self.taxonomy.ancestors_at(level + 1) for level in range(self.taxonomy.depth)])
 
-    def _answers(self, texts: Texts, level: int, threshold: float) -> Answers:
-        tree, overridden = self.taxonomy, self.overrides(texts)
-        candidates = self.scorer.candidates(texts, limits=overridden and overridden.limits)
+    def _answers(self, texts: Texts | Scored, level: int, threshold: float) -> Answers:
+        tree, (_, overridden, candidates) = self.taxonomy, self.scored(texts)
         decided = picking.decide(candidates, self.ancestry, tree.is_leaf, tree.levels, self.curve, level, threshold)
         codes, guesses, confidences = decided
         rules, by_rule = np.full(len(codes), -1, np.int32), None
@@ -133,24 +148,27 @@ class Classifier:
         statuses = statuses_of(codes, guesses, (tree.levels[codes] == level) | tree.is_leaf[codes], by_rule)
         return Answers(codes, guesses, confidences, statuses, rules)
 
-    def _ranked(self, texts: Texts, ancestry: Array, stops: Array, most: int) -> Ranking:
+    def _ranked(self, texts: Texts | Scored, ancestry: Array, stops: Array, most: int) -> Ranking:
         """`most` columns for each row of `ancestry`. `stops` marks the nodes that may be an answer above that level."""
-        overridden = self.overrides(texts)
-        limits = overridden.limits if overridden else None
-        candidates, columns = self.scorer.candidates(texts, limits=limits), []
+        scored, columns = self.scored(texts), []
         for ancestors in ancestry:
             cut = ancestors, stops, self.taxonomy.levels, self.curve
-            nodes, confidences, _ = picking.rank(candidates, *cut, 1)
-            if overridden:
+            nodes, confidences, _ = picking.rank(scored.candidates, *cut, most)
+            first, confidence = nodes[:, :1].copy(), confidences[:, :1].copy()
+            if overridden := scored.overrides:
                 forced = overridden.nodes >= 0
-                confidences[forced, 0] = nodes[forced, 0] == ancestors[overridden.nodes[forced]]
-            if most > 1:
-                others, their_confidences, _ = picking.rank(
-                    self.scorer.candidates(texts, most, limits=limits), *cut, most
-                )
-                nodes, confidences = _with_runners_up(nodes, confidences, others, their_confidences)
-            columns.append((nodes, confidences))
+                confidence[forced, 0] = first[forced, 0] == ancestors[overridden.nodes[forced]]
+            # The usual candidates are the likely ones only. A row that has too few is scored again, for more.
+            short = np.flatnonzero((first[:, 0] >= 0) & ((nodes[:, -1] < 0) | (most > _MOST_FROM_USUAL)))
+            if len(short):
+                nodes[short], confidences[short], _ = picking.rank(self._widely(scored.texts, short, most), *cut, most)
+            columns.append(_with_runners_up(first, confidence, nodes, confidences) if most > 1 else (first, confidence))
         return Ranking(*map(np.hstack, zip(*columns, strict=True)))
+
+    def _widely(self, texts: Texts, rows: Array, width: int) -> Candidates:
+        texts = texts if isinstance(texts, str) else texts.take(rows)
+        overridden = self.overrides(texts)
+        return self.scorer.candidates(texts, width, limits=overridden and overridden.limits)
 
 
 def _with_runners_up(first: Array, confidence: Array, nodes: Array, confidences: Array) -> tuple[Array, Array]:
@@ -167,7 +185,8 @@ def slices(texts: pa.Array) -> Iterator[pa.Array]:
     return (texts.slice(start, _SLICE) for start in range(0, max(len(texts), 1), _SLICE))
 
 
-def _sliced(work: Callable[[Texts], tuple[Array, ...]], texts: Texts) -> tuple[Array, ...]:
-    if isinstance(texts, str) or len(texts) <= _SLICE:
+def sliced(work: Callable[[Any], tuple[Array, ...]], texts: Texts | Scored) -> tuple[Array, ...]:
+    """Do some work on a few thousand texts at a time, and join its arrays."""
+    if isinstance(texts, str | Scored) or len(texts) <= _SLICE:
         return work(texts)
     return tuple(np.concatenate(part) for part in zip(*map(work, slices(texts)), strict=True))

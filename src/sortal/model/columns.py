@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,9 @@ import pyarrow.compute as pc
 
 from sortal.core import Array, in_order
 from sortal.errors import InputError
-from sortal.model.classifier import Answers, Classifier
-from sortal.model.reasons import reasons, worded
+from sortal.model.classifier import Answers, Classifier, Ranking, sliced
+from sortal.model.memo import Memo, Results
+from sortal.model.reasons import reason_cells
 from sortal.model.statuses import LEAST_NAMED, STATUSES, rounded_confidence
 from sortal.tables import Source, texts_of, with_columns
 from sortal.tables.totals import total_cells, total_rows
@@ -48,16 +50,33 @@ def result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) ->
 
     A text such as "Subtotal" is no item, and is answered as an empty text is: `unknown`, with no code and no guess.
     """
-    return _result_columns(classifier, _emptied(texts, total_cells(texts)), choices)
+    return _columns(classifier, _emptied(texts, total_cells(texts)), choices, partial(_results, classifier, choices))
 
 
-def _result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) -> dict[str, pa.Array]:
-    tree = classifier.taxonomy
-    names = tree.names_in(choices.language)
-    answers = (
-        choices.decide(texts) if choices.decide else classifier.answers(texts, choices.level, choices.min_confidence)
-    )
-    shown = np.where(answers.codes >= 0, answers.codes, answers.guesses)
+def _results(classifier: Classifier, choices: Choices, texts: pa.Array) -> Results:
+    """The arrays of `Answers`; then with `top` those of `Ranking`; and last with `explain` the reasons."""
+
+    def of_slice(some: pa.Array) -> Results:
+        scored = some if choices.decide else classifier.scored(some)
+        level, threshold = choices.level, choices.min_confidence
+        answers = choices.decide(some) if choices.decide else classifier.answers(scored, level, threshold)
+        ranking = classifier.ranked(scored, level, choices.top) if choices.top > 1 else ()
+        cells = [reason_cells(classifier, some, _shown(answers))] if choices.explain else []
+        return *answers, *ranking, *(column.to_numpy(zero_copy_only=False) for column in cells)
+
+    return sliced(of_slice, texts)
+
+
+def _shown(answers: Answers) -> Array:
+    return np.where(answers.codes >= 0, answers.codes, answers.guesses)
+
+
+def _columns(
+    classifier: Classifier, texts: pa.Array, choices: Choices, results_of: Callable[[pa.Array], Results]
+) -> dict[str, pa.Array]:
+    tree, names, results = classifier.taxonomy, classifier.taxonomy.names_in(choices.language), results_of(texts)
+    answers, others = Answers(*results[: len(Answers._fields)]), results[len(Answers._fields) :]
+    shown = _shown(answers)
     columns = {
         "sortal_code": _taken(tree.codes, answers.codes),
         "sortal_name": _taken(names, np.where((answers.codes >= 0) | (answers.confidences >= LEAST_NAMED), shown, -1)),
@@ -69,16 +88,14 @@ def _result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) -
     if classifier.rules:
         columns["sortal_rule"] = _taken(classifier.rules.names, answers.rules)
     if choices.top > 1:
-        ranking = classifier.ranked(texts, choices.level, choices.top)
+        ranking = Ranking(*others[:2])
         for at in range(1, ranking.nodes.shape[1]):
             nodes = ranking.nodes[:, at]
             columns[f"sortal_code_{at + 1}"] = _taken(tree.codes, nodes)
             columns[f"sortal_name_{at + 1}"] = _taken(names, nodes)
             columns[f"sortal_confidence_{at + 1}"] = _confidences(ranking.confidences[:, at], nodes >= 0)
     if choices.explain:
-        columns["sortal_words"] = pa.array(
-            [worded(found) or None for found in reasons(classifier, texts, shown)], pa.string()
-        )
+        columns["sortal_words"] = pa.array(others[-1], pa.string())
     return columns | (choices.more(texts) if choices.more else {})
 
 
@@ -88,11 +105,13 @@ def classified_batch(
     choices: Choices,
     batch: pa.RecordBatch,
     totals: Array | None = None,
+    memo: Memo | None = None,
 ) -> pa.RecordBatch:
     """A batch with its result columns. `totals` marks the rows that are no items; by default their own words do."""
     checked = bool(choices.explain or choices.more or classifier.has_encoder)  # The tokeniser is safe on bad UTF-8.
     texts = _emptied(texts_of(batch, text, checked), total_rows(batch, text) if totals is None else totals)
-    return with_columns(_without_earlier_results(batch), _result_columns(classifier, texts, choices))
+    columns = _columns(classifier, texts, choices, memo or partial(_results, classifier, choices))
+    return with_columns(_without_earlier_results(batch), columns)
 
 
 def classified(
@@ -104,6 +123,7 @@ def classified(
     totals: Array | None = None,
 ) -> Iterator[pa.RecordBatch]:
     """Every row of a table, in order, with its result columns. `totals` holds the numbers of rows that are no items."""
+    memo = Memo(partial(_results, classifier, choices))
 
     def parts() -> Iterator[tuple[int, pa.RecordBatch]]:
         start = 0
@@ -114,8 +134,8 @@ def classified(
 
     def work(part: tuple[int, pa.RecordBatch]) -> pa.RecordBatch:
         start, batch = part
-        marked = None if totals is None else np.isin(np.arange(start, start + len(batch)), totals)
-        return classified_batch(classifier, text, choices, batch, marked)
+        marked = None if totals is None else np.isin(np.arange(start, start + len(batch)), totals, kind="table")
+        return classified_batch(classifier, text, choices, batch, marked, memo)
 
     return in_order(work, parts(), threads)
 

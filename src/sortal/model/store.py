@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sortal.core import Array
+from sortal.core.key_table import frozen
 from sortal.errors import InputError
-from sortal.model.archive import read_archive, write_archive
+from sortal.model.archive import Archive, write_archive
 from sortal.model.classifier import Classifier
 from sortal.model.corrections import Corrections
 from sortal.model.encoding import ENCODER_FORMAT, with_fused_scorer
@@ -46,7 +46,7 @@ def write_model(classifier: Classifier, path: Path) -> None:
 def read_model(path: str | Path, name: str | None = None) -> Classifier:
     """Open a model file, checking all of it."""
     try:
-        return _classifier(*read_archive(Path(path).expanduser()), name or str(path))
+        return _classifier(Archive(Path(path).expanduser()), name or str(path))
     except InputError:
         raise
     except (AttributeError, IndexError, KeyError, OverflowError, TypeError, ValueError) as error:
@@ -55,10 +55,13 @@ def read_model(path: str | Path, name: str | None = None) -> Classifier:
         ) from error
 
 
-def _classifier(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str) -> Classifier:
+def _classifier(archive: Archive, name: str) -> Classifier:
     def group(prefix: str) -> dict[str, Array]:
-        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+        """Only the sparse scorer's arrays, which are nearly all of the file, are used where they lie."""
+        found = {key.removeprefix(prefix): array for key, array in archive.arrays.items() if key.startswith(prefix)}
+        return found if prefix == "learner/" else {key: frozen(array.copy()) for key, array in found.items()}
 
+    facts = archive.facts
     tree, own = Taxonomy.from_arrays(group("taxonomy/")), group("model/")
     curve, corrections = own["curve"].astype(np.float32), Corrections(own["keys"], own["nodes"])
     if curve.shape != (SLOPES + tree.depth,) or not np.isfinite(curve).all():
@@ -68,7 +71,7 @@ def _classifier(facts: Mapping[str, Any], arrays: Mapping[str, Array], name: str
     for nodes in (own["labelled"], corrections.nodes):
         if nodes.dtype != np.int32 or nodes.ndim != 1 or ((nodes < 0) | (nodes >= len(tree))).any():
             raise ValueError("node numbers")
-    sparse = from_stored(facts["learner"], group("learner/"), tree)
+    sparse = from_stored(facts["learner"], group("learner/"), tree, archive.check_intact)
     rules = Rules(facts["rules"], tree) if facts["rules"] else None
     classifier = Classifier(tree, sparse, curve, own["labelled"], rules, corrections, dict(facts["info"]), name)
     return _with_stored_encoder(classifier, group(f"{_DENSE}/")) if classifier.has_encoder else classifier

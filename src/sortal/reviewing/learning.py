@@ -11,7 +11,7 @@ from sortal.core import Array, Settings
 from sortal.model import Classifier, Labelled
 from sortal.model.classifier import Answers
 from sortal.model.continuing import continued
-from sortal.model.reasons import reasons, worded
+from sortal.model.reasons import reason_cells
 from sortal.model.statuses import COARSE, STATUSES, rounded_confidence
 from sortal.model.training import Material, train_model
 from sortal.reviewing.codebook import Codebook
@@ -169,4 +169,4 @@ def deciding_words(model: Classifier | None, table: ReviewTable, entries: Array,
     """`sortal_words` for the new nodes of some entries, if the table has that column and there is a model."""
     if model is None or table.kind != "classify" or "sortal_words" not in table.headings or not len(entries):
         return []
-    return [worded(found) for found in reasons(model, table.texts.take(entries), nodes)]
+    return list(reason_cells(model, table.texts.take(entries), nodes).fill_null("").to_pylist())

@@ -190,13 +190,14 @@ def blank_rows(table: pa.Table) -> NDArray[np.bool_]:
 def texts_of(batch: pa.RecordBatch | pa.Table, columns: Sequence[str], checked: bool = True) -> pa.Array:
     """The text of each row, with no nulls, and as valid UTF-8 if `checked`. Several columns are joined by a space."""
     strings = (strings_of(batch.column(name)) for name in columns)
-    texts, *others = map(filled, map(_valid, strings) if checked or len(columns) > 1 else strings)
+    texts, *others = map(filled, map(valid_utf8, strings) if checked or len(columns) > 1 else strings)
     if others:
         return pc.utf8_trim(pc.binary_join_element_wise(texts, *others, literal(" ")), " ")
     return texts
 
 
-def _valid(strings: pa.Array) -> pa.Array:
+def valid_utf8(strings: pa.Array) -> pa.Array:
+    """Large strings, with U+FFFD in place of any bytes that are not UTF-8."""
     try:
         strings.validate(full=True)
     except pa.ArrowInvalid:
@@ -206,7 +207,7 @@ def _valid(strings: pa.Array) -> pa.Array:
 
 def codes_of(array: Any) -> pa.Array:
     """A column of codes as trimmed strings, null where empty, less any apostrophe that escaped a formula."""
-    encoded = _valid(strings_of(array)).dictionary_encode()
+    encoded = valid_utf8(strings_of(array)).dictionary_encode()
     codes = pc.utf8_trim_whitespace(pc.utf8_rtrim(encoded.dictionary, "\0"))
     if pc.any(pc.match_substring_regex(codes, r"\p{Mn}")).as_py():
         codes = pa.array([unicodedata.normalize("NFC", code) for code in codes.to_pylist()], TEXT)

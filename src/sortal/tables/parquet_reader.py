@@ -14,6 +14,8 @@ from sortal.tables.unpacking import File
 class ParquetPart(Part):
     """A Parquet file."""
 
+    knows_rows = True
+
     def __init__(self, file: File) -> None:
         self._file = file
         with self._opened() as parquet:

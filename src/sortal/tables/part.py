@@ -42,6 +42,7 @@ class Part(ABC):
     """One file or frame. `headings` maps each column's distinct name to the heading that the user gave it."""
 
     dialect: Dialect | None = None
+    is_sheet = knows_rows = False
 
     def __init__(self, name: str, headings: Sequence[str], types: Sequence[pa.DataType]) -> None:
         if len(headings) > MAX_COLUMNS:
@@ -76,6 +77,8 @@ class Part(ABC):
 
 class MemoryPart(Part):
     """A table that is already in memory."""
+
+    knows_rows = True
 
     def __init__(self, name: str, table: pa.Table) -> None:
         super().__init__(name, table.column_names, table.schema.types)

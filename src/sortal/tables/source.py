@@ -50,6 +50,16 @@ class Source:
         """The exact number of rows. A text file is read through to count them."""
         return sum(part.rows for part in self._parts)
 
+    @property
+    def is_workbook(self) -> bool:
+        """Whether any of the rows come from a spreadsheet's own format."""
+        return any(part.is_sheet for part in self._parts)
+
+    @property
+    def knows_rows(self) -> bool:
+        """Whether `rows` can be had without reading the table through."""
+        return all(part.knows_rows for part in self._parts)
+
     def spans(self) -> list[slice]:
         """The rows that come from each file."""
         ends = list(accumulate(part.rows for part in self._parts))

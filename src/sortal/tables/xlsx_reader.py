@@ -32,6 +32,8 @@ Cells = list[list[Any]]  # A sheet's rows from A1 on, with None for an empty cel
 class SheetPart(MemoryPart):
     """The table on a sheet."""
 
+    is_sheet = True
+
     def __init__(self, name: str, cells: Cells, header: Header) -> None:
         titles = header.count_titles(lambda row: f"{name}, row {row + 1}")
         passed = Counter({TITLE: titles, BLANK: header.start - titles})

@@ -1,30 +1,27 @@
-"""XLSX, written a row at a time. Text is stored as text, so no cell can become a formula."""
+"""XLSX: the rows' XML goes to a temporary file, and then into a workbook of one sheet."""
 
-import io
-import math
+import shutil
 import tempfile
-import traceback
-from collections.abc import Callable
+import zipfile
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sortal.errors import InputError
-from sortal.tables.cells import decoded, strings_of
+from sortal.tables.cells import bytes_of, decoded, is_text, strings_of, text_array, valid_utf8
 from sortal.tables.part import MAX_COLUMNS
 from sortal.tables.source import Source
 from sortal.tables.writer import PROBABILITY_DECIMALS, Writer, is_probability
+from sortal.tables.xlsx_markup import BOLD, FORMATS, cells_markup, column_letters, rows_markup
 
 MAX_SHEET_ROWS = 1_048_575
 MAX_CELL_CHARACTERS = 32_767
-_EXACT_INTEGERS = 10**15
-_FIRST_YEAR = 1900
-_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
-
-Put = Callable[[int, int, Any], Any]
+_FIRST_OWN_FORMAT = 164
+_SCHEMAS, _TYPES = "http://schemas.openxmlformats.org", "application/vnd.openxmlformats-"
+_MAIN, _LINKS = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"', f"{_SCHEMAS}/officeDocument/2006/relationships"
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 
 
 def check_sheet_size(rows: int, columns: int = 0) -> None:
@@ -38,119 +35,102 @@ class XlsxWriter(Writer):
     """One sheet, with a bold header that stays in view."""
 
     def __init__(self, stream: BinaryIO, like: Source | None) -> None:
-        import xlsxwriter
-
         super().__init__(stream, like)
-        self._folder = tempfile.TemporaryDirectory(prefix="sortal-", ignore_cleanup_errors=True)
-        options = {"constant_memory": True, "tmpdir": self._folder.name, "remove_timezone": True, "use_zip64": True}
-        self._archive = io.BytesIO()  # Compressed, so a small part of the sheet's size.
-        self._book = xlsxwriter.Workbook(self._archive, options)
-        self._sheet = self._book.add_worksheet()
-        self._formats = {kind: self._book.add_format({"num_format": shown}) for kind, shown in _FORMATS.items()}
-        self._puts: dict[type, Put] = {
-            str: self._put_text,
-            bool: self._sheet.write_boolean,
-            float: self._put_float,
-            **dict.fromkeys((int, Decimal), self._put_exact),
-            **dict.fromkeys(_FORMATS, self._put_time),
-        }
+        self._markup = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
 
     def _start(self, schema: pa.Schema) -> None:
         check_sheet_size(0, len(schema))
         self._schema = schema
-        self._sheet.freeze_panes(1, 0)
-        self._sheet.set_row(0, None, self._book.add_format({"bold": True}))
-        for column, heading in enumerate(self._headings(schema)):
-            self._sheet.set_column(column, column, 20)
-            self._put_text(0, column, heading)
+        if headings := cells_markup(text_array(self._headings(schema)), {}).to_pylist():
+            self._markup.write(bytes_of(rows_markup([text_array([BOLD + cell]) for cell in headings], 1))[1].data)
 
     def _add(self, columns: list[pa.Array]) -> None:
         check_sheet_size(self.rows + len(columns[0]))
-        for row, cells in enumerate(zip(*map(self._values, self._schema, columns), strict=True), self.rows + 1):
-            for column, value in enumerate(cells):
-                if value is not None:
-                    self._puts[type(value)](row, column, value)
+        cells = list(map(self._cells, self._schema, columns))
+        self._markup.write(bytes_of(rows_markup(cells, self.rows + 2))[1].data)
 
     def finish(self) -> None:
-        from xlsxwriter.exceptions import FileCreateError
-
         super().finish()
-        try:
-            self._book.close()
-        except BaseException as error:
-            cause = error.args[0] if isinstance(error, FileCreateError) else error  # The OSError that it wraps.
-            # XlsxWriter's ZipFile is still open. Release it now: closed at exit, it would print a traceback.
-            traceback.clear_frames(cause.__traceback__)
-            raise cause from None
-        self._stream.write(self._archive.getvalue())
+        is_huge = self._markup.tell() > 1 << 30
+        self._markup.seek(0)
+        with zipfile.ZipFile(self._stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+            for name, content in _other_parts().items():
+                with book.open(name, "w") as part:
+                    part.write((_DECLARATION + content).encode())
+            with book.open("xl/worksheets/sheet1.xml", "w", force_zip64=is_huge) as sheet:
+                sheet.write(_opening(self.rows + 1, max(len(self._schema), 1)).encode())
+                shutil.copyfileobj(self._markup, sheet, 1 << 20)
+                sheet.write(b"</sheetData></worksheet>")
 
     def close(self) -> None:
-        with self._folder, suppress(OSError):  # On a full disk, closing a file fails as the write did.
-            self._sheet.row_data_fh.close()
+        with suppress(OSError):  # On a full disk, closing a file fails as the write did.
+            self._markup.close()
 
-    def _values(self, field: pa.Field, array: pa.Array) -> list[Any]:
-        """A column's cells as Python values of the types in `_puts`."""
-        array = decoded(array)
-        kind = array.type
-        if pa.types.is_floating(kind):
-            values = strings_of(array).cast(pa.float64()).to_pylist()  # By way of text, 0.1 in 32 bits stays 0.1.
-            return (
-                [value and round(value, PROBABILITY_DECIMALS) for value in values] if is_probability(field) else values
-            )
-        if pa.types.is_temporal(kind) and not pa.types.is_interval(kind):
-            return list(array.cast(_in_microseconds(kind), safe=False).to_pylist())
-        if pa.types.is_integer(kind) or pa.types.is_decimal(kind) or pa.types.is_boolean(kind):
-            return list(array.to_pylist())
+    def _cells(self, field: pa.Field, values: pa.Array) -> pa.Array:
+        values = decoded(values)
+        if is_probability(field):
+            values = pc.round(values.cast(pa.float64()), PROBABILITY_DECIMALS)
+        if is_text(values.type) or pa.types.is_nested(values.type) or "binary" in str(values.type):
+            values = valid_utf8(strings_of(values))
+            self._check_lengths(field.name, pc.utf8_length(values))
         # A sheet's column of mixed types was read as text. Its numbers, dates and booleans are put back.
-        stored = self._like.stored_values.get(field.name, {}) if self._like else {}
-        return [stored.get(text, text) for text in strings_of(array).to_pylist()]
+        return cells_markup(values, self._like.stored_values.get(field.name, {}) if self._like else {})
 
-    def _put_float(self, row: int, column: int, value: float) -> None:
-        if math.isfinite(value):
-            self._sheet.write_number(row, column, _AllDigits(value))
-        else:
-            self._put_text(row, column, str(value))
-
-    def _put_exact(self, row: int, column: int, value: int | Decimal) -> None:
-        """A sheet keeps 15 digits of a number, so a longer one, such as an invoice key, is written as text."""
-        if -_EXACT_INTEGERS < value < _EXACT_INTEGERS and (isinstance(value, int) or Decimal(f"{value:.15g}") == value):
-            self._sheet.write_number(row, column, value)
-        else:
-            self._put_text(row, column, str(value))
-
-    def _put_time(self, row: int, column: int, value: date | time | timedelta) -> None:
-        """A sheet has no date before 1900, so an earlier one is written as text."""
-        if isinstance(value, date) and value.year < _FIRST_YEAR:
-            self._put_text(row, column, str(value))
-        elif isinstance(value, timedelta):
-            self._sheet.write_number(row, column, value / timedelta(days=1), self._formats[timedelta])
-        else:
-            self._sheet.write_datetime(row, column, value, self._formats[type(value)])
-
-    def _put_text(self, row: int, column: int, text: str) -> None:
-        if len(text) > MAX_CELL_CHARACTERS:
+    def _check_lengths(self, column: str, lengths: pa.Array) -> None:
+        for row in pc.indices_nonzero(pc.greater(lengths, MAX_CELL_CHARACTERS)).to_pylist():
             raise InputError(
-                f"Row {row:,} has {len(text):,} characters in the column {self._schema.names[column]!r}, and a "
+                f"Row {self.rows + row + 1:,} has {lengths[row].as_py():,} characters in the column {column!r}, and a "
                 f"sheet's cell holds {MAX_CELL_CHARACTERS:,}. Write .csv or .parquet instead."
             )
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter would take this for its own markup and copy it into the file unescaped.
-            self._sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
-        elif text:
-            self._sheet.write_string(row, column, text)
 
 
-class _AllDigits(float):
-    """XlsxWriter formats a number with 16 digits, and some floats need 17 to be read back the same."""
+def _opening(rows: int, columns: int) -> str:
+    return (
+        f'{_DECLARATION}<worksheet {_MAIN}><dimension ref="A1:{column_letters(columns)}{rows}"/>'
+        '<sheetViews><sheetView workbookViewId="0">'
+        '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
+        f'<cols><col min="1" max="{columns}" width="20.7" customWidth="1"/></cols><sheetData>'
+    )
 
-    def __format__(self, _spec: str) -> str:
-        return repr(self).removesuffix(".0")
+
+def _other_parts() -> dict[str, str]:
+    """What a workbook holds besides its sheet."""
+    kinds = {"workbook": "sheet.main", "worksheets/sheet1": "worksheet", "styles": "styles"}
+    overrides = "".join(
+        f'<Override PartName="/xl/{name}.xml" ContentType="{_TYPES}officedocument.spreadsheetml.{kind}+xml"/>'
+        for name, kind in kinds.items()
+    )
+    return {
+        "[Content_Types].xml": f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'
+        f'<Default Extension="rels" ContentType="{_TYPES}package.relationships+xml"/>'
+        f'<Default Extension="xml" ContentType="application/xml"/>{overrides}</Types>',
+        "_rels/.rels": _relationships(officeDocument="xl/workbook.xml"),
+        "xl/_rels/workbook.xml.rels": _relationships(worksheet="worksheets/sheet1.xml", styles="styles.xml"),
+        "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_LINKS}"><bookViews><workbookView/></bookViews>'
+        '<sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>',
+        "xl/styles.xml": _styles(),
+    }
 
 
-def _in_microseconds(kind: pa.DataType) -> pa.DataType:
-    """The type whose values Python's datetime module can hold."""
-    if pa.types.is_timestamp(kind):
-        return pa.timestamp("us", kind.tz)
-    if pa.types.is_duration(kind):
-        return pa.duration("us")
-    return pa.time64("us") if pa.types.is_time(kind) else kind
+def _relationships(**targets: str) -> str:
+    links = (
+        f'<Relationship Id="rId{number}" Type="{_LINKS}/{kind}" Target="{target}"/>'
+        for number, (kind, target) in enumerate(targets.items(), 1)
+    )
+    return f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">{"".join(links)}</Relationships>'
+
+
+def _styles() -> str:
+    formats = dict(enumerate(FORMATS.values(), _FIRST_OWN_FORMAT))
+    codes = "".join(f'<numFmt numFmtId="{number}" formatCode="{code}"/>' for number, code in formats.items())
+    style = '<xf numFmtId="{}" fontId="{}" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/>'
+    styles = [*(style.format(number, 0) for number in (0, *formats)), style.format(0, 1)]
+    font = '<sz val="11"/><name val="Calibri"/>'
+    return (
+        f'<styleSheet {_MAIN}><numFmts count="{len(formats)}">{codes}</numFmts>'
+        f'<fonts count="2"><font>{font}</font><font><b/>{font}</font></fonts><fills count="2">'
+        '<fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
+        '<borders count="1"><border/></borders><cellStyleXfs count="1"><xf numFmtId="0" fontId="0"/></cellStyleXfs>'
+        f'<cellXfs count="{len(styles)}">{"".join(styles)}</cellXfs>'
+        '<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
+    )

@@ -46,6 +46,7 @@ def extended(
     scorer: SparseScorer, tree: Taxonomy, mapping: NodeMapping, texts: pa.Array, nodes: Array, settings: Settings
 ) -> SparseScorer:
     """The scorer after learning these rows."""
+    scorer.lexicon.check_intact()
     old, layout = scorer.lexicon, Layout(tree, scorer.lexicon.parameters.large_corpus)
     lexicon, row_map = _grown(old, texts)
     matrix = row_map @ (scorer.weights.matrix(scorer.layout.columns) @ _column_map(scorer.layout, layout, mapping))

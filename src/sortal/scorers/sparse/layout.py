@@ -40,7 +40,11 @@ class SoftmaxHead(NamedTuple):
 
     def limited(self, parameters: Hyperparameters) -> Hyperparameters:
         """The hyperparameters for this head. The top one has few classes, so a feature needs weights for fewer."""
-        return replace(parameters, max_classes=min(parameters.max_classes, _TOP_CLASSES)) if self.name == "top" else parameters
+        return (
+            replace(parameters, max_classes=min(parameters.max_classes, _TOP_CLASSES))
+            if self.name == "top"
+            else parameters
+        )
 
 
 class TreeArrays(NamedTuple):

@@ -5,7 +5,8 @@ a known word's row includes its subwords' (see merging.py). So a token's value i
 divided by the norm of the text's TF-IDF vector. An unknown word gives its spelling suggestions and its subwords.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from sortal.core.cleaning import cleaned
 from sortal.core.compiled import Array, f32, kernel, step, u64
 from sortal.core.intrinsics import prefetch
 from sortal.core.key_table import KeyTable
-from sortal.core.tokeniser import NUMERIC, split_words
+from sortal.core.tokeniser import NUMERIC, Words, split_words
 from sortal.scorers.sparse.clauses import main_clause_lengths
 from sortal.scorers.sparse.features import NO_POSITION, REAL_ROWS, context, position_weights, subwords, word_positions
 from sortal.scorers.sparse.hyperparameters import Hyperparameters
@@ -61,6 +62,11 @@ class _UnknownWords(NamedTuple):
     weights: Array
 
 
+_ALL_KNOWN = _UnknownWords(
+    np.empty((0, SUGGESTIONS), np.int32), np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)
+)
+
+
 class _ContextIds(NamedTuple):
     """A `Context` with ids among the derived features in place of keys."""
 
@@ -78,6 +84,10 @@ class _PositionWeights(NamedTuple):
     later_clause: float
 
 
+def _in_memory() -> None:
+    """Arrays in memory need no check."""
+
+
 @dataclass(frozen=True)
 class Lexicon:
     """Words are the tokens from 0 up. The `derived` features, subwords and context, follow them."""
@@ -90,11 +100,13 @@ class Lexicon:
     idf: Array  # By word, in units of IDF_STEP.
     squared_norms: Array  # By word: of the TF-IDF vector of the word with its subwords. The last is for unknown words.
     stems: Array  # By word, if there are skip-grams.
+    check_intact: Callable[[], None] = field(default=_in_memory, compare=False)  # Raises if a mapped file has changed.
 
     def __len__(self) -> int:
         return self.words.size + self.derived.size
 
     def tokens(self, texts: pa.Array | str) -> Tokens:
+        self.check_intact()
         parameters, texts = self.parameters, cleaned(texts)
         split = split_words(texts, self.folding)
         main_lengths = np.diff(split.row_starts)
@@ -104,16 +116,14 @@ class Lexicon:
         row_starts, ids, origins = rejoin(
             split.row_starts, ids, split.hashes, split.shapes, self.words, self.idf, parameters.min_idf_to_join
         )
-        unknown = (ids < 0).nonzero()[0]
-        unknown_origins, corrected = origins[unknown], ids.copy()
-        suggestions = self.speller.suggest(split, unknown_origins, self.words, self.idf)
-        corrected[unknown] = suggestions[:, 0]
-        parts = subwords(split, unknown_origins, parameters)
+        missing, corrected = (ids < 0).nonzero()[0], ids.copy()
+        unknown = self._unknown_words(split, origins[missing]) if len(missing) else _ALL_KNOWN
+        corrected[missing] = unknown.suggestions[:, 0]
         around = context(row_starts, corrected, REAL_ROWS, self.stems, parameters)
         return Tokens(
             *_tokens(
                 _TextWords(row_starts, ids, word_positions(row_starts, corrected), origins, split.shapes),
-                _UnknownWords(suggestions, parts.starts, self.derived.find(parts.keys), parts.weights),
+                unknown,
                 _ContextIds(around.starts, self.derived.find(around.keys), around.positions, around.partners),
                 self.squared_norms,
                 _PositionWeights(
@@ -121,6 +131,11 @@ class Lexicon:
                 ),
             )
         )
+
+    def _unknown_words(self, split: Words, chosen: Array) -> _UnknownWords:
+        suggestions = self.speller.suggest(split, chosen, self.words, self.idf)
+        parts = subwords(split, chosen, self.parameters)
+        return _UnknownWords(suggestions, parts.starts, self.derived.find(parts.keys), parts.weights)
 
 
 @step

@@ -15,8 +15,8 @@ import numpy as np
 from sortal.core.compiled import Array, f32, i64, kernel, step, u64
 from sortal.core.intrinsics import BLOCK, LANES, above, fill_run, highest, lowest_bit, prefetch
 from sortal.core.ragged import Four, add_four, four_from
-from sortal.scorers.protocol import BEST_SCORE, INVERSE_LENGTH, KNOWN_SHARE, Limits
-from sortal.scorers.sparse.layout import TreeArrays
+from sortal.scorers.protocol import BEST_SCORE, INVERSE_LENGTH, KNOWN_SHARE, NO_NODES, Candidates, Limits
+from sortal.scorers.sparse.layout import Layout, TreeArrays
 from sortal.scorers.sparse.lexicon import Tokens
 from sortal.scorers.sparse.weights import COLUMN_BITS, COLUMN_MASK, WEIGHT_STEP, Weights
 
@@ -33,6 +33,28 @@ class Beam(NamedTuple):
     nodes_per_branch: int
     score_range: float  # A branch or node that scores this far below the best is not listed.
     min_to_expand: float  # A branch's nodes are listed only if its probability is this share of the best branch's.
+
+
+WIDE_BEAM = Beam(branches=12, nodes_per_branch=4, score_range=6.0, min_to_expand=0.01)
+# Quicker, for the same guesses. A model keeps the beam with which it was calibrated.
+NARROW_BEAM = Beam(branches=6, nodes_per_branch=4, score_range=4.5, min_to_expand=0.04)
+_NO_LIMITS = Limits(np.empty(0, np.int64), NO_NODES)
+
+
+def candidates_of(
+    tokens: Tokens,
+    weights: Weights,
+    layout: Layout,
+    inverse_temperature: float,
+    beam: Beam,
+    wanted: Array = NO_NODES,
+    limits: Limits | None = None,
+) -> Candidates:
+    """See `Scorer.candidates`."""
+    if len(wanted) and (len(wanted) != len(tokens.lengths) or wanted.max() >= len(layout.tree)):
+        raise ValueError("`wanted` needs a node of this tree, or -1, for every text.")
+    model = weights, layout.arrays, inverse_temperature
+    return Candidates(*_score_rows(tokens, *model, beam, wanted.astype(np.int32), limits or _NO_LIMITS))
 
 
 class _Best(NamedTuple):
@@ -89,7 +111,9 @@ def _add_scores(tokens: Tokens, row: int, weights: Weights, scale: Any, scores: 
 
 
 @step
-def _clear_scores(tokens: Tokens, row: int, weights: Weights, tree: TreeArrays, is_limited: bool, scores: Array) -> None:
+def _clear_scores(
+    tokens: Tokens, row: int, weights: Weights, tree: TreeArrays, is_limited: bool, scores: Array
+) -> None:
     """Set the scores back to 0. A row touches few of a large fine head's columns, so only those are visited."""
     is_sparse = tree.first_fine_column > 0 and tree.columns > _FEW_COLUMNS and not is_limited
     for k in range(u64(tree.first_fine_column if is_sparse else tree.columns)):
@@ -246,7 +270,7 @@ def _log_probabilities(
 
 
 @kernel
-def score_rows(
+def _score_rows(
     tokens: Tokens,
     weights: Weights,
     tree: TreeArrays,
@@ -288,16 +312,3 @@ def score_rows(
             wanted_logs[row, 0], wanted_logs[row, 1] = logs
         _clear_scores(tokens, row, weights, tree, bonus > 0, scores)
     return starts, out.nodes[:count], out.leaves[:count], out.probabilities[:count], signals, wanted_logs
-
-
-@kernel
-def token_weights(tokens: Tokens, weights: Weights, columns: Array) -> Array:
-    """For each token, the sum of its weights in the columns that `columns` lists for its text."""
-    sums = np.zeros(len(tokens.ids), np.float32)
-    for row in range(len(tokens.lengths)):
-        for i in range(tokens.starts[row], tokens.starts[row + 1]):
-            for j in range(weights.starts[tokens.ids[i]], weights.starts[tokens.ids[i] + 1]):
-                for k in range(columns.shape[1]):
-                    if weights.entries[j] & COLUMN_MASK == columns[row, k]:
-                        sums[i] += (weights.entries[j] >> COLUMN_BITS) * WEIGHT_STEP
-    return sums

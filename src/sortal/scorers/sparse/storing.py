@@ -1,6 +1,6 @@
 """A scorer as named arrays and JSON, and back. Kernels check no bounds, so loading checks every index."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,7 @@ _TYPES = {
 
 def to_stored(scorer: SparseScorer) -> tuple[dict[str, Any], dict[str, Array]]:
     lexicon, weights = scorer.lexicon, scorer.weights
+    lexicon.check_intact()
     parameters = {key: getattr(lexicon.parameters, name) for name, key in _KEYS.items()}
     facts = {"tokeniser": TOKENISER_VERSION, "recipe": parameters, "sharpness": scorer.inverse_temperature}
     return facts, {
@@ -72,7 +73,9 @@ def to_stored(scorer: SparseScorer) -> tuple[dict[str, Any], dict[str, Array]]:
     }
 
 
-def from_stored(facts: Mapping[str, Any], arrays: Mapping[str, Array], tree: Taxonomy) -> SparseScorer:
+def from_stored(
+    facts: Mapping[str, Any], arrays: Mapping[str, Array], tree: Taxonomy, check_intact: Callable[[], None]
+) -> SparseScorer:
     """The scorer that was stored. Raises KeyError, TypeError or ValueError if the parts do not fit together."""
     _require(all(arrays[name].dtype == kind and arrays[name].ndim == 1 for name, kind in _TYPES.items()), "array types")
     _require(facts["tokeniser"] == TOKENISER_VERSION, "tokeniser")
@@ -87,6 +90,7 @@ def from_stored(facts: Mapping[str, Any], arrays: Mapping[str, Array], tree: Tax
         arrays["rarities"],
         arrays["masses"],
         arrays["stems"],
+        check_intact,
     )
     scorer = SparseScorer(lexicon, weights, Layout(tree, parameters.large_corpus), float(facts["sharpness"]))
     _check_lexicon(lexicon)

@@ -31,7 +31,10 @@ class Trainer:
         self.dataset, self.layout, self.parameters, self._settings = dataset, layout, parameters, settings
         max_entries = settings.working_memory // 28 // len(layout.heads) // parameters.runs
         self.runs = [  # For each run, a model for each head.
-            [SoftmaxSGD(dataset.features, len(head.columns), head.limited(parameters), max_entries) for head in layout.heads]
+            [
+                SoftmaxSGD(dataset.features, len(head.columns), head.limited(parameters), max_entries)
+                for head in layout.heads
+            ]
             for _ in range(parameters.runs)
         ]
         self.centroids: dict[str, Any] = {}  # By head's name: a CSR matrix of features by classes.
