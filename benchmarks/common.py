@@ -31,10 +31,11 @@ _MEASURE = (
 )
 
 
-def command(*arguments):
-    """Run `sortal` as a process: its wall-clock seconds, and its peak memory in GB."""
+def command(*arguments, **variables):
+    """Run `sortal` as a process, with more environment variables: its wall-clock seconds, and its peak memory in GB."""
     line = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "sortal", *map(str, arguments)]
-    done = subprocess.run(line, capture_output=True, text=True)
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    done = subprocess.run(line, capture_output=True, text=True, env=environment)
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, kilobytes = map(float, done.stdout.split())

@@ -12,7 +12,7 @@ import sortal
 from sortal import InputError, Taxonomy
 from sortal.api.model import classifier_of
 from sortal.cli import app
-from sortal.model.archive import read_archive, write_archive
+from sortal.model.archive import Archive, write_archive
 from sortal.scorers import Limits
 from sortal.scorers.dense.head import L2_PENALTY, Head
 from sortal.scorers.dense.prototypes import Prototypes
@@ -65,7 +65,8 @@ def test_a_saved_model_answers_alike(named, tmp_path):
 @pytest.fixture
 def stored(named, tmp_path):
     named.save(tmp_path / "m")
-    return tmp_path / "m", *read_archive(tmp_path / "m")
+    archive = Archive(tmp_path / "m")
+    return tmp_path / "m", archive.facts, archive.arrays
 
 
 @pytest.mark.parametrize("name", ["nodes", "centres", "views", "views_classes", "head"])

@@ -1,4 +1,5 @@
 import gzip
+import os
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,8 @@ import shop
 import sortal
 from sortal import InputError
 from sortal.api.model import classifier_of
-from sortal.model.archive import read_archive, write_archive
+from sortal.model import archive
+from sortal.model.archive import Archive, write_archive
 
 
 @pytest.fixture
@@ -64,10 +66,25 @@ def test_foreign_newer_and_missing_files_are_told_apart(path):
     ],
 )
 def test_arrays_that_do_not_fit_never_reach_a_kernel(path, name, change):
-    facts, arrays = read_archive(path)
-    write_archive(path, facts, arrays | {name: change(arrays[name])})
+    stored = Archive(path)
+    write_archive(path, stored.facts, stored.arrays | {name: change(stored.arrays[name])})
     with pytest.raises(InputError, match="damaged"):
         sortal.load(path)
+
+
+def test_a_mapped_model_outlives_its_file_but_refuses_one_written_over(shop_model, path, monkeypatch):
+    monkeypatch.setattr(archive, "_SMALLEST_MAPPED", 0)
+    replaced = sortal.load(path)
+    shop_model.save(path)
+    overwritten = sortal.load(path)
+    os.utime(path, (0, 0))
+    copy = pickle.loads(pickle.dumps(overwritten))
+    assert overwritten.ask("banana").code == "010102"
+    path.write_bytes(b"another file")
+    assert replaced.ask("banana").code == copy.ask("banana").code == "010102"
+    for use in (lambda: overwritten.ask("banana"), lambda: overwritten.save(path.with_name("again.sortal"))):
+        with pytest.raises(InputError, match="written over while in use"):
+            use()
 
 
 def test_a_failed_save_leaves_the_earlier_file(shop_model, path):

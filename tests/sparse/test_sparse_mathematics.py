@@ -1,6 +1,7 @@
 """The kernels against plain NumPy versions of the same mathematics."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +10,18 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 import shop
+from sortal import Taxonomy
+from sortal.api.model import classifier_of
 from sortal.core import Settings, assign_folds, held_keys, kernel
 from sortal.core.intrinsics import BLOCK, LANES, above, highest, lowest_bit, matching, prefetch
 from sortal.scorers.protocol import BEST_SCORE, Limits
-from sortal.scorers.sparse import Examples, fit, hyperparameters, layout
+from sortal.scorers.sparse import Examples, fit, fitting, hyperparameters, layout, trainer
+from sortal.scorers.sparse.explaining import word_leads
 from sortal.scorers.sparse.layout import Layout
 from sortal.scorers.sparse.lexicon import Tokens
 from sortal.scorers.sparse.scorer import SparseScorer
-from sortal.scorers.sparse.sgd import SoftmaxSGD, SparseRows
+from sortal.scorers.sparse.scoring import WIDE_BEAM, candidates_of
+from sortal.scorers.sparse.sgd import SHARDS, SoftmaxSGD, SparseRows
 from sortal.scorers.sparse.weights import Weights, packed, pruned
 
 TREE = shop.TAXONOMY
@@ -59,6 +64,29 @@ def test_each_step_is_adagrad_on_a_softmax_with_a_margin(classes):
     assert model.adagrad_sums == pytest.approx(sums, rel=1e-3)
 
 
+def test_a_minibatch_of_one_row_is_a_plain_step():
+    random, parameters = np.random.default_rng(0), replace(hyperparameters.QUICK, margin=3.0)
+    rows, labels = random_rows(random, 100, 300), random.integers(7, size=100, dtype=np.int32)
+    plain, batched = (SoftmaxSGD(300, 7, parameters, 1 << 20) for _ in range(2))
+    leads = plain.partial_fit(sparse_rows(rows), labels, np.ones(100, np.float32))
+    for row in range(100):
+        found = batched.gradients(sparse_rows(rows[row, None]), labels[row, None], np.ones(1, np.float32))
+        assert found.leads[0] == leads[row]
+        for shard in range(SHARDS):
+            batched.descend(found, shard)
+    assert (plain.weights(np.arange(300)) != batched.weights(np.arange(300))).nnz == 0
+
+
+def test_minibatches_learn_the_same_weights_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(trainer, "_ROWS_FOR_MINIBATCHES", 0)
+    monkeypatch.setattr(fitting, "for_corpus", lambda *_: hyperparameters.LARGE)
+    batch, test = examples(shop.rows(30_000)), examples(shop.rows(500, seed=1))
+    one, three = (fit([batch], 30_000, TREE, Settings(threads=threads)) for threads in (1, 3))
+    assert all(map(np.array_equal, one.weights, three.weights))
+    found = one.candidates(test.texts)
+    assert (found.nodes[found.starts[:-1]] == test.nodes).mean() > 0.98
+
+
 @pytest.mark.parametrize(("smallest", "kept"), [(0.01, [0, 2]), (5.0, [0, 1])])
 def test_a_full_feature_gives_up_its_smallest_weight_only_for_a_larger_one(smallest, kept):
     model = SoftmaxSGD(1, 3, replace(hyperparameters.QUICK, max_classes=2), 100)
@@ -73,7 +101,8 @@ def random_scorer(random, large_corpus):
     dense, rows = random.integers(1, 12, (20, heads.columns)) / 8, sparse_rows(x := random_rows(random, 30, 20))
     weights = Weights.of(np.full(20, heads.columns), [packed(csr_array(dense))], np.zeros(20))
     positions, ones = np.zeros(len(rows.values), np.uint8), np.ones(30, np.float32)
-    return SparseScorer(None, weights, heads, 0.7), Tokens(*rows, positions, positions, ones, ones), 0.7 * x @ dense
+    lexicon = SimpleNamespace(parameters=hyperparameters.LARGE)
+    return SparseScorer(lexicon, weights, heads, 0.7), Tokens(*rows, positions, positions, ones, ones), 0.7 * x @ dense
 
 
 def hierarchical_softmax(scores, heads):
@@ -101,6 +130,42 @@ def test_scoring_is_a_hierarchical_softmax(monkeypatch, most_branches, large_cor
     assert found.wanted.sum(1) == pytest.approx(np.log(expected[np.arange(len(wanted)), wanted]), abs=1e-4)
     assert found.signals[:, BEST_SCORE] == pytest.approx(np.log1p(best), abs=1e-5)
     assert TREE.is_leaf[found.leaves].all() and TREE.contains(found.nodes, found.leaves).all()
+
+
+def test_a_large_fine_head_is_cleared_between_rows():
+    codes = [f"{top}{leaf:04}" for top in "abc" for leaf in range(4000)]
+    tree = Taxonomy.from_rows([*"abc", *codes], [None] * 3 + [code[0] for code in codes], ["x"] * 12_003)
+    random, heads = np.random.default_rng(0), Layout(tree, False)
+    dense = random.integers(1, 12, (20, heads.columns)) / 8 * (random.random((20, heads.columns)) < 0.003)
+    dense[:, :3] = 1
+    matrix, rows = csr_array(dense), sparse_rows(random_rows(random, 30, 20))
+    weights = Weights.of(np.diff(matrix.indptr), [packed(matrix)], np.zeros(20))
+
+    def found(first):
+        start, ones = rows.starts[first], np.ones(30 - first, np.float32)
+        some = rows.starts[first:] - start, rows.features[start:], rows.values[start:]
+        tokens = Tokens(*some, *[np.zeros(len(some[1]), np.uint8)] * 2, ones, ones)
+        return candidates_of(tokens, weights, heads, 1.0, [WIDE_BEAM])[0]
+
+    after_others, alone = found(0), found(29)
+    assert len(alone.nodes) > 3 and after_others.nodes[after_others.starts[29] :].tolist() == alone.nodes.tolist()
+    assert after_others.probabilities[after_others.starts[29] :].tolist() == alone.probabilities.tolist()
+
+
+def test_two_beams_in_one_pass_give_what_each_gives_alone(shop_model):
+    scorer, texts = classifier_of(shop_model).scorer, shop.rows(50, seed=2)["text"].combine_chunks()
+    for together, width in zip(scorer.usual_and_wider(texts, 7), (0, 7), strict=True):
+        assert all(map(np.array_equal, together, scorer.candidates(texts, width)))
+
+
+def test_word_weights_add_up_to_the_lead_over_the_rival():
+    scorer, tokens, scores = random_scorer(np.random.default_rng(1), False)
+    found, node = scorer.candidates(tokens, len(TREE)), TREE.node("03")
+    probabilities = csr_array((found.probabilities, found.nodes, found.starts), shape=(30, len(TREE))).toarray()
+    rivals = np.where(np.arange(len(TREE)) == node, -1, probabilities).argmax(1)
+    by_node = sum(scores[:, head.columns[head.classes]] for head in scorer.layout.heads)
+    leads = word_leads(tokens, scorer.weights, scorer.layout, found, np.full(30, node))
+    assert 0.7 * leads.sum(1) == pytest.approx(by_node[:, node] - by_node[np.arange(30), rivals], abs=1e-4)
 
 
 def test_a_limit_renormalises_the_probabilities_within_its_subtree():

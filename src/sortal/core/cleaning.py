@@ -120,13 +120,16 @@ def _suspects(data: Array, offsets: Array, openings: Array) -> tuple[Array, Arra
     """Whether each text has a byte of a tag, an entity or a twice-decoded letter; and whether it may have a prefix."""
     marked, prefixed = np.zeros(len(offsets) - 1, np.bool_), np.zeros(len(offsets) - 1, np.bool_)
     for row in range(len(marked)):
-        start, end, found = offsets[row], offsets[row + 1], False
+        start, end = offsets[row], offsets[row + 1]
         if end - start < 4:
             continue
+        found, ampersand, semicolon = False, False, (data[end - 1] == ord(";")) | (data[end - 2] == ord(";"))
         for at in range(u64(start), u64(end - 2)):  # Without branches, so that the compiler vectorises it.
             byte, second, third = data[at], data[at + u64(1)], data[at + u64(2)]
             is_lead = (byte == 0xC3) & ((second == 0x82) | (second == 0x83) | (second == 0xA2))  # Â, Ã or â
-            found |= (byte == ord("<")) | (byte == ord("&")) & (second != ord(" ")) | is_lead & (third >= 0xC2)
+            found |= (byte == ord("<")) | is_lead & (third >= 0xC2)
+            ampersand |= (byte == ord("&")) & (second != ord(" "))
+            semicolon |= byte == ord(";")
         fourths = openings[data[start], data[start + 1] & 31, data[start + 2] & 31]
-        marked[row], prefixed[row] = found, fourths >> (data[start + 3] & 31) & 1
+        marked[row], prefixed[row] = found | ampersand & semicolon, fourths >> (data[start + 3] & 31) & 1
     return marked, prefixed

@@ -23,10 +23,10 @@ from sortal.model.decisions import BY_RULE, UNDECIDED, Overrides, overrides, tex
 from sortal.model.rules import Rules
 from sortal.model.statuses import statuses_of
 from sortal.scorers import Candidates, Scorer, Texts
+from sortal.scorers.protocol import RIVALS_WIDTH
 from sortal.taxonomy import Taxonomy
 
 MIN_CONFIDENCE = 0.5
-_MOST_FROM_USUAL = 4  # The usual candidates hold no more nodes than this from one branch.
 _SLICE = 4096  # Rows scored at once: their tokens stay in the processor's cache.
 
 
@@ -53,6 +53,7 @@ class Scored(NamedTuple):
     texts: Texts
     overrides: Overrides | None
     candidates: Candidates
+    wider: Candidates  # At least as many as were asked for, however unlikely.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,12 +101,16 @@ class Classifier:
             return None
         return overrides(texts, self.corrected(texts), self.rules)
 
-    def scored(self, texts: Texts | Scored) -> Scored:
-        """A few thousand texts at most, scored within the limits that corrections and rules set."""
+    def scored(self, texts: Texts | Scored, most: int = 1) -> Scored:
+        """A few thousand texts at most, scored within the limits of corrections and rules, for `most` answers each."""
         if isinstance(texts, Scored):
             return texts
         overridden = self.overrides(texts)
-        return Scored(texts, overridden, self.scorer.candidates(texts, limits=overridden and overridden.limits))
+        limits = overridden.limits if overridden else None
+        if most > 1:
+            return Scored(texts, overridden, *self.scorer.usual_and_wider(texts, max(most, RIVALS_WIDTH), limits))
+        candidates = self.scorer.candidates(texts, limits=limits)
+        return Scored(texts, overridden, candidates, candidates)
 
     def answers(self, texts: Texts | Scored, level: int | None = None, min_confidence: float | None = None) -> Answers:
         """For each text, the deepest node down to `level` whose confidence reaches `min_confidence`."""
@@ -137,7 +142,7 @@ class Classifier:
         return np.stack([self.taxonomy.ancestors_at(level + 1) for level in range(self.taxonomy.depth)])
 
     def _answers(self, texts: Texts | Scored, level: int, threshold: float) -> Answers:
-        tree, (_, overridden, candidates) = self.taxonomy, self.scored(texts)
+        tree, (_, overridden, candidates, _) = self.taxonomy, self.scored(texts)
         decided = picking.decide(candidates, self.ancestry, tree.is_leaf, tree.levels, self.curve, level, threshold)
         codes, guesses, confidences = decided
         rules, by_rule = np.full(len(codes), -1, np.int32), None
@@ -150,25 +155,17 @@ class Classifier:
 
     def _ranked(self, texts: Texts | Scored, ancestry: Array, stops: Array, most: int) -> Ranking:
         """`most` columns for each row of `ancestry`. `stops` marks the nodes that may be an answer above that level."""
-        scored, columns = self.scored(texts), []
+        (_, overridden, candidates, wider), columns = self.scored(texts, most), []
         for ancestors in ancestry:
             cut = ancestors, stops, self.taxonomy.levels, self.curve
-            nodes, confidences, _ = picking.rank(scored.candidates, *cut, most)
-            first, confidence = nodes[:, :1].copy(), confidences[:, :1].copy()
-            if overridden := scored.overrides:
+            nodes, confidences, _ = picking.rank(candidates, *cut, 1)
+            if overridden:
                 forced = overridden.nodes >= 0
-                confidence[forced, 0] = first[forced, 0] == ancestors[overridden.nodes[forced]]
-            # The usual candidates are the likely ones only. A row that has too few is scored again, for more.
-            short = np.flatnonzero((first[:, 0] >= 0) & ((nodes[:, -1] < 0) | (most > _MOST_FROM_USUAL)))
-            if len(short):
-                nodes[short], confidences[short], _ = picking.rank(self._widely(scored.texts, short, most), *cut, most)
-            columns.append(_with_runners_up(first, confidence, nodes, confidences) if most > 1 else (first, confidence))
+                confidences[forced, 0] = nodes[forced, 0] == ancestors[overridden.nodes[forced]]
+            if most > 1:
+                nodes, confidences = _with_runners_up(nodes, confidences, *picking.rank(wider, *cut, most)[:2])
+            columns.append((nodes, confidences))
         return Ranking(*map(np.hstack, zip(*columns, strict=True)))
-
-    def _widely(self, texts: Texts, rows: Array, width: int) -> Candidates:
-        texts = texts if isinstance(texts, str) else texts.take(rows)
-        overridden = self.overrides(texts)
-        return self.scorer.candidates(texts, width, limits=overridden and overridden.limits)
 
 
 def _with_runners_up(first: Array, confidence: Array, nodes: Array, confidences: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from sortal.model.classifier import Answers, Classifier, Ranking, sliced
 from sortal.model.memo import Memo, Results
 from sortal.model.reasons import reason_cells
 from sortal.model.statuses import LEAST_NAMED, STATUSES, rounded_confidence
+from sortal.scorers.protocol import RIVALS_WIDTH
 from sortal.tables import Source, texts_of, with_columns
 from sortal.tables.totals import total_cells, total_rows
 
@@ -55,16 +56,20 @@ def result_columns(classifier: Classifier, texts: pa.Array, choices: Choices) ->
 
 def _results(classifier: Classifier, choices: Choices, texts: pa.Array) -> Results:
     """The arrays of `Answers`; then with `top` those of `Ranking`; and last with `explain` the reasons."""
+    return sliced(partial(_slice_results, classifier, choices), texts)
 
-    def of_slice(some: pa.Array) -> Results:
-        scored = some if choices.decide else classifier.scored(some)
-        level, threshold = choices.level, choices.min_confidence
-        answers = choices.decide(some) if choices.decide else classifier.answers(scored, level, threshold)
-        ranking = classifier.ranked(scored, level, choices.top) if choices.top > 1 else ()
-        cells = [reason_cells(classifier, some, _shown(answers))] if choices.explain else []
-        return *answers, *ranking, *(column.to_numpy(zero_copy_only=False) for column in cells)
 
-    return sliced(of_slice, texts)
+def _slice_results(classifier: Classifier, choices: Choices, texts: pa.Array) -> Results:
+    most = max(choices.top, RIVALS_WIDTH if choices.explain else 1)
+    if choices.decide and most == 1:
+        return choices.decide(texts)
+    scored, level = classifier.scored(texts, most), choices.level
+    answers = choices.decide(texts) if choices.decide else classifier.answers(scored, level, choices.min_confidence)
+    results = *answers, *(classifier.ranked(scored, level, choices.top) if choices.top > 1 else ())
+    if not choices.explain:
+        return results
+    rivals = scored.wider if most == RIVALS_WIDTH and not scored.overrides else None
+    return *results, reason_cells(classifier, texts, _shown(answers), rivals).to_numpy(zero_copy_only=False)
 
 
 def _shown(answers: Answers) -> Array:

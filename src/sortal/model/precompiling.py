@@ -50,7 +50,7 @@ def compile_scoring() -> None:
     tree, no_floats, no_bytes = Taxonomy.flat(["a", "b"]), np.empty(0, np.float32), np.empty(0, np.uint8)
     tokens = Tokens(np.zeros(1, np.int64), NO_NODES, no_floats, no_bytes, no_bytes, no_floats, no_floats)
     weights, layout = Weights.of(NO_NODES, [], no_floats), Layout(tree, large_corpus=True)
-    found, ancestry = candidates_of(tokens, weights, layout, 1.0, WIDE_BEAM), np.stack([tree.ancestors_at(1)])
+    found, ancestry = candidates_of(tokens, weights, layout, 1.0, [WIDE_BEAM])[0], np.stack([tree.ancestors_at(1)])
     picking.decide(found, ancestry, tree.is_leaf, tree.levels, default_curve(1), 1, 0.5)
     picking.rank(found, ancestry[0], tree.is_leaf, tree.levels, default_curve(1), 1)
     word_leads(tokens, weights, layout, found, NO_NODES)

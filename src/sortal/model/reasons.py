@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from sortal.core import Array, cleaned, kernel, split_words
 from sortal.core.tokeniser import typed_words
-from sortal.model.classifier import Classifier, slices
+from sortal.model.classifier import Classifier
+from sortal.scorers import Candidates
 
 _MOST_FOR, _MOST_AGAINST, _FAINT = 4, 2, 0.05
 
@@ -28,23 +29,20 @@ def reasons(classifier: Classifier, texts: pa.Array, nodes: Array) -> list[list[
     return [found[start:end] for start, end in pairwise(starts)]
 
 
-def reason_cells(classifier: Classifier, texts: pa.Array, nodes: Array) -> pa.Array:
+def reason_cells(classifier: Classifier, texts: pa.Array, nodes: Array, rivals: Candidates | None = None) -> pa.Array:
     """Each text's reasons as one cell, such as `luva (+3.1), cirúrgica (+2.0), couro (-0.7)`, or null for none."""
-    cells, done = [], 0
-    for some in slices(texts):
-        starts, words, weights = _deciding_words(classifier, some, nodes[done : done + len(some)])
-        tenths = pa.array(np.trunc(weights * 10 + np.copysign(0.5, weights))).dictionary_encode()
-        shown = pa.array([f"({tenth / 10:+.1f})" for tenth in tenths.dictionary.to_pylist()], pa.string())
-        parts = pc.binary_join_element_wise(words.cast(pa.string()), shown.take(tenths.indices), " ")
-        lists = pa.ListArray.from_arrays(starts, parts, mask=pa.array(starts[1:] == starts[:-1]))
-        cells.append(pc.binary_join(lists, ", "))
-        done += len(some)
-    return pa.concat_arrays(cells)
+    starts, words, weights = _deciding_words(classifier, texts, nodes, rivals)
+    tenths = pa.array(np.trunc(weights * 10 + np.copysign(0.5, weights))).dictionary_encode()
+    shown = pa.array([f"({tenth / 10:+.1f})" for tenth in tenths.dictionary.to_pylist()], pa.string())
+    parts = pc.binary_join_element_wise(words.cast(pa.string()), shown.take(tenths.indices), " ")
+    return pc.binary_join(pa.ListArray.from_arrays(starts, parts, mask=pa.array(starts[1:] == starts[:-1])), ", ")
 
 
-def _deciding_words(classifier: Classifier, texts: pa.Array, nodes: Array) -> tuple[Array, pa.Array, Array]:
+def _deciding_words(
+    classifier: Classifier, texts: pa.Array, nodes: Array, rivals: Candidates | None = None
+) -> tuple[Array, pa.Array, Array]:
     """The offset of each text's reasons, and all their words and weights."""
-    folding, by_position = classifier.scorer.folding, classifier.scorer.word_weights(texts, nodes)
+    folding, by_position = classifier.scorer.folding, classifier.scorer.word_weights(texts, nodes, rivals)
     texts = cleaned(texts)
     split = split_words(texts, folding)
     starts, chosen, weights = _strongest(split.row_starts, split.hashes, by_position)

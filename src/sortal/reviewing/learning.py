@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sortal.core import Array, Settings
 from sortal.model import Classifier, Labelled
-from sortal.model.classifier import Answers
+from sortal.model.classifier import Answers, slices
 from sortal.model.continuing import continued
 from sortal.model.reasons import reason_cells
 from sortal.model.statuses import COARSE, STATUSES, rounded_confidence
@@ -169,4 +169,5 @@ def deciding_words(model: Classifier | None, table: ReviewTable, entries: Array,
     """`sortal_words` for the new nodes of some entries, if the table has that column and there is a model."""
     if model is None or table.kind != "classify" or "sortal_words" not in table.headings or not len(entries):
         return []
-    return list(reason_cells(model, table.texts.take(entries), nodes).fill_null("").to_pylist())
+    parts = zip(slices(table.texts.take(entries)), slices(pa.array(nodes)), strict=True)
+    return [cell or "" for texts, some in parts for cell in reason_cells(model, texts, some.to_numpy()).to_pylist()]

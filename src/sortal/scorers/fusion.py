@@ -60,8 +60,13 @@ class FusedScorer:
         """See `Scorer.candidates`."""
         return self.fuse(texts, self.sparse.candidates(texts, width, wanted, limits), width, wanted, limits)
 
-    def word_weights(self, texts: pa.Array, nodes: Array) -> Array:
-        """See `Scorer.word_weights`."""
+    def usual_and_wider(self, texts: Texts, width: int, limits: Limits | None = None) -> list[Candidates]:
+        """See `Scorer.usual_and_wider`."""
+        usual, wider = self.sparse.usual_and_wider(texts, width, limits)
+        return [self.fuse(texts, usual, limits=limits), self.fuse(texts, wider, width, limits=limits)]
+
+    def word_weights(self, texts: pa.Array, nodes: Array, rivals: Candidates | None = None) -> Array:
+        """See `Scorer.word_weights`. Each of the two scorers finds its own rivals."""
         weights = self.sparse.word_weights(texts, nodes)
         for unsure in self._unsure(texts, self.sparse.candidates(texts)):
             dense = self.dense.word_weights(texts.take(unsure.rows), nodes[unsure.rows])

@@ -10,6 +10,7 @@ from sortal.core import Array
 Texts: TypeAlias = pa.Array | str  # A string array with no nulls, or one text.
 NO_NODES = np.empty(0, np.int32)
 WORD_POSITIONS = 64  # The width of `Scorer.word_weights`.
+RIVALS_WIDTH = 3
 BEST_SCORE, KNOWN_SHARE, INVERSE_LENGTH = range(3)  # The columns of `Candidates.signals`.
 
 
@@ -50,5 +51,11 @@ class Scorer(Protocol):
         `wanted` gives a node for each text, such as its label, whose probability is returned even if it is unlikely.
         """
 
-    def word_weights(self, texts: pa.Array, nodes: Array) -> Array:
-        """Rows by word positions: what each word adds to the log odds of the row's node against its nearest rival."""
+    def usual_and_wider(self, texts: Texts, width: int, limits: Limits | None = None) -> list[Candidates]:
+        """`candidates` without a width and with one, in less time than two calls take."""
+
+    def word_weights(self, texts: pa.Array, nodes: Array, rivals: Candidates | None = None) -> Array:
+        """Rows by word positions: what each word adds to the log odds of the row's node against its nearest rival.
+
+        A caller that has the texts' candidates of width `RIVALS_WIDTH`, without limits, may pass them as `rivals`.
+        """

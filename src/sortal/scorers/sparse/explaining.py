@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from sortal.core.compiled import Array, kernel, u64
+from sortal.core.compiled import Array, f32, kernel, u64
+from sortal.core.intrinsics import prefetch
 from sortal.scorers.protocol import WORD_POSITIONS, Candidates
 from sortal.scorers.sparse.layout import Layout, TreeArrays
 from sortal.scorers.sparse.lexicon import Tokens
-from sortal.scorers.sparse.weights import COLUMN_BITS, COLUMN_MASK, WEIGHT_STEP, Weights
+from sortal.scorers.sparse.weights import WEIGHT_STEP, Weights, columns_of, four_entries, steps_of
 
 
 def word_leads(tokens: Tokens, weights: Weights, layout: Layout, found: Candidates, nodes: Array) -> Array:
@@ -39,14 +40,23 @@ def _leads_by_word(tokens: Tokens, weights: Weights, columns: Array, signs: Arra
     `signs` is all 0, with a place for each column and one more for column -1. A pair of words share their weight.
     """
     leads = np.zeros((len(columns), WORD_POSITIONS), np.float64)
+    last = len(tokens.ids) - 1
     for row in range(len(columns)):
         for head in range(columns.shape[2]):
             signs[columns[row, 0, head]] += 1
             signs[columns[row, 1, head]] -= 1
         for i in range(tokens.starts[row], tokens.starts[row + 1]):
-            steps = 0
-            for j in range(u64(weights.starts[tokens.ids[i]]), u64(weights.starts[tokens.ids[i] + 1])):
-                steps += signs[u64(weights.entries[j] & COLUMN_MASK)] * (weights.entries[j] >> COLUMN_BITS)
+            prefetch(weights.starts, tokens.ids[min(i + 32, last)])
+            prefetch(weights.entries, weights.starts[tokens.ids[min(i + 16, last)]])
+            at, end, steps = u64(weights.starts[tokens.ids[i]]), u64(weights.starts[tokens.ids[i] + 1]), f32(0)
+            while at < end:
+                four, left = four_entries(weights, at, end), end - at
+                a, b, c, d = columns_of(four)
+                if signs[a] | signs[b] | signs[c] | signs[d]:
+                    p, q, r, s = steps_of(four)
+                    steps += signs[a] * p + signs[b] * q * (left > 1)
+                    steps += signs[c] * r * (left > 2) + signs[d] * s * (left > 3)
+                at += u64(4)
             leads[row, tokens.positions[i]] += steps * WEIGHT_STEP * tokens.values[i] / 2
             leads[row, tokens.partners[i]] += steps * WEIGHT_STEP * tokens.values[i] / 2
         for head in range(columns.shape[2]):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from sortal.core.compiled import Array
-from sortal.scorers.protocol import NO_NODES, Candidates, Limits
+from sortal.scorers.protocol import NO_NODES, RIVALS_WIDTH, Candidates, Limits
 from sortal.scorers.sparse.explaining import word_leads
 from sortal.scorers.sparse.layout import Layout
 from sortal.scorers.sparse.lexicon import Lexicon, Tokens
@@ -31,13 +31,24 @@ class SparseScorer:
     ) -> Candidates:
         """Score a batch of a few thousand texts. `width` asks for at least that many candidates, however unlikely."""
         tokens = texts if isinstance(texts, Tokens) else self.lexicon.tokens(texts)
-        beam = NARROW_BEAM if self.lexicon.parameters.narrow_beam else WIDE_BEAM
-        beam = Beam(max(beam.branches, 2 * width), max(beam.nodes_per_branch, width), 40.0, 0.0) if width else beam
-        return candidates_of(tokens, self.weights, self.layout, self.inverse_temperature, beam, wanted, limits)
+        return candidates_of(tokens, *self._model, [self._beam(width)], wanted, limits)[0]
 
-    def word_weights(self, texts: pa.Array, nodes: Array) -> Array:
+    def usual_and_wider(self, texts: pa.Array | str, width: int, limits: Limits | None = None) -> list[Candidates]:
+        """See `Scorer.usual_and_wider`."""
+        return candidates_of(
+            self.lexicon.tokens(texts), *self._model, [self._beam(0), self._beam(width)], limits=limits
+        )
+
+    def word_weights(self, texts: pa.Array, nodes: Array, rivals: Candidates | None = None) -> Array:
         """See `Scorer.word_weights`. A word pair's weight is shared between its two words."""
         tokens = self.lexicon.tokens(texts)
-        return (
-            word_leads(tokens, self.weights, self.layout, self.candidates(tokens, 2), nodes) * self.inverse_temperature
-        )
+        rivals = rivals or self.candidates(tokens, RIVALS_WIDTH)
+        return word_leads(tokens, self.weights, self.layout, rivals, nodes) * self.inverse_temperature
+
+    @property
+    def _model(self) -> tuple[Weights, Layout, float]:
+        return self.weights, self.layout, self.inverse_temperature
+
+    def _beam(self, width: int) -> Beam:
+        beam = NARROW_BEAM if self.lexicon.parameters.narrow_beam else WIDE_BEAM
+        return Beam(max(beam.branches, 2 * width), max(beam.nodes_per_branch, width), 40.0, 0.0) if width else beam

@@ -8,17 +8,18 @@
 Both softmaxes take a score that is not among the best few to be 0. See layout.py for branches and heads.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sortal.core.compiled import Array, f32, i64, kernel, step, u64
 from sortal.core.intrinsics import BLOCK, LANES, above, fill_run, highest, lowest_bit, prefetch
-from sortal.core.ragged import Four, add_four, four_from
+from sortal.core.ragged import add_four
 from sortal.scorers.protocol import BEST_SCORE, INVERSE_LENGTH, KNOWN_SHARE, NO_NODES, Candidates, Limits
 from sortal.scorers.sparse.layout import Layout, TreeArrays
 from sortal.scorers.sparse.lexicon import Tokens
-from sortal.scorers.sparse.weights import COLUMN_BITS, COLUMN_MASK, WEIGHT_STEP, Weights
+from sortal.scorers.sparse.weights import WEIGHT_STEP, Weights, columns_of, four_entries, steps_of
 
 _FINE_SCALE = f32(2.4)  # Scales the second softmax, whose scores come from one head and not from the sum of three.
 _FEW_COLUMNS = 10_000
@@ -46,15 +47,19 @@ def candidates_of(
     weights: Weights,
     layout: Layout,
     inverse_temperature: float,
-    beam: Beam,
+    beams: Sequence[Beam],
     wanted: Array = NO_NODES,
     limits: Limits | None = None,
-) -> Candidates:
-    """See `Scorer.candidates`."""
+) -> list[Candidates]:
+    """The candidates within each of one or two beams, from one pass. See `Scorer.candidates`."""
     if len(wanted) and (len(wanted) != len(tokens.lengths) or wanted.max() >= len(layout.tree)):
         raise ValueError("`wanted` needs a node of this tree, or -1, for every text.")
-    model = weights, layout.arrays, inverse_temperature
-    return Candidates(*_score_rows(tokens, *model, beam, wanted.astype(np.int32), limits or _NO_LIMITS))
+    model, choice = (weights, layout.arrays, inverse_temperature), (wanted.astype(np.int32), limits or _NO_LIMITS)
+    starts, out, signals, logs = _score_rows(tokens, *model, (beams[0], beams[-1]), len(beams), *choice)
+    return [
+        Candidates(own - own[0], *(column[own[0] : own[-1]] for column in out), own_signals, logs)
+        for own, own_signals in zip(starts, signals, strict=True)
+    ]
 
 
 class _Best(NamedTuple):
@@ -76,24 +81,6 @@ def _room_for(count: int) -> _Best:
 
 
 @step
-def _four_entries(weights: Weights, at: Any, end: Any) -> Four:
-    a, b, c, d = four_from(at, end)
-    return weights.entries[a], weights.entries[b], weights.entries[c], weights.entries[d]
-
-
-@step
-def _columns(entries: Four) -> Four:
-    a, b, c, d = entries
-    return u64(a & COLUMN_MASK), u64(b & COLUMN_MASK), u64(c & COLUMN_MASK), u64(d & COLUMN_MASK)
-
-
-@step
-def _steps(entries: Four) -> Four:
-    a, b, c, d = entries
-    return f32(a >> COLUMN_BITS), f32(b >> COLUMN_BITS), f32(c >> COLUMN_BITS), f32(d >> COLUMN_BITS)
-
-
-@step
 def _add_scores(tokens: Tokens, row: int, weights: Weights, scale: Any, scores: Array) -> None:
     """`scores += scale * tokens[row] @ weights`, prefetching the weights of tokens that come later."""
     ids, starts, entries, last = tokens.ids, weights.starts, weights.entries, u64(len(tokens.ids) - 1)
@@ -105,8 +92,8 @@ def _add_scores(tokens: Tokens, row: int, weights: Weights, scale: Any, scores: 
         value = tokens.values[i] * scale
         at, end = u64(starts[u64(ids[i])]), u64(starts[u64(ids[i] + 1)])
         while at < end:
-            four = _four_entries(weights, at, end)
-            add_four(scores, _columns(four), value, _steps(four))
+            four = four_entries(weights, at, end)
+            add_four(scores, columns_of(four), value, steps_of(four))
             at += u64(4)
 
 
@@ -122,7 +109,7 @@ def _clear_scores(
         token = u64(tokens.ids[i])
         at, end = u64(weights.starts[token]), u64(weights.starts[token + u64(1)])
         while at < end:
-            a, b, c, d = _columns(_four_entries(weights, at, end))
+            a, b, c, d = columns_of(four_entries(weights, at, end))
             scores[a] = scores[b] = scores[c] = scores[d] = 0
             at += u64(4)
 
@@ -153,20 +140,20 @@ def _add_limit_bonus(scores: Array, tree: TreeArrays, limits: Limits, row: int) 
 
 
 @step
-def _top_k(scores: Array, first: int, end: int, floor: Any, best: _Best) -> int:
-    """Fill `best` by insertion with the highest of `scores[first:end]` above a floor. Returns how many it lists."""
+def _top_k(scores: Array, first: int, end: int, floor: Any, best: _Best, most: int) -> int:
+    """Fill `best` by insertion with the `most` highest of `scores[first:end]` above a floor. Returns their number."""
     columns, values, count = best.columns, best.values, 0
     for block in range(first, end, BLOCK):
         bits = above(scores, block, floor) & (-1 if end - block >= BLOCK else (1 << end - block) - 1)
         while bits:
             at, bits = u64(block + lowest_bit(bits)), bits & bits - 1
             if scores[at] > floor:
-                count = min(count + 1, len(values))
+                count = min(count + 1, most)
                 k = count - 1
                 while k and values[k - 1] < scores[at]:
                     columns[k], values[k], k = columns[k - 1], values[k - 1], k - 1
                 columns[k], values[k] = at, scores[at]
-                floor = values[count - 1] if count == len(values) else floor
+                floor = values[count - 1] if count == most else floor
     return count
 
 
@@ -198,7 +185,7 @@ def _node_softmax(scores: Array, tree: TreeArrays, branch: int, beam: Beam, best
     """List a branch's best nodes with their exponentials. Returns their number, the peak score and the denominator."""
     first, end = _fine_columns(tree, branch)
     peak = highest(scores, first, end)
-    count = _top_k(scores, first, end, f32(max(peak - beam.score_range / _FINE_SCALE, 0)), best)
+    count = _top_k(scores, first, end, f32(max(peak - beam.score_range / _FINE_SCALE, 0)), best, beam.nodes_per_branch)
     total = f32(end - first - count) * np.exp(-_FINE_SCALE * peak)
     for k in range(count):
         best.values[k] = np.exp(_FINE_SCALE * (best.values[k] - peak))
@@ -228,7 +215,7 @@ def _leaf_under(scores: Array, tree: TreeArrays, node: int, best: _Best, listed:
     fine, default = tree.first_fine_column, tree.default_leaves[node]
     floor = max(scores[fine + default], f32(0)) + _LEAD_OVER_DEFAULT
     if listed and best.columns[0] == fine + node:
-        listed = _top_k(scores, fine + node + 1, fine + tree.subtree_ends[node], floor, best)
+        listed = _top_k(scores, fine + node + 1, fine + tree.subtree_ends[node], floor, best, i64(1))
     leads = listed and scores[best.columns[0]] > floor
     return int(tree.default_leaves[best.columns[0] - fine] if leads else default)
 
@@ -269,46 +256,59 @@ def _log_probabilities(
     return np.float64(scores[branch] + peak + tree.size_penalties[branch] - log_total), np.float64(within)
 
 
+@step
+def _append_branches(
+    out: _Output, count: int, scores: Array, tree: TreeArrays, beam: Beam, is_known: bool, best: _Best, nodes: _Best
+) -> tuple[int, Any, Any]:
+    """Append a row's candidates. Returns the new count, the best branch's score and the softmax's denominator."""
+    branches = len(tree.branch_nodes)
+    floor = max(highest(scores, 0, branches) - f32(beam.score_range), f32(0))
+    listed = _top_k(scores, i64(0), branches if is_known else 0, floor, best, beam.branches)
+    peak, total = _branch_softmax(scores, tree, best, listed)
+    for k in range(listed):
+        branch, probability = best.columns[k], best.values[k] / total
+        if tree.fine_ends[branch] > tree.branch_nodes[branch] + 1 and best.values[k] >= beam.min_to_expand:
+            count = _append_nodes(out, count, scores, tree, branch, probability, beam, nodes)
+        else:
+            count = _append(out, count, tree.branch_nodes[branch], _best_leaf(scores, tree, branch), probability)
+    return count, peak, total
+
+
 @kernel
 def _score_rows(
     tokens: Tokens,
     weights: Weights,
     tree: TreeArrays,
     inverse_temperature: float,
-    beam: Beam,
+    beams: tuple[Beam, Beam],
+    turns: int,
     wanted: Array,
     limits: Limits,
-) -> tuple[Array, Array, Array, Array, Array, Array]:
-    """The fields of `Candidates`."""
-    rows, branches, count = len(tokens.lengths), len(tree.branch_nodes), 0
-    room = rows * beam.branches * (beam.nodes_per_branch + 1 if tree.first_fine_column else 1)
-    out = _Output(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
-    starts, signals = np.zeros(rows + 1, np.int64), np.empty((rows, 3), np.float32)
-    wanted_logs = np.empty((len(wanted), 2), np.float32)
-    best, best_nodes = _room_for(beam.branches), _room_for(beam.nodes_per_branch)
-    scores = np.zeros(tree.columns + BLOCK, np.float32)
-    inherited = np.empty(branches + LANES, np.float32)
+) -> tuple[Array, tuple[Array, Array, Array], Array, Array]:
+    """The fields of `Candidates`. `starts` and `signals` have one more axis, for the beams. The last is the widest."""
+    rows, widest = len(tokens.lengths), beams[1]
+    room = rows * widest.branches * (widest.nodes_per_branch + 1 if tree.first_fine_column else 1)
+    out = _Output(np.empty(turns * room, np.int32), np.empty(turns * room, np.int32), np.empty(turns * room, f32))
+    starts, signals = np.empty((turns, rows + 1), np.int64), np.empty((turns, rows, 3), f32)
+    wanted_logs = np.empty((len(wanted), 2), f32)
+    best, best_nodes = _room_for(widest.branches), _room_for(widest.nodes_per_branch)
+    scores, inherited = np.zeros(tree.columns + BLOCK, f32), np.empty(len(tree.branch_nodes) + LANES, f32)
+    for turn in range(turns):
+        starts[turn, 0] = turn * room
     for row in range(rows):
         _add_scores(tokens, row, weights, f32(inverse_temperature * WEIGHT_STEP), scores)
         bonus = _add_limit_bonus(scores, tree, limits, row)
         _add_top_scores(scores, tree, inherited)
-
-        floor = max(highest(scores, 0, branches) - f32(beam.score_range), f32(0))
-        listed = _top_k(scores, 0, branches if tokens.known_shares[row] > 0 or bonus else 0, floor, best)
-        peak, total = _branch_softmax(scores, tree, best, listed)
-        for k in range(listed):
-            branch, probability = best.columns[k], best.values[k] / total
-            if tree.fine_ends[branch] > tree.branch_nodes[branch] + 1 and best.values[k] >= beam.min_to_expand:
-                count = _append_nodes(out, count, scores, tree, branch, probability, beam, best_nodes)
-            else:
-                count = _append(out, count, tree.branch_nodes[branch], _best_leaf(scores, tree, branch), probability)
-        starts[row + 1] = count
-
-        signals[row, BEST_SCORE] = np.log(f32(1) + max(peak - bonus, f32(0)))
-        signals[row, KNOWN_SHARE] = tokens.known_shares[row]
-        signals[row, INVERSE_LENGTH] = 1 / max(tokens.lengths[row], 1)
-        if len(wanted):
-            logs = _log_probabilities(scores, tree, wanted[row], peak + np.log(total), beam, best_nodes)
-            wanted_logs[row, 0], wanted_logs[row, 1] = logs
+        is_known = tokens.known_shares[row] > 0 or bonus > 0
+        for turn in range(turns):
+            beam, count = beams[turn], starts[turn, row]
+            count, peak, total = _append_branches(out, count, scores, tree, beam, is_known, best, best_nodes)
+            starts[turn, row + 1] = count
+            signals[turn, row, BEST_SCORE] = np.log(f32(1) + max(peak - bonus, f32(0)))
+            signals[turn, row, KNOWN_SHARE] = tokens.known_shares[row]
+            signals[turn, row, INVERSE_LENGTH] = 1 / max(tokens.lengths[row], f32(1))
+            if len(wanted):
+                logs = _log_probabilities(scores, tree, wanted[row], peak + np.log(total), beam, best_nodes)
+                wanted_logs[row, 0], wanted_logs[row, 1] = logs
         _clear_scores(tokens, row, weights, tree, bonus > 0, scores)
-    return starts, out.nodes[:count], out.leaves[:count], out.probabilities[:count], signals, wanted_logs
+    return starts, (out.nodes, out.leaves, out.probabilities), signals, wanted_logs

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sortal.core.compiled import Array, f32, kernel, u64
+from sortal.core.compiled import Array, f32, kernel, step, u64
 from sortal.core.key_table import frozen
-from sortal.core.ragged import starts_of
+from sortal.core.ragged import Four, four_from, starts_of
 
 # An entry is 32 bits: a signed weight in units of WEIGHT_STEP in the upper 12, and its column in the lower 20.
 COLUMN_BITS = 20
@@ -43,6 +43,26 @@ class Weights(NamedTuple):
         values = (entries >> COLUMN_BITS).astype(np.float32) * f32(WEIGHT_STEP)
         parts = values, entries & COLUMN_MASK, self.starts.astype(np.int32)
         return csr_array(parts, shape=(len(self.starts) - 1, columns))
+
+
+@step
+def four_entries(weights: Weights, at: Any, end: Any) -> Four:
+    """Four entries of a row that ends at `end`. Past that, its last entry is repeated."""
+    a, b, c, d = four_from(at, end)
+    return weights.entries[a], weights.entries[b], weights.entries[c], weights.entries[d]
+
+
+@step
+def columns_of(entries: Four) -> Four:
+    a, b, c, d = entries
+    return u64(a & COLUMN_MASK), u64(b & COLUMN_MASK), u64(c & COLUMN_MASK), u64(d & COLUMN_MASK)
+
+
+@step
+def steps_of(entries: Four) -> Four:
+    """The entries' weights, in units of WEIGHT_STEP."""
+    a, b, c, d = entries
+    return f32(a >> COLUMN_BITS), f32(b >> COLUMN_BITS), f32(c >> COLUMN_BITS), f32(d >> COLUMN_BITS)
 
 
 def packed(matrix: Any) -> Array:
