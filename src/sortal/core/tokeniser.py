@@ -44,7 +44,8 @@ class Words(NamedTuple):
 @cache
 def folding_table() -> Array:
     """What each code point below 65,536 becomes: its lower-case letter without accents, a word break, or nothing."""
-    table = np.array([_folded(chr(point)) for point in range(0x10000)], np.uint32)
+    unfolded = {point for first, end in _UNFOLDED for point in range(first, end)}
+    table = np.array([_folded(chr(point), point in unfolded) for point in range(0x10000)], np.uint32)
     for first, end in _UNSPACED:
         table[first:end] |= np.where(table[first:end] > _IGNORED, np.uint32(_ALONE), np.uint32(0))
     return frozen(table)
@@ -57,9 +58,9 @@ def with_signs(folding: Array, signs: str) -> Array:
     return frozen(table)
 
 
-def _folded(char: str) -> int:
+def _folded(char: str, keeps_marks: bool) -> int:
     category = unicodedata.category(char)
-    if category[0] in "LM" and any(first <= ord(char) < end for first, end in _UNFOLDED):
+    if category[0] in "LM" and keeps_marks:
         return ord(char)
     if unicodedata.combining(char) or category == "Cf" or "\ufe00" <= char <= "\ufe0f":
         return _BREAK if char == "\u200b" else _IGNORED

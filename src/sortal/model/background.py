@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sortal.core import Array, exact_keys, folding_table, split_words, uniform
+from sortal.core import Array, uniform
+from sortal.core.hashing import byte_keys
 from sortal.scorers.sparse import Examples
 from sortal.taxonomy import Taxonomy
 
@@ -49,7 +50,7 @@ def examples_in(table: pa.Table, held_share: float = 0.0) -> Examples:
 
 def catalogue_sample(texts: pa.Array, nodes: Array, seed: int) -> Examples:
     """The same few entries for every node, whatever their order."""
-    order = np.lexsort((uniform(exact_keys(split_words(texts, folding_table())), seed), nodes))
+    order = np.lexsort((uniform(byte_keys(texts), seed), nodes))
     ranks = np.arange(len(order)) - np.searchsorted(nodes[order], nodes[order])
     per_node = max(_FEWEST_PER_NODE, int(np.searchsorted(np.cumsum(np.bincount(ranks)), _MOST_ENTRIES, "right")))
     chosen = order[ranks < per_node]

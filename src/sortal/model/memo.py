@@ -6,10 +6,8 @@ from threading import Lock
 import numpy as np
 import pyarrow as pa
 
-from sortal.core import Array, kernel, step
-from sortal.core.compiled import u64
-from sortal.core.intrinsics import eight_bytes
-from sortal.core.tokeniser import BASE, text_buffers
+from sortal.core import Array
+from sortal.core.hashing import byte_keys
 
 Results = tuple[Array, ...]  # Arrays with a row for each text.
 _FEWEST_TEXTS = 4096  # In a smaller batch, repeats cost less than looking for them.
@@ -32,7 +30,7 @@ class Memo:
     def __call__(self, texts: pa.Array) -> Results:
         if len(texts) < _FEWEST_TEXTS:
             return self._work(texts)
-        keys = _hashes(*text_buffers(texts))
+        keys = byte_keys(texts)
         known, remembered = self._recall(keys)
         unknown = np.flatnonzero(~known)
         distinct, copies = _distinct(keys[unknown])
@@ -80,24 +78,3 @@ def _distinct(keys: Array) -> tuple[Array, Array]:
     holders[slots] = rows
     twins = np.where(keys[holders[slots]] == keys, holders[slots], rows)
     return np.flatnonzero(twins == rows), (np.cumsum(twins == rows) - 1)[twins]
-
-
-@step
-def _mixed(value: np.uint64) -> np.uint64:
-    value = (value ^ value >> u64(32)) * BASE
-    return (value ^ value >> u64(29)) * BASE
-
-
-@kernel
-def _hashes(data: Array, offsets: Array) -> Array:
-    """An odd hash of each text, so never the 0 of an empty place in the ring."""
-    keys = np.empty(len(offsets) - 1, np.uint64)
-    for row in range(len(keys)):
-        at, end = offsets[row], offsets[row + 1]
-        value, tail = u64(end - at) * BASE, u64(0)
-        while at + 8 <= end:
-            value, at = _mixed(value ^ eight_bytes(data, at)), at + 8
-        for rest in range(at, end):
-            tail = tail << u64(8) | u64(data[rest])
-        keys[row] = _mixed(_mixed(value ^ tail)) | u64(1)
-    return keys

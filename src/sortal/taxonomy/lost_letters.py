@@ -47,7 +47,7 @@ def with_lost_letters(names: pa.Array) -> pa.Array:
 
 @cache
 def _shipped_words() -> Counter[str]:
-    entries = [*index.entries("catmat").values(), *index.entries("hs").values()]
+    entries = [*index.entries("catmat").values(), *index.common_entries().values()]
     return _accented_words(name for entry in entries for name in entry.names.get("pt", ()))
 
 

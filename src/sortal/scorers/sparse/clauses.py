@@ -3,25 +3,19 @@
 In "Case for Galaxy phone", "Mug with lid" and "Supplementary feed; Early Start", the main clause is what comes first.
 """
 
-from functools import cache
-
 import numpy as np
 import pyarrow as pa
 
 from sortal.core.compiled import Array, kernel
-from sortal.core.tokeniser import Words, folding_table, split_words, words_before_semicolon
+from sortal.core.tokeniser import Words, split_words, words_before_semicolon
 
 _OPENERS = "for with fits compatible para com sabor compativel"
 
 
 def main_clause_lengths(texts: pa.Array | str, words: Words, folding: Array) -> Array:
     """For each text, the number of its words before the first semicolon, or the first word such as "for"."""
-    return _before_openers(words.row_starts, words.hashes, _opener_hashes(), words_before_semicolon(texts, folding))
-
-
-@cache
-def _opener_hashes() -> Array:
-    return split_words(_OPENERS, folding_table()).hashes
+    openers = split_words(_OPENERS, folding).hashes
+    return _before_openers(words.row_starts, words.hashes, openers, words_before_semicolon(texts, folding))
 
 
 @kernel

@@ -52,7 +52,7 @@ class TariffScheme(Scheme):
     def portuguese_titles(self) -> list[str]:
         titles = super().portuguese_titles()
         # Longest codes first: a heading's title wins where one node stands for it and for its only subheading.
-        for code, entry in sorted(index.entries("hs").items(), key=lambda item: -len(item[0])):
+        for code, entry in sorted(index.common_entries().items(), key=lambda item: -len(item[0])):
             if entry.title and (node := self._same_node(code)) >= 0:
                 titles[node] = entry.title
         return titles

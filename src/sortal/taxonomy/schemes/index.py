@@ -34,9 +34,15 @@ def entries(index: str) -> dict[str, IndexEntry]:
     return {code: entry for code, entry in _read(f"{index}/**/*.txt").items() if code}
 
 
+@cache
+def common_entries() -> dict[str, IndexEntry]:
+    """The small part of the HS index that has the titles and the common names, without trade terms and brands."""
+    return {code: entry for code, entry in _read("hs/??.txt").items() if code}
+
+
 def common_words() -> list[str]:
-    """The one-word names of common goods: those of the HS index, without its files of trade terms and brands."""
-    return list(dict.fromkeys(name for entry in _read("hs/??.txt").values() for name in entry.texts if " " not in name))
+    """The one-word names of common goods."""
+    return list(dict.fromkeys(name for entry in common_entries().values() for name in entry.texts if " " not in name))
 
 
 def names_in_files(pattern: str) -> list[str]:
