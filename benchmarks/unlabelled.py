@@ -1,7 +1,7 @@
 """With no labelled rows of the source: the built-in `hs` on real text, and towns' rows with and without `adapt=`.
 
 Each set is split by `reference.half_of`. Settings come from the halves "tune", and figures from the halves "report".
-Name one part, `hs` or `towns`, to run it alone.
+Name one part, `hs`, `untuned` or `towns`, to run it alone.
 """
 
 import csv
@@ -103,6 +103,21 @@ def harmonized_system(half="report"):
     print("Fitted on all four:", np.round(curve_from(built_in, CUSTOMS).astype(float), 2).tolist(), "\n")
 
 
+def untuned():
+    """Sources on which no setting, name or curve was chosen."""
+    invoices = pq.read_table(DATA / "customs/invoices_ncm.parquet").drop_null().to_pylist()
+    invoices = {row["text"]: row["ncm"][:4] for row in invoices}
+    books = {text: code for text, code in invoices.items() if code == "4901"}
+    sources = {"NF-e invoices: books": books, "NF-e invoices: other goods": dict(invoices.items() - books.items())}
+    built_in, lines = classifier_of("hs"), []
+    for title, rows in sources.items():
+        texts, labels = zip(*sorted(rows.items()), strict=True)
+        found = by_heading(built_in, list(texts), list(labels))
+        shares = found["accuracy"], *default_codes(built_in, texts, labels)
+        lines.append([title, len(texts), *(f"{share:.1%}" for share in shares), f"{found['calibration_error']:.3f}"])
+    markdown(["Set", "Texts", "Right heading", "Coded", "Codes right", "Calibration error"], lines)
+
+
 def towns(half="report"):
     folder, items = DATA / "purchases", DATA / "unlabelled/municipal_items.parquet"
     alone = sortal.train(taxonomy=folder / "taxonomy.csv", catalogue=folder / "catalogue.parquet")
@@ -117,6 +132,6 @@ def towns(half="report"):
 
 
 if __name__ == "__main__":
-    parts = {"hs": harmonized_system, "towns": towns}
+    parts = {"hs": harmonized_system, "untuned": untuned, "towns": towns}
     for part in [name for name in parts if name in sys.argv] or parts:
         parts[part]()
