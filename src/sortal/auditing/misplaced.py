@@ -35,6 +35,7 @@ class MisplacedGroup(NamedTuple):
 def misplaced_groups(matrix: WordMatrix, tree: Taxonomy) -> list[MisplacedGroup]:
     """The plainest cases first. A group that mostly repeats an earlier one is left out."""
     counts = (matrix.members @ matrix.words).tocsr()
+    counts.sort_indices()  # So that single cells are found by binary search.
     classes, words = _words_of_one_class(matrix, counts, tree)
     if not len(classes):
         return []
