@@ -1,23 +1,41 @@
-"""Errors that come in batches. A *batch* is the rows of one group, such as a buyer, that have one label.
+"""The errors that people make, which come in batches. A *batch* is the rows of one group, such as a buyer, with one label.
 
 People err most on texts that are hard for the models too, such as a whole tender of unusual goods filed under one code.
 Anchors cannot show those errors. What shows them is that models trained on the other groups contradict the whole batch.
+So their probability is a logistic regression on the row and its batch. Rows with no group are batched by label alone.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from sortal.core import Array
 from sortal.model.label_errors.pairs import PairTable
 from sortal.model.label_errors.scores import Scores
 
-_PRIOR_CONTRADICTION = 0.2  # Each batch's mean includes one made-up row with this contradiction.
-# A row with no batch takes a multiple of the table's mean contradiction, up to a limit: in a table that is hard or
-# untidy, about a third of the contradicted labels are wrong.
-_TABLE_FACTOR, _MOST_WITHOUT_BATCH = 5.0, 1 / 3
-_FLATLY_CONTRADICTED = 0.4  # The least probability of an error, at a contradiction of 1.
 _BAD, _FEWEST_TEXTS = 0.5, 5  # A bad batch has at least this mean contradiction, and this many distinct texts.
+_PRIOR_ROWS = 3  # Added to a label's rows before dividing by them.
+# Without groups, a hard text cannot be told from a wrong label, and about a third of the likeliest errors are errors.
+_MOST_WITHOUT_GROUP = 0.35
+
+
+class Terms(NamedTuple):
+    """The regression's inputs for some rows, or its coefficients."""
+
+    constant: Array | float
+    rival_lead: Array | float  # By how much the best rival outscores the label, from -1 to 1.
+    batch_contradiction: Array | float  # The square root of the batch's mean.
+    log_words: Array | float  # A long text leaves less to guess.
+    confusion: Array | float  # The root of the share of the label's rows that look like this rival, as in an overlap.
+    log_size_ratio: Array | float  # The label's rows over the rival's. A small class is contradicted for its size.
+    outside_catalogue: Array | float  # 1 if there is a catalogue and it lacks the label, as it may lack all services.
+
+
+# Fitted on model-labelled purchases. `python -m benchmarks.audit coefficients` fits them again.
+IN_GROUP = Terms(-6.05, 3.1, 3.9, 0.57, -1.3, 0.15, -2.0)
+WITHOUT_GROUP = Terms(-4.5, 3.0, 3.7, 0.6, -3.7, 0.12, -1.0)
 
 
 def contradictions(scores: Scores) -> Array:
@@ -30,37 +48,58 @@ class Batches:
     """The batches of a sample, numbered in the order of their keys. Arrays have a last entry for -1."""
 
     keys: Array
-    means: Array  # Of the contradictions of the batch's rows.
+    means: Array  # Of the contradictions of the batch's rows, and of one more row with the table's mean.
     is_bad: Array
     is_habit: Array  # Whether it is bad, and most of it looks like one other class. That may be the group's convention.
+    confusions: PairTable  # By label and predicted class, for `Terms.confusion`.
+    log_sizes: Array  # By class.
+    outside_catalogue: Array  # By class.
 
     @classmethod
-    def fit(cls, scores: Scores, groups: Array, weights: Array) -> "Batches":
-        without_batch = min(_TABLE_FACTOR * np.average(contradictions(scores), weights=weights), _MOST_WITHOUT_BATCH)
-        scores, weights = scores.take(groups != 0), weights[groups != 0]
-        keys, batches = np.unique(_keys(groups[groups != 0], scores.labels), return_inverse=True)
-        size = len(keys) + 1
+    def fit(cls, scores: Scores, groups: Array, weights: Array, in_catalogue: Array, excused: Array) -> "Batches":
+        """`in_catalogue` is by class. The `excused` rows count as not contradicted."""
+        keys, first, batches = np.unique(_keys(groups, scores.labels), return_index=True, return_inverse=True)
+        size, own = len(keys) + 1, contradictions(scores) * ~excused
         totals = np.bincount(batches, weights, size)
-        means = (np.bincount(batches, weights * contradictions(scores), size) + _PRIOR_CONTRADICTION) / (totals + 1)
-        means[-1] = without_batch
-        is_bad = (means >= _BAD) & (np.bincount(batches, minlength=size) >= _FEWEST_TEXTS)
+        means = (np.bincount(batches, weights * own, size) + np.average(own, weights=weights)) / (totals + 1)
+        is_bad = (means >= _BAD) & (np.bincount(batches, minlength=size) >= _FEWEST_TEXTS) & (np.append(groups[first], 0) > 0)
         predictions, commonest = PairTable.summed(batches, scores.predicted, weights), np.zeros(size)
         np.maximum.at(commonest, predictions.first, predictions.values)
-        return cls(keys, means, is_bad, is_bad & (commonest > totals / 2))
+
+        sizes = np.bincount(scores.labels, weights, len(in_catalogue))
+        pairs = PairTable.summed(scores.labels, scores.predicted, weights * ~scores.agrees)
+        confusions = pairs.with_values(np.sqrt((pairs.values - 1).clip(0) / (sizes[pairs.first] + _PRIOR_ROWS)))
+        is_habit = is_bad & (commonest > totals / 2)
+        return cls(keys, means, is_bad, is_habit, confusions, np.log1p(sizes), in_catalogue.any() & ~in_catalogue)
 
     def find(self, groups: Array, labels: Array) -> Array:
-        """Each row's batch, or -1 if it has no group or the sample has no row of its batch."""
+        """Each row's batch, or -1 if the sample has no row of it."""
         keys = _keys(groups, labels)
-        places = np.searchsorted(self.keys, keys)
-        return np.where((np.append(self.keys, np.uint64(0))[places] == keys) & (groups != 0), places, -1)
+        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[places] == keys, places, -1)
 
-    def error_probabilities(self, scores: Scores, batches: Array) -> Array:
-        """Nearly the batch's mean for any contradicted row of it, and something for a flat contradiction anywhere.
+    def terms(self, scores: Scores, batches: Array) -> Terms:
+        labels, rows, first = scores.labels, np.arange(len(batches)), (scores.rivals >= 0).argmax(axis=1)
+        rivals = scores.rivals[rows, first]
+        leads = scores.rival_scores[rows, first].clip(0) * (rivals >= 0) - scores.label_scores.clip(0)
+        means = np.where(batches < 0, (self.means[-1] + contradictions(scores)) / 2, self.means[batches])
+        return Terms(
+            constant=np.ones(len(rows)),
+            rival_lead=leads / (scores.best_scores + 1),
+            batch_contradiction=np.sqrt(means),
+            log_words=np.log1p(scores.lengths),
+            confusion=self.confusions(labels, scores.predicted),
+            log_size_ratio=self.log_sizes[labels] - self.log_sizes[rivals],
+            outside_catalogue=self.outside_catalogue[labels],
+        )
 
-        This is a rule of thumb, chosen on real purchases, and not a posterior.
-        """
-        own = contradictions(scores)
-        return np.maximum(self.means[batches] * own**0.25, _FLATLY_CONTRADICTED * own**2)  # type: ignore[no-any-return]
+    def error_probabilities(self, scores: Scores, batches: Array, has_group: Array) -> Array:
+        terms = self.terms(scores, batches)
+        in_group, without = (
+            expit(sum(c * term for c, term in zip(coefficients, terms, strict=True)))
+            for coefficients in (IN_GROUP, WITHOUT_GROUP)
+        )
+        return np.where(has_group, in_group, _MOST_WITHOUT_GROUP * np.tanh(without / _MOST_WITHOUT_GROUP))
 
 
 def _keys(groups: Array, labels: Array) -> Array:

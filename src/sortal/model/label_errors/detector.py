@@ -6,8 +6,8 @@
 3. `batches`: a label is also in doubt if the models contradict it, and more so if they contradict its whole batch:
    the rows of one group, such as a buyer, that have that label.
 
-The probability of a wrong label is the greater of those from steps 2 and 3. Where the rest of a row's batch is sound,
-that speaks for the row, so a posterior that is not sure enough for a repair is averaged with step 3.
+The probability of a wrong label is the greater of those from steps 2 and 3. But where rows have groups, step 3 knows
+more, so a posterior that is not sure enough for a repair is first replaced by the geometric mean of the two.
 """
 
 from dataclasses import dataclass
@@ -25,7 +25,8 @@ from sortal.scorers import Limits
 
 SURE = 0.9  # The posterior from which a rival replaces the label.
 # With a catalogue, a rival also replaces the label from this batch probability, if it leads the next by this score.
-_CATALOGUE_DOUBT, _CATALOGUE_MARGIN = 0.5, 0.5
+_CATALOGUE_DOUBT, _CATALOGUE_MARGIN = 0.6, 0.5
+_MOST_IF_UNDECIDABLE = 0.15  # Scales the probability of a wrong label that the text cannot decide. It is never flagged.
 _LEAST_KNOWN_SHARE, _LEAST_SCORE = 0.3, 4.0  # A text that is below both is unknown to the models.
 
 
@@ -80,8 +81,9 @@ class Detector:
     def judge_scores(self, scores: Scores, groups: Array) -> Judgement:
         """The same for rows that are scored already, and have words."""
         labels, noise, facts, rows = scores.labels, self.posterior.noise, self.facts, np.arange(len(groups))
-        batches, posteriors = self.batches.find(groups, labels), self.posterior(scores)
-        at_random, in_batch = posteriors[:, 1:].sum(axis=1), self.batches.error_probabilities(scores, batches)
+        batches, posteriors, has_group = self.batches.find(groups, labels), self.posterior(scores), groups != 0
+        at_random = posteriors[:, 1:].sum(axis=1)
+        in_batch = self.batches.error_probabilities(scores, batches, has_group)
         rival_shares = posteriors[:, 1:-1] * (scores.rivals >= 0) / (at_random[:, None] + 1e-300)
         best = rival_shares.argmax(axis=1)
         rivals, shares = scores.rivals[rows, best], rival_shares[rows, best]
@@ -107,9 +109,9 @@ class Detector:
             to_parent = is_refuted & ~is_clear & (parent_shares >= SURE)
             rivals, shares = np.where(to_parent, parents, rivals), np.where(to_parent, parent_shares, shares)
             is_clear |= to_parent
-        at_random = np.where((batches >= 0) & ~repair, (at_random + in_batch) / 2, at_random)
+        at_random = np.where(has_group & ~repair, np.sqrt(at_random * in_batch), at_random)
         return Judgement(
-            wrong=np.maximum(at_random, in_batch),
+            wrong=np.maximum(at_random, in_batch) * np.where(is_undecidable, _MOST_IF_UNDECIDABLE, 1),
             repairable=repairable,
             rivals=self.classes.nodes[rivals],
             rival_shares=shares,

@@ -75,7 +75,8 @@ def fit_detector(
         noise = fit_noise(scores.take(even), weights[even], keys[even], tree)
         posterior = Posterior.fit(scores.take(even), weights[even], noise, models.sizes.mean(axis=0))
         facts = _class_facts(scores, noise, is_listed)
-        detector = Detector(classes, models, posterior, Batches.fit(scores, groups, weights), facts, uses_groups)
+        batches = Batches.fit(scores, groups, weights, is_listed, noise.undecidable(scores.predicted, labels) > 0)
+        detector = Detector(classes, models, posterior, batches, facts, uses_groups)
         judged = _joined(list(in_order(lambda at: detector.judge_scores(scores.take(at), groups[at]), parts, threads)))
         return FittedDetector(detector, scores, judged)
 

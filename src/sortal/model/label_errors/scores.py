@@ -14,13 +14,15 @@ from sortal.model.label_errors.classes import related
 from sortal.scorers.dense import Classes, Encoder, fit_examples, fit_names
 from sortal.scorers.dense.fitting import MOST_EXAMPLES
 from sortal.scorers.fusion import FusedScorer
-from sortal.scorers.protocol import BEST_SCORE, KNOWN_SHARE, Limits, Scorer
+from sortal.scorers.protocol import BEST_SCORE, INVERSE_LENGTH, KNOWN_SHARE, Limits, Scorer
 from sortal.scorers.sparse import Examples, fit
 from sortal.taxonomy import Taxonomy
 
 RIVALS = 6  # The candidates kept for a row.
 _LOWEST_SCORE = -3.0
 _ROWS_SCORED, _ROWS_READ = 2048, 1 << 15  # At once.
+# In a large table, the learner finds out on some rows whether early words should count for more.
+_FEWEST_FOR_TRIAL, _ROWS_TRIED = 20_000, 6_000
 _MOST_WEIGHT = 1.5  # Of one example in training.
 _MOST_ROWS_IN_PARALLEL, _MOST_FOLDS_AT_ONCE = 200_000, 4  # A smaller sample trains several folds at once.
 
@@ -37,6 +39,7 @@ class Scores(NamedTuple):
     best_scores: Array
     margins: Array  # By how much the best score leads the next.
     known_shares: Array  # The share of the text's words that the model knows.
+    lengths: Array  # In words.
     folds: Array
 
     def take(self, rows: Array | slice) -> "Scores":
@@ -64,6 +67,8 @@ class OutOfFoldModels:
     ) -> "OutOfFoldModels":
         """Split `rows` by their `groups`, leaving out those of node -1. Every scorer also learns the `background`."""
         assert rows.groups is not None
+        keys = rows.groups + np.uint64(1)  # So that the rows of the learner's trial are drawn apart from the folds.
+        tried = _ROWS_TRIED / len(keys) if len(keys) > _FEWEST_FOR_TRIAL and not settings.epochs else 0.0
         row_folds, weights = assign_folds(rows.groups, folds, settings.seed) - 1, np.minimum(rows.weight, _MOST_WEIGHT)
         at_once = thread_count(settings.threads) if len(weights) < _MOST_ROWS_IN_PARALLEL and not encoder else 1
         threads = 1 if at_once > 1 else settings.threads
@@ -73,7 +78,8 @@ class OutOfFoldModels:
         def trained(fold: int) -> tuple[Scorer | None, Array]:
             chosen = np.flatnonzero((row_folds != fold) & (rows.nodes >= 0))
             parts = _in_parts(chosen, _ROWS_READ)
-            batches = [Examples(rows.texts.take(part), rows.nodes[part], weights[part]) for part in parts] + background
+            batches = [Examples(rows.texts.take(at), rows.nodes[at], weights[at], tried, keys[at]) for at in parts]
+            batches += background
             sizes = np.zeros(len(tree) + 1)
             for batch in batches:
                 np.add.at(sizes, batch.nodes, batch.weight)
@@ -91,7 +97,7 @@ class OutOfFoldModels:
         """Score each row with the scorer of its fold, which follows from its key as it did in training."""
         count, folds = len(labels), assign_folds(keys, len(self.scorers), self.seed) - 1
         classes, probabilities = np.full((count, RIVALS), -1, np.int32), np.zeros((count, RIVALS))
-        label_logs, best, known = np.zeros((3, count))
+        label_logs, best, known, lengths = np.zeros((4, count))
         for fold, scorer in enumerate(self.scorers):
             if scorer is None:
                 continue
@@ -100,15 +106,15 @@ class OutOfFoldModels:
                 found = scorer.candidates(texts.take(rows), RIVALS // 2, labels[rows], within)
                 classes[rows], probabilities[rows] = _likeliest(found.starts, found.nodes, found.probabilities, RIVALS)
                 label_logs[rows], known[rows] = found.wanted.sum(axis=1), found.signals[:, KNOWN_SHARE]
-                best[rows] = np.expm1(found.signals[:, BEST_SCORE])
+                best[rows], lengths[rows] = np.expm1(found.signals[:, BEST_SCORE]), 1 / found.signals[:, INVERSE_LENGTH]
         # Log probabilities differ from scores by a constant for each row, which the best score gives.
         logs, is_listed = np.log(probabilities + 1e-40), classes >= 0
         scores = np.where(is_listed, best[:, None] + logs - logs[:, :1], 0).clip(_LOWEST_SCORE)
         own = np.where(is_listed[:, 0], best + label_logs - logs[:, 0], 0).clip(_LOWEST_SCORE, best)
         agree = related(self.tree, classes, labels[:, None])
         own = np.maximum(own, np.where(agree, scores, _LOWEST_SCORE).max(axis=1))
-        rivals = np.where(agree, -1, classes)
-        return Scores(labels, own, classes[:, 0], rivals, scores, agree[:, 0], best, best - scores[:, 1], known, folds)
+        rivals, margins = np.where(agree, -1, classes), best - scores[:, 1]
+        return Scores(labels, own, classes[:, 0], rivals, scores, agree[:, 0], best, margins, known, lengths, folds)
 
 
 def _in_parts(rows: Array, size: int) -> list[Array]:
