@@ -12,6 +12,10 @@ import pyarrow.parquet as pq
 import sortal
 from benchmarks.common import DATA, markdown, timed
 from benchmarks.reference import reference
+from sortal.auditing import Audit
+from sortal.core import duplicate_keys, folding_table, held_keys, split_words
+from sortal.core.logistic import fit_logistic
+from sortal.model.label_errors.batches import Terms
 
 KINDS = {"any": "any class", "sibling": "a sibling", "systematic": "one other class"}
 PLANTED = [
@@ -184,17 +188,40 @@ def brand_groups(options):
     markdown(["Set", "Brand groups planted", "Listed", "Among the first 25", "Groups listed in all"], rows)
 
 
-def real_purchases(options):
-    """The buyers' own errors, judged by class against the model-labelled reference."""
-    folder, truth = DATA / "purchases", reference("purchases_train", options.half)
+def purchase_setups():
+    """The taxonomy, and by name each way to audit the purchases: a table and options."""
+    folder = DATA / "purchases"
     table, tree = pq.read_table(folder / "train.parquet"), sortal.Taxonomy.read(folder / "taxonomy.csv")
     known = {"taxonomy": tree, "catalogue": folder / "catalogue.parquet"}
-    setups = {
+    return tree, {
         "Taxonomy, catalogue and buyers": (table.select(["text", "label", "buyer"]), known),
+        "Taxonomy and catalogue": (table.select(["text", "label"]), known),
         "Texts, classes and buyers": (table.select(["text", "class", "buyer"]), {"label": "class"}),
         "Texts and classes": (table.select(["text", "class"]), {"label": "class"}),
     }
-    rows = []
+
+
+def coefficients(_):
+    """Fit the regressions of `label_errors.batches` to the tuning half."""
+    truth, inputs = reference("purchases_train", "tune"), {True: [], False: []}
+    for data, more in purchase_setups()[1].values():
+        auditor = Audit(data, **more).auditor
+        rows, detector = auditor.read(data.take(truth.rows).combine_chunks().to_batches()[0]), auditor.detector
+        groups = rows.groups if detector.uses_groups else np.zeros(len(truth.rows), np.uint64)
+        keys = held_keys(duplicate_keys(split_words(rows.texts, folding_table())), groups)
+        scores = detector.models.scores(rows.texts, detector.classes.of_node[rows.nodes], keys)
+        terms = detector.batches.terms(scores, detector.batches.find(groups, scores.labels))
+        inputs[detector.uses_groups].append(np.column_stack(terms))
+    # With less weight on the lead, the plainly right rows of a clean table would add up to a rate of several percent.
+    lowest = np.array([3 if name == "rival_lead" else -np.inf for name in Terms._fields])
+    for has_group, parts in inputs.items():
+        found = fit_logistic(np.vstack(parts), np.tile(truth.is_wrong, len(parts)), np.zeros(len(lowest)), 0.1, lowest)
+        print("In a group:" if has_group else "Without:", Terms(*found.round(2).tolist()))
+
+
+def real_purchases(options):
+    """The buyers' own errors, judged by class against the model-labelled reference."""
+    (tree, setups), truth, rows = purchase_setups(), reference("purchases_train", options.half), []
     for name, (data, more) in setups.items():
         found, seconds = timed(sortal.audit, data, **more)
         found, wrong = found.take(truth.rows), truth.is_wrong
@@ -244,6 +271,7 @@ PARTS = {
     "purchases": real_purchases,
     "checked": with_checked_rows,
     "training": training,
+    "coefficients": coefficients,
 }
 
 if __name__ == "__main__":

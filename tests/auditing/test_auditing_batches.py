@@ -80,6 +80,17 @@ def test_labels_that_the_text_cannot_decide_are_never_replaced(rows, shares):
     assert summary["verdicts"]["replace"] == summary["error_rate"] == 0
 
 
+@pytest.mark.parametrize("buyers", [1, 12])
+@pytest.mark.parametrize("minority", [0.3, 0.1])
+def test_a_minority_label_that_the_text_cannot_decide_is_not_flagged(minority, buyers):
+    random, texts = np.random.default_rng(0), goods((300,) * 4)[0]
+    labels = np.where(random.random(1200) < minority, "dear", "cheap")
+    found, summary = sortal.audit(table(texts, labels, buyer=random.integers(buyers, size=1200)), summary=True)
+    assert flagged(found).mean() < 0.01
+    assert not summary["batches"]
+    assert len(summary["merge"]) == 1
+
+
 @pytest.mark.parametrize("rows", [100, 400, 2000])
 def test_the_lower_bound_of_a_small_table_of_right_labels_is_near_zero(shared, rows):
     entries = pq.read_table(shared / "purchases/catalogue.parquet", columns=["text", "class"])

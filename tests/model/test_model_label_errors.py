@@ -43,6 +43,7 @@ def simulated(errors, seed=0):
         best_scores=listed[:, 0],
         margins=listed[:, 0] - listed[:, 1],
         known_shares=np.ones(ROWS),
+        lengths=np.full(ROWS, 5),
         folds=np.zeros(ROWS, int),
     )
     return scores, NODES[true]
@@ -100,15 +101,16 @@ def test_mixture_weights_are_recovered():
     np.testing.assert_allclose(mixture_weights(components, counts), [0.25, 0.75], atol=1e-3)
 
 
-def test_a_batchs_mean_is_a_weighted_mean_with_one_made_up_row():
+def test_a_batchs_mean_is_a_weighted_mean_with_one_more_row_at_the_tables_mean():
     scores = simulated(MATRICES["any"])[0].take(slice(500))
     groups, weights = np.arange(500, dtype=np.uint64) % np.uint64(4), np.linspace(1, 2, 500)
-    batches = Batches.fit(scores, groups, weights)
+    batches = Batches.fit(scores, groups, weights, np.zeros(len(TREE) + 1, bool), np.zeros(500, bool))
     found = batches.find(groups, scores.labels)
-    assert ((found < 0) == (groups == 0)).all()
-    for row in np.flatnonzero(groups)[:30]:
+    assert (batches.find(groups + np.uint64(4), scores.labels) == -1).all()
+    mean = np.average(contradictions(scores), weights=weights)
+    for row in range(30):
         same = (groups == groups[row]) & (scores.labels == scores.labels[row])
-        expected = np.average([*contradictions(scores)[same], 0.2], weights=[*weights[same], 1])
+        expected = np.average([*contradictions(scores)[same], mean], weights=[*weights[same], 1])
         assert batches.means[found[row]] == pytest.approx(expected)
 
 

@@ -121,7 +121,7 @@ class Auditor:
             parts = [", ".join(some)] if some else []
             if example:
                 key = "similar_entry" if example["is_entry"] else "similar_row"
-                parts.append(say(key, text=example["text"], label=example["label"]))
+                parts.append(say.phrases[key].format_map(example))  # Ten times as fast as `say`.
             worded.append(f"{sentence}: {'; '.join(parts)}" if parts else sentence)
         return pc.replace_with_mask(reasons, pa.array(has_evidence), pa.array(worded, pa.string()))
 

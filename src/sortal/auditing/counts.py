@@ -59,8 +59,8 @@ class AuditCounts:
 
     @property
     def lower_bound(self) -> float:
-        """The share of the judged rows that are proven to be wrong."""
-        return float(max(self.proven.sum(), 0) / _MILLION / max(self.judged.sum(), 1))
+        """The share of the judged rows that are proven to be wrong. Any one proof may be the models' mistake."""
+        return float(max(self.proven.sum() / _MILLION - 1, 0) / max(self.judged.sum(), 1))
 
 
 def _batch_counts(

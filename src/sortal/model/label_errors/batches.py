@@ -1,4 +1,4 @@
-"""The errors that people make, which come in batches. A *batch* is the rows of one group, such as a buyer, with one label.
+"""People's errors, which come in batches. A *batch* is the rows of one group, such as a buyer, that have one label.
 
 People err most on texts that are hard for the models too, such as a whole tender of unusual goods filed under one code.
 Anchors cannot show those errors. What shows them is that models trained on the other groups contradict the whole batch.
@@ -34,8 +34,8 @@ class Terms(NamedTuple):
 
 
 # Fitted on model-labelled purchases. `python -m benchmarks.audit coefficients` fits them again.
-IN_GROUP = Terms(-6.05, 3.1, 3.9, 0.57, -1.3, 0.15, -2.0)
-WITHOUT_GROUP = Terms(-4.5, 3.0, 3.7, 0.6, -3.7, 0.12, -1.0)
+IN_GROUP = Terms(-5.73, 3.27, 3.15, 0.54, -1.22, 0.13, -1.62)
+WITHOUT_GROUP = Terms(-4.27, 3.0, 3.57, 0.62, -4.45, 0.15, -1.27)
 
 
 def contradictions(scores: Scores) -> Array:
@@ -62,7 +62,11 @@ class Batches:
         size, own = len(keys) + 1, contradictions(scores) * ~excused
         totals = np.bincount(batches, weights, size)
         means = (np.bincount(batches, weights * own, size) + np.average(own, weights=weights)) / (totals + 1)
-        is_bad = (means >= _BAD) & (np.bincount(batches, minlength=size) >= _FEWEST_TEXTS) & (np.append(groups[first], 0) > 0)
+        is_bad = (
+            (means >= _BAD)
+            & (np.bincount(batches, minlength=size) >= _FEWEST_TEXTS)
+            & (np.append(groups[first], 0) > 0)
+        )
         predictions, commonest = PairTable.summed(batches, scores.predicted, weights), np.zeros(size)
         np.maximum.at(commonest, predictions.first, predictions.values)
 

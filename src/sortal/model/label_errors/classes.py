@@ -8,7 +8,7 @@ from sortal.core import Array
 from sortal.taxonomy import Taxonomy
 
 FEWEST_TEXTS = 10  # A class with fewer distinct texts is rare.
-MANY_CLASSES = 2_000
+_MANY_CLASSES = 2_000
 _MOST_IN_RARE_CLASSES = 0.05  # A share of the texts.
 
 
@@ -27,7 +27,7 @@ class JudgedClasses:
     def for_labels(cls, taxonomy: Taxonomy, labels: Array) -> "JudgedClasses":
         """Cut as deep as the labels go, but above any level that has thousands of nodes and too few texts for them."""
         level = int(taxonomy.levels[labels].max(initial=1))
-        while level > 1 and np.count_nonzero(taxonomy.levels <= level) > MANY_CLASSES:
+        while level > 1 and np.count_nonzero(taxonomy.levels <= level) > _MANY_CLASSES:
             classes = taxonomy.ancestors_at(level)[labels]
             if np.mean(np.bincount(classes)[classes] < FEWEST_TEXTS) <= _MOST_IN_RARE_CLASSES:
                 break

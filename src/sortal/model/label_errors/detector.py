@@ -18,14 +18,14 @@ import pyarrow as pa
 
 from sortal.core import Array, duplicate_keys, folding_table, held_keys, split_words
 from sortal.model.label_errors.batches import Batches
-from sortal.model.label_errors.classes import MANY_CLASSES, JudgedClasses
+from sortal.model.label_errors.classes import JudgedClasses
 from sortal.model.label_errors.posterior import Posterior
 from sortal.model.label_errors.scores import OutOfFoldModels, Scores
 from sortal.scorers import Limits
 
 SURE = 0.9  # The posterior from which a rival replaces the label.
-# With a catalogue, a rival also replaces the label from this batch probability, if it leads the next by this score.
-_CATALOGUE_DOUBT, _CATALOGUE_MARGIN = 0.6, 0.5
+_LIKELY = 0.6  # With groups and a catalogue, this is enough. If such a rival is wrong, the label mostly is too.
+_DECISIVE_MARGIN = 6.0
 _MOST_IF_UNDECIDABLE = 0.15  # Scales the probability of a wrong label that the text cannot decide. It is never flagged.
 _LEAST_KNOWN_SHARE, _LEAST_SCORE = 0.3, 4.0  # A text that is below both is unknown to the models.
 
@@ -69,6 +69,7 @@ class Detector:
     batches: Batches
     facts: ClassFacts
     uses_groups: bool
+    text_decides: bool  # False if the texts say next to nothing of the labels.
 
     def judge(self, texts: pa.Array, nodes: Array, groups: Array | None, limits: Limits | None = None) -> Judgement:
         """Judge the label `nodes` of some texts. `limits` are the subtrees in which a row's rivals must lie."""
@@ -81,7 +82,7 @@ class Detector:
     def judge_scores(self, scores: Scores, groups: Array) -> Judgement:
         """The same for rows that are scored already, and have words."""
         labels, noise, facts, rows = scores.labels, self.posterior.noise, self.facts, np.arange(len(groups))
-        batches, posteriors, has_group = self.batches.find(groups, labels), self.posterior(scores), groups != 0
+        batches, posteriors, has_group = self.batches.find(groups, labels), self._posteriors(scores), groups != 0
         at_random = posteriors[:, 1:].sum(axis=1)
         in_batch = self.batches.error_probabilities(scores, batches, has_group)
         rival_shares = posteriors[:, 1:-1] * (scores.rivals >= 0) / (at_random[:, None] + 1e-300)
@@ -94,32 +95,26 @@ class Detector:
         is_unknown |= scores.predicted < 0
         is_judged = (labels >= 0) & ~is_rare & ~is_unknown
         is_separable = facts.may_lose_rows[labels] & noise.is_recognised[rivals] & (noise.overlaps(rivals, labels) == 0)
-        is_undecidable = noise.undecidable(rivals, labels) > 0
+        is_undecidable = (noise.undecidable(rivals, labels) > 0) | (not self.text_decides)
         is_separable &= ~is_undecidable
         repairable = at_random * (is_judged & is_separable & ~self.batches.is_habit[batches])
         repair = repairable * shares >= SURE
 
-        # A catalogue shows what the label's class holds, whatever any group has filed there.
-        is_refuted = (
-            is_judged & facts.in_catalogue[labels] & (in_batch >= _CATALOGUE_DOUBT) & ~(repair | is_undecidable)
-        )
-        is_clear = is_refuted & (rivals == scores.predicted) & (scores.margins >= _CATALOGUE_MARGIN)
-        if len(self.classes.tree) > MANY_CLASSES:  # Among so many, near synonyms share the score. Try their parent.
-            parents, parent_shares = self._parents(scores, rivals, rival_shares)
-            to_parent = is_refuted & ~is_clear & (parent_shares >= SURE)
-            rivals, shares = np.where(to_parent, parents, rivals), np.where(to_parent, parent_shares, shares)
-            is_clear |= to_parent
         at_random = np.where(has_group & ~repair, np.sqrt(at_random * in_batch), at_random)
+        wrong = np.maximum(at_random, in_batch) * np.where(is_undecidable, _MOST_IF_UNDECIDABLE, 1)
+        # A catalogue shows what the label's class holds, whatever any group has filed there.
+        by_catalogue = is_judged & has_group & facts.in_catalogue[labels] & ~repair
+        by_catalogue &= (rivals == scores.predicted) & (wrong * shares >= _LIKELY)
         return Judgement(
-            wrong=np.maximum(at_random, in_batch) * np.where(is_undecidable, _MOST_IF_UNDECIDABLE, 1),
+            wrong=wrong,
             repairable=repairable,
             rivals=self.classes.nodes[rivals],
             rival_shares=shares,
-            repair=repair | is_clear,
-            by_catalogue=is_clear,
+            repair=repair | by_catalogue,
+            by_catalogue=by_catalogue,
             is_leak=noise.leaks(rivals, labels) > noise.scattered(rivals, labels),
             predicted=self.classes.nodes[scores.predicted],
-            bad_batches=np.where(self.batches.is_bad[batches], batches, -1),
+            bad_batches=np.where(self.batches.is_bad[batches] & self.text_decides, batches, -1),
             is_undecidable=is_undecidable,
             is_rare=is_rare,
             is_unknown=is_unknown,
@@ -128,12 +123,13 @@ class Detector:
             folds=scores.folds,
         )
 
-    def _parents(self, scores: Scores, rivals: Array, rival_shares: Array) -> tuple[Array, Array]:
-        """Each rival's parent, and the shares of all rivals under it, or 0 if the label is under it too."""
-        tree = self.classes.tree
-        parents = np.append(tree.parents, -1)[rivals]
-        shares = (rival_shares * tree.contains(parents[:, None], scores.rivals)).sum(axis=1)
-        return parents, shares * ~tree.contains(parents, scores.labels)
+    def _posteriors(self, scores: Scores) -> Array:
+        """Most labels of a large table win by far. Taking those as right saves a sixth of the time."""
+        others = np.flatnonzero(~scores.agrees | (scores.margins < _DECISIVE_MARGIN))
+        found = self.posterior(scores.take(others))
+        posteriors = np.zeros((len(scores.labels), found.shape[1]))
+        posteriors[:, 0], posteriors[others] = 1, found
+        return posteriors
 
 
 def best_threshold(wrong: Array, weights: Array, lowest: float = 0.2) -> float:

@@ -24,11 +24,12 @@ from sortal.taxonomy import Taxonomy
 ROWS_AT_ONCE = 1 << 14
 _SMALL = 3_000
 # Up to so many examples, the number of folds in each round. In a small table every row and every error counts.
-_ROUNDS = ((_SMALL, (5, 10, 10, 12)), (20_000, (5, 12)), (120_000, (3, 5)), (float("inf"), (2, 3)))
+_ROUNDS = ((_SMALL, (5, 10, 10, 12)), (20_000, (4, 5, 10)), (120_000, (3, 5)), (float("inf"), (2, 3)))
 # The probability of a wrong label from which a row is left out of the next round. Leaving out hard rows weakens the
 # models, so a slight doubt is enough only where errors sway them more: in a small table, or in batches.
 _DOUBT, _SLIGHT_DOUBT = 0.5, 0.2
 _LEAST_SHARED = 0.8  # Groups are used if this share of the rows has a label that is known from elsewhere.
+_LEAST_KAPPA, _KAPPA_ERRORS = 0.1, 1.5  # Its standard error is about 1 over the root of the number of rows.
 _FEWEST_FOR_OUTLIERS, _OUTLIER_FRACTION, _MOST_OUTLIERS = 30, 0.2, 0.002
 Columns = TypeVar("Columns", Scores, Judgement)
 
@@ -76,14 +77,19 @@ def fit_detector(
         posterior = Posterior.fit(scores.take(even), weights[even], noise, models.sizes.mean(axis=0))
         facts = _class_facts(scores, noise, is_listed)
         batches = Batches.fit(scores, groups, weights, is_listed, noise.undecidable(scores.predicted, labels) > 0)
-        detector = Detector(classes, models, posterior, batches, facts, uses_groups)
+        text_decides = bool(is_listed.any()) or _beats_chance(scores, weights)
+        detector = Detector(classes, models, posterior, batches, facts, uses_groups, text_decides)
         judged = _joined(list(in_order(lambda at: detector.judge_scores(scores.take(at), groups[at]), parts, threads)))
         return FittedDetector(detector, scores, judged)
 
     settings.progress.begin("Looking for wrong labels", len(sample) * sum(rounds))
     nodes, doubt = sample["node"], _SLIGHT_DOUBT if uses_groups or examples <= _SMALL else _DOUBT
     for number, folds in enumerate(rounds[:-1]):
-        nodes = _cleaned(sample["node"], fitted(nodes, folds, None).judgement, doubt)
+        found = fitted(nodes, folds, None)
+        if not found.detector.text_decides:  # Further rounds would only confirm the first one's guesses.
+            return found
+        nodes = _cleaned(sample["node"], found.judgement, doubt)
+        del found  # Frees its models.
         if 0 < number == len(rounds) - 2:
             nodes = _without_swaps(sample.texts, sample["node"], nodes)
     detector, scores, judgement = fitted(nodes, rounds[-1], encoder)
@@ -100,6 +106,14 @@ def _can_hold_out(groups: Array, labels: Array, in_catalogue: Array) -> bool:
     numbers = np.unique(groups, return_inverse=True)[1]
     users = np.bincount(PairTable.summed(labels, numbers, np.ones(len(labels))).first)
     return bool(numbers.max() > 0 and np.mean((users[labels] > 1) | in_catalogue[labels]) >= _LEAST_SHARED)
+
+
+def _beats_chance(scores: Scores, weights: Array) -> bool:
+    """Whether the predictions agree with the labels clearly more than by chance: Cohen's kappa, less its error."""
+    size, shares = max(scores.labels.max(), scores.predicted.max()) + 2, weights / weights.sum()
+    by_chance = np.bincount(scores.labels + 1, shares, size) @ np.bincount(scores.predicted + 1, shares, size)
+    least_kappa = _LEAST_KAPPA + _KAPPA_ERRORS / np.sqrt(len(weights))
+    return bool(shares @ scores.agrees - by_chance >= least_kappa * (1 - by_chance) - 1e-9)
 
 
 def _cleaned(nodes: Array, judgement: Judgement, doubt: float) -> Array:

@@ -78,7 +78,8 @@ def fit_noise(scores: Scores, weights: Array, keys: Array, tree: Taxonomy) -> No
     )
     is_clear = (scores.margins >= _CLEAR_MARGIN) & (predicted >= 0)
     is_sure, is_anchor = is_sure | is_clear, is_anchor | is_clear
-    weights = weights * np.where(scores.agrees, 1, _shares_of_one_vote(scores, keys, weights))
+    shares = np.where(scores.agrees, 1, _shares_of_one_vote(scores, keys, weights))
+    row_weights, weights = weights, weights * shares
 
     def count(rows: Array) -> tuple[PairTable, Array]:
         """The weight of these rows' errors by predicted and given class, and of all of them by predicted class."""
@@ -101,6 +102,8 @@ def fit_noise(scores: Scores, weights: Array, keys: Array, tree: Taxonomy) -> No
     uniform_rate, size_rate, sibling_rate, similar_rate, _ = rates
 
     agreeing = anchors - np.bincount(errors.first, errors.values, size)
+    is_recognised = agreeing >= _LEAST_AGREEMENT * anchors
+    is_recognised &= np.bincount(scores.labels[scores.agrees], minlength=size) >= _FEWEST_RECOGNISED
     noise = NoiseModel(
         sizes,
         families,
@@ -109,9 +112,8 @@ def fit_noise(scores: Scores, weights: Array, keys: Array, tree: Taxonomy) -> No
         to_similar=similar.with_values(similar_rate * similar.values),
         leaks=errors,
         overlaps=errors,
-        undecidable=_undecidable_pairs(*count(predicted >= 0)),
-        is_recognised=(agreeing >= _LEAST_AGREEMENT * anchors)
-        & (np.bincount(scores.labels[scores.agrees], minlength=size) >= _FEWEST_RECOGNISED),
+        undecidable=_undecidable_pairs(scores, row_weights, shares, size),
+        is_recognised=is_recognised,
     )
     heaviest = PairTable.largest(true, given, votes).values
     return _with_leaks(noise, errors, heaviest, anchors, *count((predicted >= 0) & ~is_anchor))
@@ -136,12 +138,16 @@ def _shares_of_one_vote(scores: Scores, keys: Array, weights: Array) -> Array:
     return heaviest[sets] / np.bincount(sets, weights)[sets]
 
 
-def _undecidable_pairs(errors: PairTable, predictions: Array) -> PairTable:
-    """Pairs in which the rows predicted as either class often have the other's label."""
-    forward = errors.values / (predictions[errors.first] + _PRIOR_ROWS)
-    backward = errors(errors.second, errors.first) / (predictions[errors.second] + _PRIOR_ROWS)
+def _undecidable_pairs(scores: Scores, weights: Array, vote_shares: Array, size: int) -> PairTable:
+    """Pairs in which the rows predicted as either class often have the other's label, in more than one key."""
+    wrong = (scores.predicted >= 0) & ~scores.agrees
+    pairs = scores.predicted[wrong], scores.labels[wrong]
+    errors, votes = PairTable.summed(*pairs, weights[wrong]), PairTable.summed(*pairs, vote_shares[wrong])
+    true, given = errors.first, errors.second
+    predictions = np.bincount(scores.predicted % size, weights, size) + _PRIOR_ROWS
+    forward, backward = errors.values / predictions[true], errors(given, true) / predictions[given]
     often = (np.maximum(forward, backward) >= _OFTEN_ONE_WAY) & (np.minimum(forward, backward) >= _OFTEN_BOTH_WAYS)
-    return errors.with_values(1.0 * often)
+    return errors.with_values(1.0 * (often & (votes.values > 1)))
 
 
 def _similar_classes(errors: PairTable, size: int) -> PairTable:

@@ -35,9 +35,9 @@ class Sample:
     def of(cls, texts: pa.Array, nodes: Array, groups: Array | None, seed: int) -> "Sample":
         """Every row of a batch that has words and a node, not yet merged."""
         words = split_words(texts, folding_table())
-        keys = exact_keys(words)
+        keys, has_long = exact_keys(words), (pc.binary_length(texts).to_numpy() > _LONGEST_TEXT).any()
         columns = {
-            "text": pc.utf8_slice_codeunits(texts, 0, _LONGEST_TEXT),
+            "text": pc.utf8_slice_codeunits(texts, 0, _LONGEST_TEXT) if has_long else texts,
             "node": nodes,
             "group": np.zeros(len(nodes), np.uint64) if groups is None else groups,
             "key": keys,
