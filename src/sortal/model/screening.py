@@ -17,7 +17,8 @@ from sortal.scorers.sparse import Examples
 from sortal.taxonomy import Taxonomy
 
 _FEWEST_ROWS = 500
-_MOST_WITHOUT_CATALOGUE = 100_000  # So many rows outvote their own stray errors, and judging them takes too long.
+# Without a catalogue, so many rows outvote their own stray errors, and judging them would only slow the training.
+_MOST_WITHOUT_CATALOGUE, _MOST_WITHOUT_GROUPS = 100_000, 50_000
 _MOST_SAMPLED = 300_000
 _MANY_EXAMPLES = 50_000  # With more, lighter models judge as well: two folds, two epochs and half of a catalogue.
 _MOST_DOUBTED = 0.05
@@ -50,6 +51,8 @@ class Screen:
             return None
         table = copy(rows)
         table.group = rows.group or group_column(rows, None)
+        if not table.group and not len(catalogue.nodes) and rows.rows > _MOST_WITHOUT_GROUPS:
+            return None
 
         def entries(batch: Examples) -> Sample:
             return Sample.of(batch.texts, batch.nodes, batch.groups, settings.seed)
