@@ -1,7 +1,7 @@
 """With no labelled rows of the source: the built-in `hs` on real text, and towns' rows with and without `adapt=`.
 
 Each set is split by `reference.half_of`. Settings come from the halves "tune", and figures from the halves "report".
-Name one part, `hs`, `untuned` or `towns`, to run it alone.
+Name one part, `hs`, `additions`, `untuned` or `towns`, to run it alone.
 """
 
 import csv
@@ -26,6 +26,7 @@ from sortal.scorers.protocol import INVERSE_LENGTH
 from sortal.taxonomy.schemes import index
 
 CUSTOMS = ("parcels", "search_terms", "rulings", "hscodecomp")
+KINDS = ("", "-trade", "-brands", "-technical", "-shops", "-terms", "-titles")
 ROWS_PER_SOURCE = 1_000  # In fitting the curve, each source is repeated or cut to this many rows.
 
 
@@ -76,9 +77,9 @@ def by_heading(classifier, texts, labels):
     return sortal.load(classifier).evaluate(texts, labels, level=2)["levels"][1]
 
 
-def with_first_index(tree):
-    """A model that knows only the files `hs/NN.txt` of the index, and not those of trade terms and brands."""
-    known, examples = pa.array(index.names_in_files("hs/??.txt")), tree.examples()
+def with_files(tree, *patterns):
+    """A model that knows only some files of the index."""
+    known, examples = pa.array([name for some in patterns for name in index.names_in_files(some)]), tree.examples()
     examples = examples.filter((pc.field("kind") == "name") | pc.field("text").isin(known))
     everything, outside = background(tree, None, 0)
     batches = [examples_in(examples)._replace(source=everything.source), outside, examples_in(tree.descriptions())]
@@ -87,20 +88,32 @@ def with_first_index(tree):
 
 def harmonized_system(half="report"):
     built_in = classifier_of("hs")
-    first, lines = with_first_index(built_in.taxonomy), []
+    lines = []
     for name in CUSTOMS:
         rows = customs(name, half)
         unseen = replace(built_in, curve=curve_from(built_in, [other for other in CUSTOMS if other != name]))
         found = by_heading(unseen, *rows)
-        shares = [by_heading(first, *rows)["accuracy"], found["accuracy"]]
+        shares = [found["accuracy"]]
         shares += [*default_codes(unseen, *rows, level=2), default_codes(unseen, *rows)[1]]
         errors = found["calibration_error"], by_heading(built_in, *rows)["calibration_error"]
         shares += [default_codes(built_in, *rows)[1]]
         lines.append([name, len(rows[0]), *(f"{s:.1%}" for s in shares), *(f"{error:.3f}" for error in errors)])
-    header = ["Set", "Rows", "Right heading, first index", "Whole index", "Coded", "Codes right, to the heading"]
+    header = ["Set", "Rows", "Right heading", "Coded", "Codes right, to the heading"]
     markdown([*header, "At any depth", "With the shipped curve", "Calibration error", "With the shipped curve"], lines)
     print("Except where it is the shipped one, the curve is fitted without the set that it is measured on.")
     print("Fitted on all four:", np.round(curve_from(built_in, CUSTOMS).astype(float), 2).tolist(), "\n")
+
+
+def additions(half="report"):
+    """What each kind of file adds to those before it."""
+    tree, patterns, lines = classifier_of("hs").taxonomy, [], []
+    for kind in KINDS:
+        patterns.append(f"hs/??{kind}.txt")
+        model = with_files(tree, *patterns)
+        accuracies = (by_heading(model, *customs(name, half))["accuracy"] for name in CUSTOMS)
+        names = sum(map(bool, index.names_in_files(patterns[-1])))
+        lines.append([f"`NN{kind}.txt`", f"{names:,}", *(f"{accuracy:.1%}" for accuracy in accuracies)])
+    markdown(["With", "Names added", *CUSTOMS], lines)
 
 
 def untuned():
@@ -132,6 +145,6 @@ def towns(half="report"):
 
 
 if __name__ == "__main__":
-    parts = {"hs": harmonized_system, "untuned": untuned, "towns": towns}
+    parts = {"hs": harmonized_system, "additions": additions, "untuned": untuned, "towns": towns}
     for part in [name for name in parts if name in sys.argv] or parts:
         parts[part]()

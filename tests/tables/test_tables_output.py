@@ -192,7 +192,7 @@ def test_a_full_disk_at_any_moment_gives_a_message_and_leaves_nothing(tmp_path, 
 
     (path := tmp_path / f"a{suffix}").write_text("earlier")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    for rows, room in [(1, 10), (2000, 10), (2000, 3000), *[(1, 3000), (100, 7000)] * (suffix == ".xlsx")]:
+    for rows, room in [(1, 10), (2000, 10), (2000, 3000), *[(1, 300), (1, 2000)] * (suffix == ".xlsx")]:
         table = pa.table({"text": [str(row / 7) * 2 for row in range(1, rows + 1)]})
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
         try:
@@ -212,7 +212,7 @@ def test_a_signal_leaves_the_earlier_file(tmp_path, temporary, name):
     (tmp_path / "a.xlsx").write_text("earlier")
     command = [sys.executable, "-m", "sortal", "classify", "in.csv.gz", "-o", "a.xlsx"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
-        while run.poll() is None and not any(file.stat().st_size for file in tmp_path.glob("tmp/*/tmp*")):
+        while run.poll() is None and not any(tmp_path.glob(".a*part*")):
             time.sleep(0.02)
         run.send_signal(signal.Signals[name])
         assert "Traceback" not in run.communicate()[1]

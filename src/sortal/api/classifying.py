@@ -50,8 +50,8 @@ def classify(
 ) -> Any:
     """The table with the `sortal_*` columns added. With `output`, the rows are streamed to that file instead.
 
-    A code needs `min_confidence`, by default 0.5, or 0.7 for a tariff
-    trained with no labels, such as "hs". Or else promise a `precision`, from a `checked` random sample.
+    A code needs `min_confidence`, by default 0.5, or 0.75 for a tariff trained with no labels, such as "hs".
+    Or else promise a `precision`, from a `checked` random sample.
     """
     options, progress, counts = ReadOptions(sheet, encoding), progress or Progress(), _Counts()
     classifier = classifier_of(model, rules)

@@ -11,7 +11,7 @@ from sortal.cli import options as o
 from sortal.cli.console import call, say
 
 MinConfidence = Annotated[
-    float | None, Option(metavar="C", help="Give a code only at this confidence or more. Default: 0.5, or 0.7 for hs.")
+    float | None, Option(metavar="C", help="Give a code only at this confidence or more. Default: 0.5, or 0.75 for hs.")
 ]
 Precision = Annotated[
     float | None, Option(metavar="P", help="Promise that this share of the answers is right. Needs --checked.")

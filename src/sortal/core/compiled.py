@@ -38,7 +38,7 @@ class _Compiling(event.Listener):  # type: ignore[misc]
     count = 0
 
     def on_start(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"].py_func.__module__.startswith("sortal."):
+        if str(compiling.data["dispatcher"].py_func.__module__).startswith("sortal."):
             self.count += 1
             if self.count == 1:
                 logging.getLogger("sortal").info("Compiling for this machine. Later runs of this kind start sooner.")

@@ -27,8 +27,8 @@ from sortal.taxonomy import Taxonomy
 # A held-out fold is a fifth of the labelled rows, up to a limit. That is higher with groups, so that it holds many.
 _HELD_SHARE, _HELD_ROWS, _HELD_IN_GROUPS = 0.2, 20_000, 100_000
 _ENOUGH_HELD = 1_500  # Up to five folds are held out in turn, to reach this many rows.
-# With no labels, many of a tariff's answers for real text are near even odds. At 0.5, two codes in five would be wrong.
-_TARIFF_MIN_CONFIDENCE = 0.7
+# With no labels, many of a tariff's answers for real text are near even odds. At this, three codes in four are right.
+_TARIFF_MIN_CONFIDENCE = 0.75
 _FEW_ROWS, _DESCRIPTIONS_HELD = 500, 0.6
 
 

@@ -21,6 +21,7 @@ from sortal.tables.cells import TEXT, is_text, literal, strings_of, text_array
 FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 BOLD = f' s="{len(FORMATS) + 1}"'
 _EXACT_INTEGERS = 10**15
+_LONGEST_INTEGER = literal(str(_EXACT_INTEGERS)).cast(pa.float64())
 _FIRST_YEAR, _DAY_ZERO = 1900, datetime(1899, 12, 30)
 _PHANTOM_DAY = 60  # Sheets count a 29 February 1900.
 # The markup of a cell after its reference, around its value.
@@ -45,7 +46,7 @@ def cells_markup(values: pa.Array, stored: Mapping[str, Any]) -> pa.Array:
         return _one_by_one(values, {})
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         numbers = values.cast(pa.float64(), safe=False)
-        is_plain = pc.is_finite(numbers) if pa.types.is_floating(kind) else pc.less(pc.abs(numbers), 1e15)
+        is_plain = pc.is_finite(numbers) if pa.types.is_floating(kind) else pc.less(pc.abs(numbers), _LONGEST_INTEGER)
         markup = _joined(_NUMBER[0], strings_of(values), _NUMBER[1])
     elif stored or not is_text(kind):
         return _one_by_one(strings_of(values), stored)
@@ -53,7 +54,7 @@ def cells_markup(values: pa.Array, stored: Mapping[str, Any]) -> pa.Array:
         values = strings_of(values)
         is_plain = pc.invert(pc.match_substring_regex(values, f"^$|[&<>]|_x|{_UNSAFE}"))
         markup = _joined(_TEXT[0], values, _TEXT[1])
-    if (others := pc.invert(is_plain).fill_null(False)).true_count:
+    if (others := pc.and_kleene(pc.invert(is_plain), values.is_valid())).true_count:
         markup = pc.replace_with_mask(markup, others, _one_by_one(values.filter(others), {}))
     return pc.coalesce(markup, literal(_EMPTY))
 

@@ -6,11 +6,13 @@ import zipfile
 from contextlib import suppress
 from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from sortal.errors import InputError
-from sortal.tables.cells import bytes_of, decoded, is_text, strings_of, text_array, valid_utf8
+from sortal.tables.cells import bytes_of, decoded, floats_of, is_text, strings_of, text_array, valid_utf8
 from sortal.tables.part import MAX_COLUMNS
 from sortal.tables.source import Source
 from sortal.tables.writer import PROBABILITY_DECIMALS, Writer, is_probability
@@ -72,14 +74,14 @@ class XlsxWriter(Writer):
             values = pc.round(values.cast(pa.float64()), PROBABILITY_DECIMALS)
         if is_text(values.type) or pa.types.is_nested(values.type) or "binary" in str(values.type):
             values = valid_utf8(strings_of(values))
-            self._check_lengths(field.name, pc.utf8_length(values))
+            self._check_lengths(field.name, floats_of(pc.utf8_length(values)))
         # A sheet's column of mixed types was read as text. Its numbers, dates and booleans are put back.
         return cells_markup(values, self._like.stored_values.get(field.name, {}) if self._like else {})
 
-    def _check_lengths(self, column: str, lengths: pa.Array) -> None:
-        for row in pc.indices_nonzero(pc.greater(lengths, MAX_CELL_CHARACTERS)).to_pylist():
+    def _check_lengths(self, column: str, lengths: NDArray[np.float64]) -> None:
+        for row in np.flatnonzero(lengths > MAX_CELL_CHARACTERS):
             raise InputError(
-                f"Row {self.rows + row + 1:,} has {lengths[row].as_py():,} characters in the column {column!r}, and a "
+                f"Row {self.rows + row + 1:,} has {lengths[row]:,.0f} characters in the column {column!r}, and a "
                 f"sheet's cell holds {MAX_CELL_CHARACTERS:,}. Write .csv or .parquet instead."
             )
 

@@ -1,5 +1,6 @@
 """The hyperparameters for each size of corpus. A small one gains from rich features; a large one needs speed."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +22,7 @@ class Hyperparameters:
     runs: int = 1  # Trainings in different orders, whose weights are averaged.
     learning_rate: float = 4.5
     margin: float = 7.0
+    learnt_lead: float = 5.5  # Later epochs skip a row whose class has led by this much beyond the margin.
     max_classes: int = 16  # The most classes for which one feature keeps a weight.
     negative_threshold: float = 0.3  # A wrong class with a higher probability gets new, negative weights.
     prune_below: float = 2.0  # Smaller weights are left out of the model.
@@ -49,14 +51,16 @@ QUICK = Hyperparameters(
     large_corpus=False,
 )
 MEDIUM = replace(QUICK, singulars=True, epochs=4, learning_rate=2.5, margin=13.0)
-NAMES = replace(QUICK, singulars=True, prefix_lengths=(3, 4, 5, 6), min_count_to_suggest=1, epochs=5, learning_rate=5.0)
+NAMES = replace(QUICK, singulars=True, prefix_lengths=(3, 4, 5, 6), min_count_to_suggest=1, epochs=4, learning_rate=5.0)
 SMALL = replace(
     NAMES,
     char_ngrams=True,
     skipgram_window=10,
     skipgram_words=32,
+    epochs=5,
     runs=3,
     learning_rate=3.5,
+    learnt_lead=math.inf,
     negative_threshold=0.03,
     prune_below=0.5,
     narrow_beam=False,

@@ -18,7 +18,6 @@ from sortal.scorers.sparse.weights import pruned
 
 _CHUNK_ROWS = _MINIBATCH_ROWS = 4096
 _CENTROIDS_PER_FEATURE = 48
-_LEARNT_LEAD = 5.5  # Later epochs skip a row whose class has led by this much beyond the margin.
 _ROWS_FOR_MINIBATCHES = 1_000_000
 _TRIAL_ROWS, _VALIDATION_ROWS, _MIN_VALIDATION_ROWS, _MIN_GAIN = 60_000, 10_000, 200, 0.002
 FoldFilter = Callable[[Array], Array]  # Given the rows' folds, whether to train on each.
@@ -66,7 +65,7 @@ class Trainer:
     def _fit_rows(self, models: list[SoftmaxSGD], bucket: Bucket, order: Array, unlearnt: Array) -> None:
         """Train the heads side by side, each on the rows that it has yet to learn."""
         threads = self._settings.threads if len(models) > 1 else 1
-        enough = self.parameters.margin + _LEARNT_LEAD
+        enough = self.parameters.margin + self.parameters.learnt_lead
 
         def fit_head(rows: Array, chunk: Chunk, number: int) -> None:
             chosen = np.flatnonzero(unlearnt[number, rows])
@@ -78,7 +77,7 @@ class Trainer:
 
     def _fit_minibatches(self, models: list[SoftmaxSGD], bucket: Bucket, order: Array, unlearnt: Array) -> None:
         """Train on a few chunks at a time: threads share first the rows' gradients, and then the features' updates."""
-        heads, enough = list(enumerate(self.layout.heads)), self.parameters.margin + _LEARNT_LEAD
+        heads, enough = list(enumerate(self.layout.heads)), self.parameters.margin + self.parameters.learnt_lead
 
         def gradients(rows: Array) -> list[Gradients]:
             vectors, nodes, weights = self.dataset.chunk(bucket, rows, self.parameters.position_decay)
