@@ -133,9 +133,11 @@ def untuned():
 
 def towns(half="report"):
     folder, items = DATA / "purchases", DATA / "unlabelled/municipal_items.parquet"
-    alone = sortal.train(taxonomy=folder / "taxonomy.csv", catalogue=folder / "catalogue.parquet")
-    lines = []
-    for title, model in (("Catalogue", alone), ("Adapted to towns' rows", sortal.train(base=alone, adapt=items))):
+    known, models, lines = {"taxonomy": folder / "taxonomy.csv", "catalogue": folder / "catalogue.parquet"}, {}, []
+    for title, data in (("Catalogue", None), ("Federal labels and catalogue", folder / "train.parquet")):
+        models[title] = sortal.train(data, **known)
+        models[f"{title}, adapted to towns' rows"] = sortal.train(base=models[title], adapt=items)
+    for title, model in models.items():
         lines.append([title])
         for truth in (reference(name, half) for name in ("towns", "purchases_test")):
             found = model.classify(truth.texts.to_pylist(), level=2, min_confidence=0)

@@ -22,6 +22,7 @@ _MOST_WITHOUT_CATALOGUE, _MOST_WITHOUT_GROUPS = 100_000, 50_000
 _MOST_SAMPLED = 300_000
 _MANY_EXAMPLES = 50_000  # With more, lighter models judge as well: two folds, two epochs and half of a catalogue.
 _MOST_DOUBTED = 0.05
+_FEW_STRAY_ERRORS = 0.002  # Under this share they do no harm, and are often a convention that new rows follow too.
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Screen:
 
     @classmethod
     def fit(cls, rows: Labelled, tree: Taxonomy, background: list[Examples], settings: Settings) -> "Screen | None":
-        """A screen for these rows, or None if they are too few or too many to be worth one."""
+        """A screen for these rows, or None if they are too few, too many or too clean to be worth one."""
         catalogue = catalogue_in(background)
         if rows.rows < _FEWEST_ROWS or (not len(catalogue.nodes) and rows.rows > _MOST_WITHOUT_CATALOGUE):
             return None
@@ -71,6 +72,8 @@ class Screen:
         threshold = best_threshold(judgement.wrong[even], weights)
         mostly_sound = np.bincount(sample["node"], np.where(judgement.bad_batches < 0, 1, -1), len(tree)) >= 0
         doubted = _doubted(detector, judgement, sample["node"], threshold, mostly_sound)[even]
+        if not doubted.any() and np.average(judgement.repairable[even] >= SURE, weights=weights) < _FEW_STRAY_ERRORS:
+            return None
         can_calibrate = not len(catalogue.nodes) or bool(np.average(doubted, weights=weights) <= _MOST_DOUBTED)
         return cls(table, bool(rows.group), tree, detector, threshold, mostly_sound, can_calibrate, settings.threads)
 
