@@ -110,7 +110,7 @@ def _taken(batch: Examples, mask: Array) -> Examples:
 
 
 def _keys(texts: pa.Array, nodes: Array) -> Array:
-    return exact_keys(split_words(texts, folding_table())) + nodes.astype(np.uint64)  # type: ignore[no-any-return]
+    return exact_keys(split_words(texts, folding_table())) + nodes.astype(np.uint64)
 
 
 def _doubted(detector: Detector, found: Judgement, nodes: Array, threshold: float, mostly_sound: Array) -> Array:

@@ -82,7 +82,7 @@ def train_model(material: Material, settings: Settings, encoder: str | None = No
     dense = EncoderTraining(encoder, rows, folds, settings) if encoder else None
     watched = (folds, dense.sampled) if dense else (0, iter)
     examples, count = training_examples(labelled, rows, tree, catalogue, settings.seed, *watched)
-    holdout = Holdout(tree, screen and screen.is_trusted)
+    holdout = Holdout(tree, screen.is_trusted if screen else None)
     classifier = fit_model(
         chain(examples, screen.weightless() if screen else ()), count, tree, settings, folds, holdout
     )

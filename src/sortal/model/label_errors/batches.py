@@ -103,7 +103,8 @@ class Batches:
             expit(sum(c * term for c, term in zip(coefficients, terms, strict=True)))
             for coefficients in (IN_GROUP, WITHOUT_GROUP)
         )
-        return np.where(has_group, in_group, _MOST_WITHOUT_GROUP * np.tanh(without / _MOST_WITHOUT_GROUP))
+        found: Array = np.where(has_group, in_group, _MOST_WITHOUT_GROUP * np.tanh(without / _MOST_WITHOUT_GROUP))
+        return found
 
 
 def _keys(groups: Array, labels: Array) -> Array:
