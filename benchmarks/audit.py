@@ -15,7 +15,7 @@ from benchmarks.reference import reference
 from sortal.auditing import Audit
 from sortal.core import duplicate_keys, folding_table, held_keys, split_words
 from sortal.core.logistic import fit_logistic
-from sortal.model.label_errors.batches import Terms
+from sortal.model.label_errors.batches import ErrorTerms
 
 KINDS = {"any": "any class", "sibling": "a sibling", "systematic": "one other class"}
 PLANTED = [
@@ -213,10 +213,10 @@ def coefficients(_):
         terms = detector.batches.terms(scores, detector.batches.find(groups, scores.labels))
         inputs[detector.uses_groups].append(np.column_stack(terms))
     # With less weight on the lead, the plainly right rows of a clean table would add up to a rate of several percent.
-    lowest = np.array([3 if name == "rival_lead" else -np.inf for name in Terms._fields])
+    lowest = np.array([3 if name == "rival_lead" else -np.inf for name in ErrorTerms._fields])
     for has_group, parts in inputs.items():
         found = fit_logistic(np.vstack(parts), np.tile(truth.is_wrong, len(parts)), np.zeros(len(lowest)), 0.1, lowest)
-        print("In a group:" if has_group else "Without:", Terms(*found.round(2).tolist()))
+        print("In a group:" if has_group else "Without:", ErrorTerms(*found.round(2).tolist()))
 
 
 def real_purchases(options):

@@ -21,7 +21,7 @@ _PRIOR_ROWS = 3  # Added to a label's rows before dividing by them.
 _MOST_WITHOUT_GROUP = 0.35
 
 
-class Terms(NamedTuple):
+class ErrorTerms(NamedTuple):
     """The regression's inputs for some rows, or its coefficients."""
 
     constant: Array | float
@@ -34,8 +34,8 @@ class Terms(NamedTuple):
 
 
 # Fitted on model-labelled purchases. `python -m benchmarks.audit coefficients` fits them again.
-IN_GROUP = Terms(-5.73, 3.27, 3.15, 0.54, -1.22, 0.13, -1.62)
-WITHOUT_GROUP = Terms(-4.27, 3.0, 3.57, 0.62, -4.45, 0.15, -1.27)
+IN_GROUP = ErrorTerms(-5.73, 3.27, 3.15, 0.54, -1.22, 0.13, -1.62)
+WITHOUT_GROUP = ErrorTerms(-4.27, 3.0, 3.57, 0.62, -4.45, 0.15, -1.27)
 
 
 def contradictions(scores: Scores) -> Array:
@@ -51,7 +51,7 @@ class Batches:
     means: Array  # Of the contradictions of the batch's rows, and of one more row with the table's mean.
     is_bad: Array
     is_habit: Array  # Whether it is bad, and most of it looks like one other class. That may be the group's convention.
-    confusions: PairTable  # By label and predicted class, for `Terms.confusion`.
+    confusions: PairTable  # By label and predicted class, for `ErrorTerms.confusion`.
     log_sizes: Array  # By class.
     outside_catalogue: Array  # By class.
 
@@ -82,12 +82,12 @@ class Batches:
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[places] == keys, places, -1)
 
-    def terms(self, scores: Scores, batches: Array) -> Terms:
+    def terms(self, scores: Scores, batches: Array) -> ErrorTerms:
         labels, rows, first = scores.labels, np.arange(len(batches)), (scores.rivals >= 0).argmax(axis=1)
         rivals = scores.rivals[rows, first]
         leads = scores.rival_scores[rows, first].clip(0) * (rivals >= 0) - scores.label_scores.clip(0)
         means = np.where(batches < 0, (self.means[-1] + contradictions(scores)) / 2, self.means[batches])
-        return Terms(
+        return ErrorTerms(
             constant=np.ones(len(rows)),
             rival_lead=leads / (scores.best_scores + 1),
             batch_contradiction=np.sqrt(means),
