@@ -11,10 +11,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from hatchling.build import build_editable, build_sdist, build_wheel, get_requires_for_build_editable
+from hatchling.build import *  # noqa: F403 - this module is the build backend
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-__all__ = ["build_editable", "build_sdist", "build_wheel", "get_requires_for_build_editable"]
 _ROOT = Path(__file__).parent
 _TRAIN = "import pathlib, sys; from sortal.model.builtin import save_built_in; save_built_in(pathlib.Path(sys.argv[1]))"
 
