@@ -24,6 +24,7 @@ class Hyperparameters:
     margin: float = 7.0
     learnt_lead: float = 5.5  # Later epochs skip a row whose class has led by this much beyond the margin.
     max_classes: int = 16  # The most classes for which one feature keeps a weight.
+    max_top_classes: int = 24  # The same in the top head, which has few classes.
     negative_threshold: float = 0.3  # A wrong class with a higher probability gets new, negative weights.
     prune_below: float = 2.0  # Smaller weights are left out of the model.
     narrow_beam: bool = False  # Fewer candidates are listed for each text. See scorer.py.
@@ -61,6 +62,7 @@ SMALL = replace(
     runs=3,
     learning_rate=3.5,
     learnt_lead=math.inf,
+    max_top_classes=64,
     negative_threshold=0.03,
     prune_below=0.5,
     narrow_beam=False,

@@ -24,7 +24,6 @@ from sortal.taxonomy import Taxonomy
 
 _MOST_NODES = 500_000
 _MOST_BRANCHES = 2_000
-_TOP_CLASSES = 24
 _BRANCH_PADDING = 64  # The branches' columns are padded to a multiple of this.
 _SIZE_PENALTY = 0.03  # Times the log of a branch's number of nodes, since the best of many scores is high by chance.
 
@@ -39,12 +38,8 @@ class SoftmaxHead(NamedTuple):
     centroid_weight: float = 0.0  # The share of a nearest-centroid classifier that is added to it.
 
     def limited(self, parameters: Hyperparameters) -> Hyperparameters:
-        """The hyperparameters for this head. The top one has few classes, so a feature needs weights for fewer."""
-        return (
-            replace(parameters, max_classes=min(parameters.max_classes, _TOP_CLASSES))
-            if self.name == "top"
-            else parameters
-        )
+        """The hyperparameters for this head."""
+        return replace(parameters, max_classes=parameters.max_top_classes) if self.name == "top" else parameters
 
 
 class TreeArrays(NamedTuple):

@@ -86,7 +86,9 @@ def _rows(trainer: Trainer, tokens: Array) -> tuple[Array, Array]:
         first, *others = (
             (summing * weight) @ rows for weight, rows in _weighted_matrices(trainer, number, head, features)
         )
-        heads.append(pruned(sum(others, first), parameters.prune_below, head.limited(parameters).max_classes))
+        most = head.limited(parameters).max_classes
+        most += most // 2 if parameters.char_ngrams else 0  # A word then gathers the classes of many subwords.
+        heads.append(pruned(sum(others, first), parameters.prune_below, most))
     rows = hstack(heads, format="csr") if len(heads) > 1 else heads[0]
     rows.indices = np.concatenate([head.columns for head in trainer.layout.heads]).astype(np.int32)[rows.indices]
     return np.diff(rows.indptr), packed(rows)
