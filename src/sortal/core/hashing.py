@@ -1,5 +1,7 @@
 """A quick hash of each text's bytes."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -14,7 +16,7 @@ def byte_keys(texts: pa.Array) -> Array:
 
 
 @step
-def _mixed(value: np.uint64) -> np.uint64:
+def _mixed(value: Any) -> Any:
     value = (value ^ value >> u64(32)) * BASE
     return (value ^ value >> u64(29)) * BASE
 

@@ -32,7 +32,7 @@ _NAMES_ONLY_SLOPE, _NAMES_ONLY_INTERCEPT = 0.9, -0.1
 
 # For a tariff with no labelled rows: the slopes, and the intercepts for chapters, headings and subheadings. They are
 # fitted on real texts from four public sources, by `python -m benchmarks.unlabelled`, which prints them.
-_TARIFF_CURVE = (0.2, 0.21, 1.37, 0.0, 0.0, -3.09, -3.42, -3.42)
+_TARIFF_CURVE = (0.2, 0.21, 1.35, 0.0, 0.0, -3.03, -3.37, -3.37)
 
 
 class Outcomes(NamedTuple):

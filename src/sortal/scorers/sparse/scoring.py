@@ -55,11 +55,12 @@ def candidates_of(
     if len(wanted) and (len(wanted) != len(tokens.lengths) or wanted.max() >= len(layout.tree)):
         raise ValueError("`wanted` needs a node of this tree, or -1, for every text.")
     model, choice = (weights, layout.arrays, inverse_temperature), (wanted.astype(np.int32), limits or _NO_LIMITS)
-    starts, out, signals, logs = _score_rows(tokens, *model, (beams[0], beams[-1]), len(beams), *choice)
-    return [
-        Candidates(own - own[0], *(column[own[0] : own[-1]] for column in out), own_signals, logs)
-        for own, own_signals in zip(starts, signals, strict=True)
-    ]
+    starts, columns, signals, logs = _score_rows(tokens, *model, (beams[0], beams[-1]), len(beams), *choice)
+    found = []
+    for own, own_signals in zip(starts, signals, strict=True):
+        nodes, leaves, probabilities = (column[own[0] : own[-1]] for column in columns)
+        found.append(Candidates(own - own[0], nodes, leaves, probabilities, own_signals, logs))
+    return found
 
 
 class _Best(NamedTuple):

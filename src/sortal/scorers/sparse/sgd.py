@@ -77,7 +77,7 @@ class SoftmaxSGD:
         self._matrix = _GrowingMatrix(np.zeros(features, _HEADER), pool, pool.view(np.float32))
         self._space = np.array([0, len(pool) - 2 * LANES])
         # Minibatches use the same pool, in a part for each shard. So a model takes either kind of step, never both.
-        bounds = np.linspace(*self._space, SHARDS + 1).astype(np.int64)
+        bounds = np.linspace(0, self._space[1], SHARDS + 1).astype(np.int64)
         self._shard_spaces = [bounds[shard : shard + 2].copy() for shard in range(SHARDS)]
 
     @property
