@@ -48,7 +48,7 @@ def test_confidence_holds_on_real_text(hs, shared, name):
     assert hs.evaluate(texts, labels, level=2)["levels"][1]["calibration_error"] < (0.08 if len(texts) > 500 else 0.15)
     coded, right = default_codes(classifier_of(hs), texts, labels, level=2)
     assert coded > 0.2
-    assert right > 0.72
+    assert right > 0.75
 
 
 def test_model_written_lines_are_not_reported_as_held_out(hs):

@@ -11,7 +11,9 @@ from sortal.core import kernel
 
 EVERY_KERNEL = """
 import pyarrow as pa, shop, sortal
-from sortal.scorers.sparse import hyperparameters, layout
+from sortal.core.hashing import byte_keys
+from sortal.scorers.sparse import hyperparameters, layout, trainer
+trainer._ROWS_FOR_MINIBATCHES = 0
 layout._MOST_BRANCHES = 9  # So that the small tree has all three layers.
 texts = ["", "...", "x", "cadiera", "FIXAÇ ÃO", "电缆", "apple " * 99, "a" * 999, "zzqx 12", "gloves paper"]
 rows = pa.concat_tables([shop.rows(300), pa.table({"text": texts, "label": ["02"] * 10, "buyer": [""] * 10})])
@@ -21,6 +23,7 @@ for hyperparameters.SMALL in (hyperparameters.SMALL, hyperparameters.LARGE):
     model = sortal.train(["new thing", ""], ["0203", "03"], base=model)
     found = model.classify(texts, top=4, explain=True, catalogue=rows)
     assert found["sortal_status"][0].as_py() == "unknown" and len(model.classify([])) == 0
+assert len(set(byte_keys(pa.array(texts)))) == len(texts)
 """
 
 

@@ -87,6 +87,19 @@ def test_minibatches_learn_the_same_weights_on_any_number_of_threads(monkeypatch
     assert (found.nodes[found.starts[:-1]] == test.nodes).mean() > 0.98
 
 
+def test_in_minibatches_a_much_repeated_text_settles_on_its_commonest_label(monkeypatch):
+    monkeypatch.setattr(trainer, "_ROWS_FOR_MINIBATCHES", 0)
+    monkeypatch.setattr(fitting, "for_corpus", lambda *_: hyperparameters.LARGE)
+    random, texts = np.random.default_rng(0), ["zorblat quixen", "wumpus sundry", "frobnitz misc", "plugh assorted"]
+    labels = random.choice(["0102", "03", "0201"], 160_000, p=[0.65, 0.25, 0.1])
+    repeated = pa.table({"text": np.repeat(texts, 40_000), "label": labels})
+    for seed in range(3):
+        scorer = fit([examples(shop.rows(20_000)), examples(repeated)], 180_000, TREE, Settings(seed=seed, threads=1))
+        found = scorer.candidates(pa.array(texts))
+        assert found.nodes[found.starts[:-1]].tolist() == [TREE.node("0102")] * 4
+        assert found.probabilities[found.starts[:-1]].min() > 0.4
+
+
 @pytest.mark.parametrize(("smallest", "kept"), [(0.01, [0, 2]), (5.0, [0, 1])])
 def test_a_full_feature_gives_up_its_smallest_weight_only_for_a_larger_one(smallest, kept):
     model = SoftmaxSGD(1, 3, replace(hyperparameters.QUICK, max_classes=2), 100)

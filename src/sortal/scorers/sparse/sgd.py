@@ -24,6 +24,9 @@ _MIN_GRADIENT = 0.01  # A wrong class with a lower probability is not updated.
 # A row is skipped if its class leads by this much beyond the margin, or has this probability.
 _SUFFICIENT_LEAD, _SUFFICIENT_PROBABILITY = 9.5, 0.98
 SHARDS, _SHARD_BITS = 2, 6  # A shard takes the features in runs, so that threads seldom write to one cache line.
+# In a minibatch, a text that is repeated would take the same step many times and overshoot. So a feature's steps are
+# counted, by a hash, and scaled down to make this many at most.
+_MOST_FULL_STEPS, _COUNTERS = f32(12), 1 << 16
 _HEADER = np.dtype([("start", np.uint32), ("length", np.uint16), ("capacity", np.uint16), ("adagrad_sum", np.float32)])
 
 
@@ -275,12 +278,18 @@ def _gradient(
 
 @step
 def _update(
-    matrix: _GrowingMatrix, feature: int, value: Any, gradient: _Gradient, settings: _StepSettings, space: Array
+    matrix: _GrowingMatrix,
+    feature: int,
+    value: Any,
+    damping: Any,
+    gradient: _Gradient,
+    settings: _StepSettings,
+    space: Array,
 ) -> None:
     """Take an Adagrad step for one feature of a row."""
     header, value, first = matrix.headers[u64(feature)], value * gradient.sample_weight, u64(gradient.first)
     header.adagrad_sum += gradient.squared_norm * value * value
-    step_size = settings.learning_rate * value / np.sqrt(_INITIAL_ACCUMULATOR + header.adagrad_sum)
+    step_size = damping * settings.learning_rate * value / np.sqrt(_INITIAL_ACCUMULATOR + header.adagrad_sum)
     for k in range(first, u64(gradient.end)):
         at, change = _find_entry(matrix, header, gradient.classes[k]), -step_size * gradient.values[k]
         if at >= 0:
@@ -309,7 +318,7 @@ def _partial_fit(
         leads[at], room = true_score - best, _Gradient(classes, values, zero, zero, f32(0), sample_weights[row])
         gradient = _gradient(work, labels[row], true_score, best, settings, room)
         for i in range(u64(rows.starts[row]), u64(rows.starts[row + 1] if gradient.end else 0)):
-            _update(matrix, rows.features[i], rows.values[i], gradient, settings, space)
+            _update(matrix, rows.features[i], rows.values[i], f32(1), gradient, settings, space)
     return leads
 
 
@@ -332,14 +341,17 @@ def _gradients(
 def _descend(found: Gradients, shard: int, matrix: _GrowingMatrix, space: Array, settings: _StepSettings) -> None:
     rows, starts, count = found.rows, found.starts, 0
     places, owners = np.empty(len(rows.features) + 1, np.int32), np.empty(len(rows.features) + 1, np.int32)
+    steps = np.zeros(_COUNTERS, np.int32)
     for row in range(len(found.leads)):
         for i in range(u64(rows.starts[row]), u64(rows.starts[row + 1] if starts[row + 1] > starts[row] else 0)):
             places[u64(count)], owners[u64(count)] = i, row
             count += (rows.features[i] >> _SHARD_BITS) % SHARDS == shard
+            steps[rows.features[i] & _COUNTERS - 1] += 1
     for at in range(count):
         prefetch(matrix.headers, i64(rows.features[u64(places[min(at + 16, count - 1)])]))
         _prefetch_entries(matrix, rows.features[u64(places[min(at + 8, count - 1)])])
         i, row = u64(places[at]), owners[at]
         scales = found.squared_norms[row], found.sample_weights[row]
         gradient = _Gradient(found.classes, found.values, starts[row], starts[row + 1], *scales)
-        _update(matrix, rows.features[i], rows.values[i], gradient, settings, space)
+        damping = min(f32(1), _MOST_FULL_STEPS / f32(steps[rows.features[i] & _COUNTERS - 1]))
+        _update(matrix, rows.features[i], rows.values[i], damping, gradient, settings, space)
