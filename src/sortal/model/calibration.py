@@ -34,6 +34,11 @@ _NAMES_ONLY_SLOPE, _NAMES_ONLY_INTERCEPT = 0.9, -0.1
 # fitted on real texts from four public sources, by `python -m benchmarks.unlabelled`, which prints them.
 _TARIFF_CURVE = (0.2, 0.21, 1.35, 0.0, 0.0, -3.03, -3.37, -3.37)
 
+# For many labelled rows that are too doubtful to calibrate on. At the default temperature a third of such a model's
+# answers reach the highest confidence, and a promise cannot tell them apart. So its scores are softened, and the curve
+# is raised to keep the mean confidence. Both were chosen on the tuning halves of the references in `benchmarks/data`.
+DOUBTFUL_INVERSE_TEMPERATURE, _DOUBTFUL_RISE = 1.0, 1.2
+
 
 class Outcomes(NamedTuple):
     """Held-out answers: the raw probability, signals and level of each, and whether it was right."""
@@ -47,6 +52,13 @@ class Outcomes(NamedTuple):
 def default_curve(depth: int) -> Array:
     """The curve of a model that has nothing to calibrate on."""
     return _curve(np.array([term.prior for term in _terms(depth)]))
+
+
+def doubtful_curve(depth: int) -> Array:
+    """The curve that goes with `DOUBTFUL_INVERSE_TEMPERATURE`."""
+    curve = default_curve(depth)
+    curve[SLOPES:] += _DOUBTFUL_RISE
+    return curve
 
 
 def tariff_curve(digits: Sequence[int]) -> Array:

@@ -9,7 +9,15 @@ import pyarrow as pa
 
 from sortal.core import Array
 from sortal.model import picking
-from sortal.model.calibration import Outcomes, default_curve, fit_curve, fit_inverse_temperature, tariff_curve
+from sortal.model.calibration import (
+    DOUBTFUL_INVERSE_TEMPERATURE,
+    Outcomes,
+    default_curve,
+    doubtful_curve,
+    fit_curve,
+    fit_inverse_temperature,
+    tariff_curve,
+)
 from sortal.scorers import Candidates
 from sortal.scorers.sparse import SparseScorer
 from sortal.taxonomy import Taxonomy
@@ -34,6 +42,7 @@ class Holdout:
 
     taxonomy: Taxonomy
     is_trusted: Callable[[pa.Array, Array], Array] | None = None  # Given texts and their nodes.
+    is_doubtful: bool = False  # No rows are held out, since too many labels are in doubt.
     batches: list[HeldBatch] = field(default_factory=list)
     distrusted: list[HeldBatch] = field(default_factory=list)  # They count in the summary, and calibrate nothing.
     inverse_temperature: float | None = None  # Fitted on the first fold.
@@ -74,6 +83,8 @@ class Holdout:
 
     def calibrated(self, scorer: SparseScorer) -> SparseScorer:
         """The finished scorer, with the fitted temperature."""
+        if self.is_doubtful and not self.taxonomy.scheme.digits_by_level():
+            return replace(scorer, inverse_temperature=DOUBTFUL_INVERSE_TEMPERATURE)
         if not self.is_enough or self.inverse_temperature is None:
             return scorer
         return replace(scorer, inverse_temperature=self.inverse_temperature)
@@ -81,8 +92,9 @@ class Holdout:
     def curve(self) -> Array:
         """The calibration curve that fits these rows."""
         if not self.is_enough:
-            digits = self.taxonomy.scheme.digits_by_level()
-            return tariff_curve(digits) if digits else default_curve(self.taxonomy.depth)
+            if digits := self.taxonomy.scheme.digits_by_level():
+                return tariff_curve(digits)
+            return (doubtful_curve if self.is_doubtful else default_curve)(self.taxonomy.depth)
         outcomes = []
         for level in range(1, self.taxonomy.depth + 1):
             guesses = self._guesses(level)

@@ -76,13 +76,14 @@ def train_model(material: Material, settings: Settings, encoder: str | None = No
     screen = None
     if material.rows:
         screen = Screen.fit(material.rows, tree, background(tree, catalogue, 0, settings.seed), settings)
-    share = 0.0 if screen and not screen.can_calibrate and not encoder else share
+    is_doubtful = bool(screen and not screen.can_calibrate and not encoder)
+    share = 0.0 if is_doubtful else share
     labelled = material.rows.examples(tree, share, checked=bool(encoder)) if material.rows else iter(())
     labelled = screen.trusted(share) if screen else labelled
     dense = EncoderTraining(encoder, rows, folds, settings) if encoder else None
     watched = (folds, dense.sampled) if dense else (0, iter)
     examples, count = training_examples(labelled, rows, tree, catalogue, settings.seed, *watched)
-    holdout = Holdout(tree, screen.is_trusted if screen else None)
+    holdout = Holdout(tree, screen.is_trusted if screen else None, is_doubtful)
     classifier = fit_model(
         chain(examples, screen.weightless() if screen else ()), count, tree, settings, folds, holdout
     )
