@@ -41,6 +41,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 benchmark: .venv/dev
+	$(INSTALL) napkinxc
 	$(BIN)/python -m benchmarks
 
 lock: .venv/dev

@@ -1,9 +1,11 @@
 """Accuracy and calibration with default settings, beside the peers: `python -m benchmarks.accuracy [SET...]`.
 
-The peers train for hours on the larger sets, so each runs only where PEERS lists it; `--all-peers` runs the rest.
+Each peer runs on one thread, on the sets that PEERS lists for it. On the others it would take hours.
+napkinXC needs `pip install napkinxc`, which `make benchmark` does.
 """
 
-import sys
+import argparse
+import tempfile
 from functools import partial
 
 import numpy as np
@@ -13,12 +15,33 @@ import sortal
 from benchmarks.common import DATA, markdown, timed
 from sortal.baselines.classifiers import linear_svm
 from sortal.baselines.fast_text import FastText
+from sortal.baselines.text import tfidf
 
 SETS = ("purchases", "banking77", "offers", "foods", "barcodes")
+
+
+class LabelTree:
+    """napkinXC's probabilistic label tree, on words and word pairs."""
+
+    def fit(self, texts, labels):
+        from napkinxc.models import PLT
+
+        self.folder, self.features = tempfile.TemporaryDirectory(), tfidf(2, dtype=np.float32)
+        self.classes, numbers = np.unique(labels, return_inverse=True)
+        self.tree = PLT(self.folder.name, threads=1, seed=0)
+        self.tree.fit(self.features.fit_transform(texts), numbers[:, None].tolist())
+        return self
+
+    def predict(self, texts):
+        return self.classes[[best[0] for best in self.tree.predict(self.features.transform(texts), top_k=1)]]
+
+
 PEERS = {
-    "Linear SVM": (linear_svm, ("banking77", "offers")),
-    "fastText softmax": (partial(FastText, subwords=True), ("banking77", "offers")),
-    "fastText hs": (partial(FastText, "hs"), ("purchases", "banking77", "offers", "foods")),
+    "Linear SVM": (linear_svm, SETS[:3]),
+    "fastText softmax": (partial(FastText, subwords=True), SETS[:4]),
+    "fastText softmax, short": (partial(FastText, epochs=5), SETS[4:]),
+    "fastText hs": (partial(FastText, "hs"), SETS[:4]),
+    "napkinXC": (LabelTree, SETS),
 }
 
 
@@ -40,17 +63,28 @@ def peer(make, name):
     return f"{right.mean() * 100:.1f}, {seconds:.0f} s"
 
 
-def row(name, all_peers):
+def own(name):
     model, seconds = timed(trained, name, threads=1)
     found = model.evaluate(DATA / name / "test.parquet")
     levels = found["levels"] if name == "purchases" else [found]
     accuracy = " / ".join(f"{level['accuracy'] * 100:.1f}" for level in levels)
     error = found["levels"][1 if name == "purchases" else -1]["calibration_error"]
-    peers = [peer(make, name) if all_peers or name in sets else "not run" for make, sets in PEERS.values()]
-    return [name, f"**{accuracy}**, {seconds:.0f} s", f"{error:.3f}", *peers]
+    return f"{accuracy}, {seconds:.0f} s, calibration error {error:.3f}"
+
+
+def results(name, methods):
+    if "Sortal" in methods:
+        yield ["Sortal", own(name)]
+    for title, (make, sets) in PEERS.items():
+        if title in methods and name in sets:
+            yield [title, peer(make, name)]
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=SETS)
+    parser.add_argument("--methods", nargs="+", default=["Sortal", *PEERS], choices=["Sortal", *PEERS])
+    given = parser.parse_args()
     sortal.train(["warm up", "the kernels"], ["a", "b"])
-    names = [name for name in sys.argv[1:] if name in SETS] or SETS
-    markdown(["Set", "Sortal", "Calibration error", *PEERS], [row(name, "--all-peers" in sys.argv) for name in names])
+    for name in given.sets:
+        markdown([name, "Accuracy, %, and training time"], results(name, given.methods))
