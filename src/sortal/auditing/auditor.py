@@ -23,6 +23,7 @@ _WORTH_SUGGESTING = 0.1  # The probability that the suggestion is right, if the 
 # this much for each disagreement that is not proven to be one.
 _MISTAKEN_PROOFS = 0.05
 _FROM_MODELS = [Ground.LIKELIER, Ground.BATCH, Ground.ELSEWHERE, Ground.LEAK, Ground.CATALOGUE]
+_FROM_A_PERSON = [Ground.CONFIRMED, Ground.DECIDED, Ground.NO_CODE]
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +33,7 @@ class Auditor:
     tree: Taxonomy
     read: RowReader
     reviewed: Reviewed
+    checked: Reviewed  # The answers in the checked sample. The error rates are measured without them.
     detector: Detector
     examples: SimilarExamples
     recalibration: Recalibration | None
@@ -44,6 +46,7 @@ class Auditor:
         """The batch with the audit's columns, and its counts. `amounts` is each row's money."""
         rows = self.read(batch)
         found, judgement = self.verdicts(rows)
+        self._apply_checked(found, judgement, rows)
         chosen = pa.array(found.suggestions, mask=found.suggestions < 0)
         suggestions = self.tree.codes.take(chosen)
         in_bad_batch = judgement.bad_batches >= 0
@@ -75,10 +78,17 @@ class Auditor:
         overrides.overrule(found, rows.nodes, judgement)
         return found, judgement
 
+    def _apply_checked(self, found: Verdicts, judgement: Judgement, rows: Rows) -> None:
+        """Give the checked rows their true labels, unless a reviewer decided them too."""
+        answers = self.checked.apply(rows.texts, rows.nodes, rows.labels)
+        answers.by[np.isin(found.grounds, _FROM_A_PERSON)] = -1
+        answers.overrule(found, rows.nodes, judgement)
+
     def _from_models(self, judgement: Judgement, given: Array) -> Verdicts:
         wrong, rivals, predicted = judgement.wrong, judgement.rivals, judgement.predicted
         fits = related(self.tree, predicted, given)
-        proven = np.where(judgement.repairable >= SURE, judgement.repairable, -_MISTAKEN_PROOFS * ~fits)
+        proofs = [judgement.by_catalogue, judgement.repairable >= SURE]
+        proven = np.select(proofs, [wrong, judgement.repairable], -_MISTAKEN_PROOFS * ~fits)
         found = Verdicts(np.full(len(given), Ground.PLAUSIBLE), wrong.copy(), proven, given.copy(), 1 - wrong)
         found.set(fits, Ground.FITS)
         found.set(self.tree.contains(given, predicted) & (given != predicted), Ground.COARSE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy.special import bdtrc, expit, logit
 
 from sortal.auditing.rows import Rows
@@ -12,6 +13,7 @@ from sortal.core import Array, exact_keys, folding_table, split_words
 from sortal.core.logistic import fit_logistic
 from sortal.errors import InputError
 from sortal.evaluation import Checked, Share, weighted_share
+from sortal.model.decisions import NO_CODE, Decided, Decisions, DecisionTable, text_keys
 from sortal.model.label_errors import Judgement, Sample, related
 from sortal.taxonomy import Taxonomy
 
@@ -58,6 +60,19 @@ class CheckedLabels(NamedTuple):
         totals = np.bincount(self.origins, self.weights)
         wrong = np.bincount(self.origins, self.weights * ~related(tree, self.true, labels))
         return weighted_share(wrong / totals, totals)
+
+    def decisions(self, tree: Taxonomy) -> DecisionTable:
+        """What the person said of each text and label. Where two checked rows disagree on one, neither counts."""
+        given, keys = self.rows.nodes, text_keys(self.rows.texts)
+        nodes = np.select([self.true < 0, related(tree, self.true, given)], [NO_CODE, given], self.true).astype("i4")
+        lines = pa.table({"key": keys, "given": given, "node": nodes, "line": np.arange(len(keys))})
+        pairs = lines.group_by(["key", "given"]).aggregate([("node", "count_distinct"), ("line", "min")])
+        kept = np.sort(pairs["line_min"].to_numpy()[pairs["node_count_distinct"].to_numpy() == 1])
+        kept = kept[keys[kept] != 0]
+        by_person = np.ones(len(kept), bool)
+        index = Decisions(keys[kept], tree.codes.take(given[kept]), by_person)
+        decided = Decided(nodes[kept], ~by_person, np.ones(len(kept)))
+        return DecisionTable(tree.codes, index, self.rows.texts.take(kept), decided)
 
 
 @dataclass(frozen=True)

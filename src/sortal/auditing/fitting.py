@@ -49,7 +49,8 @@ def fit_auditor(
     wrong, weights = judgement.wrong[sample.unbiased], sample.weights[sample.unbiased]
     examples = _trusted_examples(sample, fitted, catalogue_in(background), tree)
     threshold, mean = best_threshold(wrong, weights), float(np.average(wrong, weights=weights))
-    auditor = Auditor(tree, read, reviewed, detector, examples, recalibration, threshold, mean)
+    answers = Reviewed(tree, checked.decisions(tree) if checked else None)
+    auditor = Auditor(tree, read, reviewed, answers, detector, examples, recalibration, threshold, mean)
     return FittedAudit(auditor, sample, fitted.scores, judgement, checked)
 
 
