@@ -46,7 +46,8 @@ def test_a_catalogue_lets_a_buyers_habit_be_repaired():
     texts, true = goods((100,) * 6)
     buyers = ["one" if row < 30 else f"b{row % 30}" for row in range(600)]
     rows = table(texts, ["c5"] * 30 + true[30:], buyer=buyers)
-    found = sortal.audit(rows, catalogue=table(*goods((30,) * 6, seed=5)))
+    found, summary = sortal.audit(rows, catalogue=table(*goods((30,) * 6, seed=5)), summary=True)
+    assert 0.03 < summary["error_rate"] <= 30 / 600
     assert (column(found, "label") == true).mean() > 0.995
     assert found["sortal_reason"][0].as_py().startswith("the catalogue and other groups")
 
@@ -104,9 +105,46 @@ def test_checked_rows_give_the_rate_after_the_repairs_and_take_no_repair_away():
     checked = rows.append_column("sortal_checked", [true]).take(list(range(0, 1200, 4)))
     found, summary = sortal.audit(rows, checked=checked, summary=True)
     left, (low, high) = column(found, "label") != true, summary["error_rate_after_interval"]
-    assert summary["error_rate_after"] == pytest.approx(left[::4].mean(), abs=1e-6)
-    assert low <= left.mean() <= high < summary["error_rate_interval"][0]
+    assert not left[::4].any()
+    assert low <= np.delete(left, slice(None, None, 4)).mean() <= high < summary["error_rate_interval"][0]
     assert (column(found, "verdict") == "replace")[column(sortal.audit(rows), "verdict") == "replace"].all()
+
+
+def test_checked_rows_get_their_true_labels_but_do_not_flatter_the_rate_after():
+    texts, true = goods((60,) * 4)
+    rows = table(texts, ["c3", *true[1:]])
+    checked = rows[:100].append_column("sortal_checked", [["c3", "c2", "none", *true[3:100]]])
+    found, summary = sortal.audit(rows, checked=checked, summary=True)
+    assert sortal.audit(rows)["sortal_label"][0].as_py() == "c0"
+    assert column(found, "label")[:4].tolist() == ["c3", "c2", "c0", "c0"]
+    assert column(found, "verdict")[:4].tolist() == ["ok", "replace", "suspect", "ok"]
+    assert (summary["error_rate"], summary["error_rate_after"]) == (0.02, 0.03)
+
+
+def test_checked_rows_yield_to_a_decision_and_to_each_other():
+    texts, true = goods((60,) * 4)
+    rows = table([texts[0], *texts], ["c0", *true])
+    checked = rows[:100].append_column("sortal_checked", [["c1", "c2", "c1", *true[2:99]]])
+    found = sortal.audit(rows, checked=checked, decisions=table([texts[1]], ["c3"]))
+    assert column(found, "label")[:3].tolist() == ["c0", "c0", "c3"]
+
+
+@pytest.mark.parametrize(
+    ("label_map", "moved"),
+    [
+        ({"a": "b"}, ["b", "b", "c2", "c3"]),
+        ({"a": "b", "c1": "c1"}, ["b", "c1", "c2", "c3"]),
+        ({"all": "other", "b": "a"}, ["other", "other", "a", "a"]),
+        ({"a": "c0"}, ["c0", "c1", "c2", "c3"]),
+    ],
+)
+def test_the_labels_under_a_merged_class_follow_it(label_map, moved):
+    codes = ["all", "a", "b", "c0", "c1", "c2", "c3", "other"]
+    taxonomy = {"code": codes, "name": codes, "parent": [None, "all", "all", "a", "a", "b", "b", None]}
+    rows, options = table(*goods((60,) * 4)), {"taxonomy": taxonomy, "label_map": label_map}
+    assert column(sortal.audit(rows, **options), "label").tolist() == np.repeat(moved, 60).tolist()
+    level = None if moved[0] in ("c0", "other") else 2
+    assert sortal.train(rows, **options).classify(rows[:1], level=level)["sortal_code"][0].as_py() == moved[0]
 
 
 @pytest.mark.parametrize(

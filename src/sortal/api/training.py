@@ -56,15 +56,16 @@ def train(
     `adapt` holds unlabelled rows like those that the model will code. It learns from its own sure answers for them.
     """
     settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
-    options, mapping = ReadOptions(sheet, encoding), None if label_map is None else LabelMap(label_map)
     if labels is None and isinstance(data, list) and data and isinstance(data[0], str):
         raise InputError("A list of strings is a list of texts. Give their labels too, or name files as `Path`s.")
-    data = with_labels(data, labels, text)
+    data, options = with_labels(data, labels, text), ReadOptions(sheet, encoding)
+    tree = None if taxonomy is None else Taxonomy.read(taxonomy, options, beside=[data, catalogue])
+    mapping = None if label_map is None else LabelMap(label_map, tree=tree)
     given = {"taxonomy": files_of(taxonomy), "rules": rules, "map": label_map, "model": base, "adapt": adapt}
     material = Material(
         None if data is None else Labelled(data, text, label, group, options, mapping),
         None if catalogue is None else Labelled.catalogue(catalogue, text, label, options, mapping),
-        None if taxonomy is None else Taxonomy.read(taxonomy, options, beside=[data, catalogue]),
+        tree,
         rules,
         tuple((role, path) for role, value in given.items() for path in _paths(value)),
         mapping,

@@ -68,7 +68,8 @@ class Audit:
     ) -> None:
         self.settings = Settings(seed, epochs, threads, memory_size(memory), progress=progress or Progress())
         options, self._language = ReadOptions(sheet, encoding), language
-        mapping = None if label_map is None else LabelMap(label_map, options)
+        tree = None if taxonomy is None else Taxonomy.read(taxonomy, options, beside=[data, catalogue])
+        mapping = None if label_map is None else LabelMap(label_map, options, tree)
         self._table = table = Labelled(data, text, label, None, options, mapping)
         table.group = group_column(table, group)
         self._money = money_of(table.source, amount, quantity, unit_price)
@@ -79,10 +80,7 @@ class Audit:
             for given in (catalogue, decisions)
         )
         self._checked = None if checked is None else read_checked(checked, text, label, options, mapping)
-        if taxonomy is None:
-            tree = _flat_tree(table, entries, decided)
-        else:
-            tree = Taxonomy.read(taxonomy, options, beside=[data, catalogue])
+        tree = tree or _flat_tree(table, entries, decided)
         refuse_foreign_table(table, tree)
         self._read = RowReader.of(table, tree, mapping)
         self._reviewed = Reviewed(

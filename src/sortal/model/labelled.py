@@ -23,9 +23,12 @@ _OLD_COLUMNS, _NEW_COLUMNS = ("from", "old", "de", "antigo"), ("to", "new", "par
 
 
 class LabelMap:
-    """Merges or renames classes: a table with the columns `from` and `to`, or of just two columns."""
+    """Merges or renames classes: a table with the columns `from` and `to`, or of just two columns.
 
-    def __init__(self, data: Any, options: ReadOptions = ReadOptions()) -> None:  # noqa: B008
+    Given a tree, the labels under a merged class follow it, unless they have lines of their own.
+    """
+
+    def __init__(self, data: Any, options: ReadOptions = ReadOptions(), tree: Taxonomy | None = None) -> None:  # noqa: B008
         if isinstance(data, dict) and all(isinstance(new, str | int) for new in data.values()):
             data = {"from": list(map(str, data)), "to": list(map(str, data.values()))}
         source = open_table(data, (*_OLD_COLUMNS, *_NEW_COLUMNS), ReadOptions(encoding=options.encoding))
@@ -39,10 +42,24 @@ class LabelMap:
                 raise InputError(f"{source.where(row)}: give each old label exactly one new one.")
         self.name, self.pairs = source.name, pairs
         self._old, self._new = pa.array(list(pairs), pa.string()), pa.array(list(pairs.values()), pa.string())
+        self._tree, self._followed = tree, self._lines_followed(tree) if tree else None
 
     def __call__(self, codes: pa.Array) -> pa.Array:
         """The codes, each mapped once."""
-        return pc.coalesce(self._new.take(pc.index_in(codes, value_set=self._old)), codes)
+        lines = pc.index_in(codes, value_set=self._old)
+        if self._tree and self._followed is not None:
+            encoded = codes.dictionary_encode()
+            followed = self._followed[self._tree.resolve(encoded.dictionary)]
+            lines = pc.coalesce(lines, pa.array(followed, mask=followed < 0).take(encoded.indices))
+        return pc.coalesce(self._new.take(lines), codes)
+
+    def _lines_followed(self, tree: Taxonomy) -> Array | None:
+        """For each node, the line of its nearest merged ancestor, or -1. None if no merged class has children."""
+        old, followed = tree.resolve(self._old), np.full(len(tree) + 1, -1, np.int32)
+        leaves_its_place = (old >= 0) & ~tree.contains(old, tree.resolve(self._new))
+        for line in sorted(np.flatnonzero(leaves_its_place), key=old.__getitem__):  # A parent before its children.
+            followed[old[line] + 1 : tree.ends[old[line]]] = line
+        return followed if followed.max() >= 0 else None
 
     def check_spelling(self, labels: set[str]) -> None:
         """Refuse an old label that fits a table's only as a number, as when a spreadsheet saves `0401` as `401`."""
