@@ -17,6 +17,11 @@ def test_checked_column_is_preferred_and_unchecked_rows_are_left_out():
     assert checked.weights.tolist() == [2, 6] and checked.is_weighted
 
 
+def test_an_unchecked_sample_of_unlabelled_rows_names_the_column_to_fill():
+    with pytest.raises(InputError, match="'sortal_checked' is empty"):
+        read_checked(ROWS | {"sortal_checked": [None] * 4, "label": [None] * 4}, labels_will_do=True)
+
+
 def test_an_unchecked_sample_is_refused_unless_its_labels_will_do():
     unchecked = ROWS | {"sortal_checked": [None] * 4}
     assert read_checked(unchecked, labels_will_do=True).labels.to_pylist() == ROWS["label"]

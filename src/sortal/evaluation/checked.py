@@ -76,7 +76,8 @@ class CheckedTable(Labelled):
             del self.counts
         super().__init__(source, texts, label, label_map=label_map)
         if not self.rows:
-            raise InputError(f"{source.name} has no true labels: its column {self.label!r} is empty. Fill it in.")
+            empty = checked or self.label
+            raise InputError(f"{source.name} has no true labels: its column {empty!r} is empty. Fill it in.")
 
     def codes_in(self, table: pa.Table, column: str) -> pa.Array:
         """A column of labels, tidied and mapped."""
