@@ -4,16 +4,16 @@ Such a row often has no comparables, so it is set against all rows that begin wi
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sortal.core import Array
 from sortal.errors import InputError
 from sortal.tables import number_batches, texts_of
-from sortal.tables.money import Money, aligned
+from sortal.tables.money import Money, NumberStream
 
 _LOT = r"^\PL*(?:(?:lote|lot|item|cota|principal|reservada|exclusiva)\PL+)*"  # As in "Cota principal 3 - ".
 _NAME = _LOT + r"(?P<first>\pL+)(?:\PL+(?:(?:de|do|da|em|para|of|for)\PL+)?(?P<second>\pL+))?"
@@ -54,14 +54,17 @@ def _names(texts: pa.Array) -> pa.StructArray:
     return pc.extract_regex(pc.utf8_lower(pc.utf8_slice_codeunits(texts, 0, 80).cast(pa.string())), _NAME)
 
 
+def _purchases(money: Money, text: Sequence[str], quantity: str) -> Iterator[tuple[pa.RecordBatch, Array, Array]]:
+    """Each batch of texts, with its amounts and quantities."""
+    amounts, quantities = NumberStream(money.batches()), NumberStream(number_batches(money.source, quantity))
+    return ((batch, amounts.take(len(batch)), quantities.take(len(batch))) for batch in money.source.batches(text))
+
+
 def _rows_that_begin(money: Money, text: Sequence[str], quantity: str, words: set[str], wanted: list[int]) -> pa.Table:
     """The rows that begin with one of some words: all that are `wanted`, and the first million others."""
     pattern, start, kept = rf"(?i){_LOT}({'|'.join(sorted(words))})(\PL|$)", 0, 0
     parts: list[pa.Table] = []
-    amounts, quantities = money.batches(), number_batches(money.source, quantity)
-    for (batch, paid), (_, bought) in zip(
-        *map(aligned, tee(money.source.batches(text)), (amounts, quantities)), strict=True
-    ):
+    for batch, paid, bought in _purchases(money, text, quantity):
         rows, start = np.arange(start, start + len(batch)), start + len(batch)
         usable = (paid > 0) & (bought > 0) & (kept < _MOST_KEPT or np.isin(rows, wanted))
         if usable.any() or not parts:

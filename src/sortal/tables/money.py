@@ -54,14 +54,24 @@ class Money:
             yield product
 
 
+class NumberStream:
+    """Numbers that come in arrays of any length, to be taken in other lengths. With no arrays, they are NaN."""
+
+    def __init__(self, arrays: Iterator[Floats] | None) -> None:
+        self._arrays, self._waiting = arrays, np.empty(0)
+
+    def take(self, count: int) -> Floats:
+        while len(self._waiting) < count:
+            self._waiting = np.append(self._waiting, next(self._arrays) if self._arrays else np.full(count, np.nan))
+        taken, self._waiting = self._waiting[:count], self._waiting[count:]
+        return taken
+
+
 def aligned(pieces: Iterable[Piece], numbers: Iterator[Floats] | None) -> Iterator[tuple[Piece, Floats]]:
     """Each piece, such as a batch, with as many numbers from a stream that is cut otherwise. With no stream, NaN."""
-    waiting = np.empty(0)
+    stream = NumberStream(numbers)
     for piece in pieces:
-        while len(waiting) < len(piece):
-            waiting = np.append(waiting, next(numbers) if numbers else np.full(len(piece), np.nan))
-        yield piece, waiting[: len(piece)]
-        waiting = waiting[len(piece) :]
+        yield piece, stream.take(len(piece))
 
 
 def money_of(
