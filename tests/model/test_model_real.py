@@ -75,6 +75,7 @@ def test_ask_says_what_would_settle_a_coarse_code(hs):
     assert (answer.code, answer.status) == ("6109", "coarse")
     assert "of cotton?" in answer.questions
     assert hs.ask("plain t-shirt", level=2).questions == []
+    assert [question for question in hs.ask("Café").questions if "roasted" in question] == ["roasted, or not?"]
 
 
 def test_a_guess_near_zero_has_no_name(hs):

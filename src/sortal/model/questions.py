@@ -36,8 +36,12 @@ def questions(tree: Taxonomy, rivals: Mapping[int, float], settled: int, text: s
     def worth(clause: str) -> float:
         return min(shares[clause], 1 - shares[clause]) * (3 if _QUALIFIER.search(clause) else 1)
 
+    def joins_others(clause: str) -> bool:
+        parts = _NEGATION.sub("", clause).split(" or ")
+        return len(parts) > 1 and stated.issuperset(parts)
+
     asked: dict[str, str] = {}
-    for clause in sorted(shares, key=worth, reverse=True):
+    for clause in sorted((clause for clause in shares if not joins_others(clause)), key=worth, reverse=True):
         plain = _NEGATION.sub("", clause)
         if worth(clause) > 0.01 and not set(re.findall(r"\w{4,}", fold(plain)) or ["?"]) <= said:
             asked.setdefault(plain, f"{plain}, or not?" if f"not {plain}" in stated else f"{plain}?")
