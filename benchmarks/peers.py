@@ -7,7 +7,6 @@ import argparse
 
 import sortal
 from benchmarks.common import DATA, markdown
-from sortal.baselines.comparing import TimeLimits
 from sortal.reporting.compare.page import ComparisonView
 
 BOTH, TRAIN, TEST = ("train", "test"), ("train",), ("test",)
@@ -38,11 +37,12 @@ CASES = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*")
-    parser.add_argument("--time-limit", type=float, default=TimeLimits.run)
-    parser.add_argument("--search-limit", type=float, default=TimeLimits.search)
+    parser.add_argument("--time-limit", type=float, default=900)
+    parser.add_argument("--search-limit", type=float, default=900)
+    parser.add_argument("--memory", default="12GB")
     parser.add_argument("--methods", nargs="+", help="in place of each case's own")
     given = parser.parse_args()
-    limits = {"time_limit": given.time_limit, "search_limit": given.search_limit}
+    limits = {"time_limit": given.time_limit, "search_limit": given.search_limit, "memory": given.memory}
     for name, job, files, options, methods in CASES:
         if given.cases and not {name, job, f"{name}:{job}"} & set(given.cases):
             continue
