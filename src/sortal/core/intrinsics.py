@@ -114,6 +114,32 @@ def _lowest_bit(_typing: Any, bits: Any) -> Any:
     return numba.int64(numba.int64), generate
 
 
+def _without_owner(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, numba.types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = ir.Constant(array.meminfo.type, None)
+        return array._getvalue()
+    for at, part in enumerate(kind if isinstance(kind, numba.types.BaseTuple) else ()):
+        value = builder.insert_value(
+            value, _without_owner(context, builder, part, builder.extract_value(value, at)), at
+        )
+    return value
+
+
+def _borrowed(_typing: Any, arrays: Any) -> Any:
+    """The same arrays, in tuples of any depth, without reference counts. Use it only on a function's own arguments.
+
+    Where a step with branches takes a tuple of arrays, Numba counts a reference to each at every call. The counting is
+    atomic, so it is slow, and slower still between threads. The caller's references keep arguments alive anyway.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _without_owner(context, builder, arrays, arguments[0])
+
+    return arrays(arrays), generate
+
+
+borrowed: Callable[[Any], Any] = intrinsic(_borrowed)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 highest: Callable[[Any, Any, Any], Any] = intrinsic(_highest)
 above: Callable[[Any, Any, Any], int] = intrinsic(_above)

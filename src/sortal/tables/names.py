@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 _LINKING_WORDS = {"de", "do", "da", "of"}
 _NUMBER = re.compile(r"[-+(]?(?:[A-Z]{0,2}[$€£]\s?)?-?\d[\d.,]*\)?(?:\s?€)?")
@@ -17,6 +18,7 @@ def fold(text: str) -> str:
     return "".join(c for c in letters if unicodedata.category(c) not in ("Mn", "Cf")).lower().strip()
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A name without its punctuation: `Descrição do Item` and `descricao_item` have the same key."""
     words = re.findall(r"[^\W_]+|%", fold(name.replace("R$", "")))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sortal.core.compiled import Array, f32, i64, kernel, step, u64
-from sortal.core.intrinsics import BLOCK, LANES, above, fill_run, highest, lowest_bit, prefetch
+from sortal.core.intrinsics import BLOCK, LANES, above, borrowed, fill_run, highest, lowest_bit, prefetch
 from sortal.core.ragged import add_four
 from sortal.scorers.protocol import BEST_SCORE, INVERSE_LENGTH, KNOWN_SHARE, NO_NODES, Candidates, Limits
 from sortal.scorers.sparse.layout import Layout, TreeArrays
@@ -275,6 +275,29 @@ def _append_branches(
     return count, peak, total
 
 
+@step
+def _score_each(given: Any, inverse_temperature: float, beams: tuple[Beam, Beam], scratch: Any, results: Any) -> None:
+    tokens, weights, tree, wanted, limits = borrowed(given)
+    scores, inherited, best, best_nodes = borrowed(scratch)
+    starts, out, signals, wanted_logs = borrowed(results)
+    for row in range(len(tokens.lengths)):
+        _add_scores(tokens, row, weights, f32(inverse_temperature * WEIGHT_STEP), scores)
+        bonus = _add_limit_bonus(scores, tree, limits, row)
+        _add_top_scores(scores, tree, inherited)
+        is_known = tokens.known_shares[row] > 0 or bonus > 0
+        for turn in range(len(starts)):
+            beam, count = beams[turn], starts[turn, row]
+            count, peak, total = _append_branches(out, count, scores, tree, beam, is_known, best, best_nodes)
+            starts[turn, row + 1] = count
+            signals[turn, row, BEST_SCORE] = np.log(f32(1) + max(peak - bonus, f32(0)))
+            signals[turn, row, KNOWN_SHARE] = tokens.known_shares[row]
+            signals[turn, row, INVERSE_LENGTH] = 1 / max(tokens.lengths[row], f32(1))
+            if len(wanted):
+                logs = _log_probabilities(scores, tree, wanted[row], peak + np.log(total), beam, best_nodes)
+                wanted_logs[row, 0], wanted_logs[row, 1] = logs
+        _clear_scores(tokens, row, weights, tree, bonus > 0, scores)
+
+
 @kernel
 def _score_rows(
     tokens: Tokens,
@@ -292,24 +315,10 @@ def _score_rows(
     out = _Output(np.empty(turns * room, np.int32), np.empty(turns * room, np.int32), np.empty(turns * room, f32))
     starts, signals = np.empty((turns, rows + 1), np.int64), np.empty((turns, rows, 3), f32)
     wanted_logs = np.empty((len(wanted), 2), f32)
-    best, best_nodes = _room_for(widest.branches), _room_for(widest.nodes_per_branch)
     scores, inherited = np.zeros(tree.columns + BLOCK, f32), np.empty(len(tree.branch_nodes) + LANES, f32)
+    best = _room_for(widest.branches), _room_for(widest.nodes_per_branch)
     for turn in range(turns):
         starts[turn, 0] = turn * room
-    for row in range(rows):
-        _add_scores(tokens, row, weights, f32(inverse_temperature * WEIGHT_STEP), scores)
-        bonus = _add_limit_bonus(scores, tree, limits, row)
-        _add_top_scores(scores, tree, inherited)
-        is_known = tokens.known_shares[row] > 0 or bonus > 0
-        for turn in range(turns):
-            beam, count = beams[turn], starts[turn, row]
-            count, peak, total = _append_branches(out, count, scores, tree, beam, is_known, best, best_nodes)
-            starts[turn, row + 1] = count
-            signals[turn, row, BEST_SCORE] = np.log(f32(1) + max(peak - bonus, f32(0)))
-            signals[turn, row, KNOWN_SHARE] = tokens.known_shares[row]
-            signals[turn, row, INVERSE_LENGTH] = 1 / max(tokens.lengths[row], f32(1))
-            if len(wanted):
-                logs = _log_probabilities(scores, tree, wanted[row], peak + np.log(total), beam, best_nodes)
-                wanted_logs[row, 0], wanted_logs[row, 1] = logs
-        _clear_scores(tokens, row, weights, tree, bonus > 0, scores)
+    given, results = (tokens, weights, tree, wanted, limits), (starts, out, signals, wanted_logs)
+    _score_each(given, inverse_temperature, beams, (scores, inherited, *best), results)
     return starts, (out.nodes, out.leaves, out.probabilities), signals, wanted_logs
